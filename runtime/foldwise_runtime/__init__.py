@@ -1,0 +1,1 @@
+"""The computing half of Foldwise. It fits, applies and scores; TypeScript decides."""

@@ -1,0 +1,23 @@
+// Runs before `npm start` and `npm test`, when nothing may be installed yet: Node built-ins only.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+
+const root = new URL("..", import.meta.url);
+const stamp = new URL("node_modules/.foldwise-lock", root);
+const lock = readFileSync(new URL("package-lock.json", root));
+const wanted = createHash("sha256").update(lock).digest("hex");
+
+if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
+  console.error("Installing Node packages (first use only)...");
+  // Standard output stays free for `--json`.
+  const install = spawnSync("npm", ["ci", "--include=dev", "--ignore-scripts", "--loglevel=error"], {
+    cwd: root,
+    stdio: ["ignore", 2, 2],
+  });
+  if (install.status !== 0) {
+    console.error("`npm ci` failed. Mend the cause shown above, then run the command again.");
+    process.exit(1);
+  }
+  writeFileSync(stamp, wanted);
+}

@@ -1,0 +1,24 @@
+/**
+ * A failure that the user can mend. It is shown as its message, with no stack trace.
+ * Every code has a row in docs/errors.md.
+ */
+export class FoldwiseError extends Error {
+  override readonly name = "FoldwiseError";
+  readonly code: string;
+  readonly problem: string;
+  readonly remedy: string;
+  /** 2 for bad input or usage, 1 when the input was fine and the work failed. */
+  readonly exitCode: 1 | 2;
+
+  constructor(code: string, details: { problem: string; remedy: string; exitCode?: 1 | 2 }) {
+    super(`${details.problem} ${details.remedy}`);
+    this.code = code;
+    this.problem = details.problem;
+    this.remedy = details.remedy;
+    this.exitCode = details.exitCode ?? 2;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
