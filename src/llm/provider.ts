@@ -1,0 +1,84 @@
+// Loaded at every start, so it must not import LangChain.
+import { FoldwiseError } from "../run/errors.js";
+
+/** An OpenAI-compatible server and the models to ask of it. */
+export interface Provider {
+  /** With no trailing slash. */
+  baseUrl: string;
+  apiKey: string | undefined;
+  model: string;
+  repairModel: string;
+  /** Undefined where the server is not known to make embeddings. */
+  embeddingModel: string | undefined;
+}
+
+/** The model of a server that is known only by its URL: whichever it serves. */
+export const SERVED_MODEL = "default";
+
+const OPENROUTER = {
+  keyVariable: "OPENROUTER_API_KEY",
+  keyPattern: /^sk-or-/,
+  baseUrl: "https://openrouter.ai/api/v1",
+  model: "minimax/minimax-m2.7",
+  embeddingModel: "openai/text-embedding-3-small",
+};
+export const OPENAI = {
+  keyVariable: "OPENAI_API_KEY",
+  keyPattern: /^sk-(proj|svcacct)-/,
+  baseUrl: "https://api.openai.com/v1",
+  model: "gpt-5-mini",
+  embeddingModel: "text-embedding-3-small",
+};
+const GEMINI = {
+  keyVariable: "GEMINI_API_KEY",
+  keyPattern: /^AIza/,
+  baseUrl: "https://generativelanguage.googleapis.com/v1beta/openai",
+  model: "gemini-flash-latest",
+  embeddingModel: "gemini-embedding-001",
+};
+/** In order of preference, when several keys are set. */
+const SERVICES = [OPENROUTER, OPENAI, GEMINI];
+
+type Environment = Readonly<Record<string, string | undefined>>;
+
+/** The provider that the environment describes, or undefined when it holds neither a key nor a URL. */
+export function resolveProvider(env: Environment): Provider | undefined {
+  const setting = (name: string) => env[name]?.trim() || undefined;
+  const urlSetting = (name: string) => {
+    const value = setting(name);
+    return value && parseBaseUrl(name, value);
+  };
+  // By the convention of OpenAI's own clients, OPENAI_BASE_URL says which server OPENAI_API_KEY belongs to.
+  const homeOf = (service: typeof OPENAI) => (service === OPENAI && urlSetting("OPENAI_BASE_URL")) || service.baseUrl;
+  const keyed = SERVICES.filter((service) => setting(service.keyVariable));
+  const ownKey = setting("LLM_API_KEY");
+
+  const baseUrl = urlSetting("LLM_BASE_URL") ?? (ownKey ? issuerOf(ownKey).baseUrl : keyed[0] && homeOf(keyed[0]));
+  if (baseUrl === undefined) return undefined;
+
+  const keyOwner = keyed.find((service) => sameOrigin(homeOf(service), baseUrl));
+  const defaults = SERVICES.find((service) => sameOrigin(service.baseUrl, baseUrl));
+  const model = setting("LLM_MODEL") ?? defaults?.model ?? SERVED_MODEL;
+  return {
+    baseUrl,
+    apiKey: ownKey ?? (keyOwner && setting(keyOwner.keyVariable)),
+    model,
+    repairModel: setting("LLM_REPAIR_MODEL") ?? model,
+    embeddingModel: setting("EMBEDDING_MODEL") ?? defaults?.embeddingModel,
+  };
+}
+
+const issuerOf = (key: string) => SERVICES.find((service) => service.keyPattern.test(key)) ?? OPENROUTER;
+const sameOrigin = (one: string, other: string) => new URL(one).origin === new URL(other).origin;
+
+function parseBaseUrl(variable: string, value: string): string {
+  const url = URL.canParse(value) ? new URL(value) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search) {
+    return url.origin + url.pathname.replace(/(\/chat\/completions)?\/*$/, "");
+  }
+  // The value is not repeated, because it may hold a password.
+  throw new FoldwiseError("LLM_URL_INVALID", {
+    problem: `${variable} is not a plain http or https URL, free of a user name, a password and a query.`,
+    remedy: "Write it like http://localhost:11434/v1, and put any key in LLM_API_KEY.",
+  });
+}
