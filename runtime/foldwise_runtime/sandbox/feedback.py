@@ -41,6 +41,9 @@ def abrupt_ending(outcome: Outcome, policy: Policy) -> GeneratedCodeError:
     if ending in (OUT_OF_MEMORY, -signal.SIGKILL) or _ALLOCATION_FAILED.search(last_words):
         return GeneratedCodeError("memory", _memory_advice(policy))
     cause = signal.strsignal(-ending) if ending < 0 else f"exit code {ending}"
+    if ending == -signal.SIGSEGV:
+        # LightGBM, for one, does not check all its allocations.
+        cause = f"{cause}, perhaps for want of more than {policy.memory_mb} MB of memory"
     shown = f" Its last output:\n{last_words}" if last_words and not policy.private else ""
     return GeneratedCodeError("crashed", f"The code ended its process without a result ({cause}).{shown}")
 
