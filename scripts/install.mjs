@@ -19,5 +19,11 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
     console.error("`npm ci` failed. Mend the cause shown above, then run the command again.");
     process.exit(1);
   }
+  // faiss-node's own script would go on to clone and compile FAISS. Without a binary, faiss-cpu does the searching.
+  spawnSync(process.execPath, ["../prebuild-install/bin.js", "--runtime", "napi"], {
+    cwd: new URL("node_modules/faiss-node", root),
+    stdio: "ignore",
+    timeout: 20_000,
+  });
   writeFileSync(stamp, wanted);
 }
