@@ -1,0 +1,59 @@
+"""Node results on disk, under the key that TypeScript hashed. Workers share it, so writes are atomic."""
+
+import os
+import pickle
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+MEMORY_BYTES = 256 * 2**20
+
+
+def pack(state: Any) -> bytes:
+    """A fitted state as compressed bytes, which can be moved around without being unpickled."""
+    raw = pickle.dumps(state, protocol=5)
+    return len(raw).to_bytes(8, "little") + bytes(pa.Codec("zstd", 1).compress(raw))
+
+
+def unpack(packed: bytes) -> Any:
+    return pickle.loads(pa.Codec("zstd").decompress(packed[8:], int.from_bytes(packed[:8], "little")))
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
+class NodeCache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._recent: OrderedDict[Path, tuple[Any, int]] = OrderedDict()
+
+    def path(self, key: str, part: str, what: str) -> Path:
+        return self.folder / key / f"{part}.{what}"
+
+    def has(self, key: str, part: str, what: str) -> bool:
+        return self.path(key, part, what).exists()
+
+    def put(self, key: str, part: str, what: str, value: Any) -> None:
+        write_atomically(self.path(key, part, what), pickle.dumps(value, protocol=5))
+
+    def get(self, key: str, part: str, what: str) -> Any:
+        path = self.path(key, part, what)
+        if path not in self._recent:
+            content = path.read_bytes()
+            self._recent[path] = (pickle.loads(content), len(content))
+        self._recent.move_to_end(path)
+        while len(self._recent) > 1 and sum(size for _, size in self._recent.values()) > MEMORY_BYTES:
+            self._recent.popitem(last=False)
+        return self._recent[path][0]
+
+    def put_state(self, key: str, part: str, state: Any) -> None:
+        write_atomically(self.path(key, part, "state"), pack(state))
+
+    def packed_state(self, key: str, part: str) -> bytes:
+        return self.path(key, part, "state").read_bytes()

@@ -1,0 +1,113 @@
+"""The last step: turn a model's predictions into the values that the metric rewards."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from foldwise_runtime.metrics import METRICS, Scored
+from foldwise_runtime.rows import Labels
+from foldwise_runtime.tables import Array
+from foldwise_runtime.task import Target, Task
+
+MOST_ROWS = 100_000
+LABEL_METRICS = ("accuracy", "balanced_accuracy", "f1", "f1_macro", "mcc", "qwk")
+RELATIVE_METRICS = ("mape", "smape", "rmspe")
+SMALLEST_PROBABILITY = 1e-7
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One target's fitted settings. Which of them matter depends on the metric."""
+
+    class_weights: tuple[float, ...] = ()
+    temperature: float = 1.0
+    cuts: tuple[float, ...] = ()
+    scale: float = 1.0
+    floor: float = -np.inf
+
+
+def apply_rule(task: Task, target: Target, rule: Rule, block: Array) -> Array:
+    if target.kind == "regression":
+        return np.asarray(np.maximum(task.from_space(block[:, 0]) * rule.scale, rule.floor))
+    if target.kind == "ordinal":
+        return np.asarray(np.array(target.grades)[np.searchsorted(rule.cuts, block[:, 0])])
+    probabilities = np.hstack([1 - block, block]) if target.kind == "binary" else block
+    if task.metric == "map":
+        return np.argsort(-probabilities, axis=1, kind="stable")[:, : task.top_k]
+    if task.metric in LABEL_METRICS:
+        return np.asarray(np.argmax(probabilities * (rule.class_weights or 1), axis=1))
+    if task.metric == "logloss":
+        sharpened = np.maximum(probabilities, SMALLEST_PROBABILITY) ** (1 / rule.temperature)
+        probabilities = sharpened / sharpened.sum(axis=1, keepdims=True)
+    return probabilities[:, 1] if target.kind == "binary" else probabilities
+
+
+def _score(task: Task, index: int, rule: Rule, block: Array, labels: Labels) -> float:
+    target = task.targets[index]
+    truth = task.from_space(labels.values[:, index])
+    scored = Scored(truth, apply_rule(task, target, rule, block), labels.weights, labels.groups)
+    return METRICS[task.metric].score(scored)
+
+
+def _best(rules: Sequence[Rule], merit: Callable[[Rule], float], smooth: bool = False) -> Rule:
+    merits = np.nan_to_num([merit(rule) for rule in rules], nan=-1e30)
+    if smooth:
+        # A step metric is jagged; a broad hump carries over to new rows better than the tallest spike.
+        merits = np.convolve(np.pad(merits, 2, mode="edge"), [1, 2, 3, 2, 1], mode="valid")
+    tied = np.flatnonzero(merits >= merits.max() - 1e-12)
+    return rules[int(tied[len(tied) // 2])]
+
+
+def _fit_rule(task: Task, index: int, block: Array, labels: Labels) -> Rule:
+    target, truth = task.targets[index], labels.values[:, index]
+    sign = 1 if METRICS[task.metric].higher_is_better else -1
+
+    def merit(rule: Rule) -> float:
+        return sign * _score(task, index, rule, block, labels)
+
+    if target.kind == "regression":
+        floor = 0.0 if task.from_space(truth).min() >= 0 else -np.inf
+        scales = np.linspace(0.7, 1.1, 41) if task.metric in RELATIVE_METRICS else np.ones(1)
+        return _best([Rule(scale=scale, floor=floor) for scale in scales], merit)
+    if target.kind == "ordinal":
+        # Predictions huddle around the mean while kappa rewards spread, so the cuts move inward.
+        grades, centre = np.array(target.grades), truth.mean()
+        midpoints, step = (grades[1:] + grades[:-1]) / 2, np.diff(grades).mean()
+        settings = product(np.linspace(0.3, 1.05, 16), np.linspace(-0.2, 0.2, 9) * step)
+        return _best([Rule(cuts=tuple(centre + (midpoints - centre) * a + b)) for a, b in settings], merit)
+    if task.metric == "logloss":
+        return _best([Rule(temperature=t) for t in np.geomspace(0.8, 1.25, 11)], merit)
+    if task.metric == "accuracy" or task.metric not in LABEL_METRICS:
+        return Rule()
+    shares = (np.bincount(truth.astype(int), labels.weights, target.classes) + 1) / len(truth)
+    if task.metric == "balanced_accuracy":
+        return Rule(class_weights=tuple(1 / shares))
+    if target.kind == "binary":
+        return _best([Rule(class_weights=(1, odds)) for odds in np.geomspace(1 / 4, 64, 57)], merit, smooth=True)
+    return _best([Rule(class_weights=tuple(shares**-power)) for power in np.linspace(0, 1, 21)], merit, smooth=True)
+
+
+@dataclass(frozen=True)
+class Decide:
+    """`submit.table`: thresholds, cut points, a temperature or a scale, fitted out of fold."""
+
+    def fit(self, predictions: Array, labels: Labels, task: Task) -> list[Rule]:
+        rows = np.arange(len(labels))
+        if len(rows) > MOST_ROWS:
+            rows = np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
+        blocks = task.split(predictions[rows])
+        return [_fit_rule(task, index, block, labels.take(rows)) for index, block in enumerate(blocks)]
+
+    def apply(self, rules: list[Rule], predictions: Array, task: Task) -> Array:
+        parts = zip(task.targets, rules, task.split(predictions), strict=True)
+        return np.column_stack([apply_rule(task, *part) for part in parts]).astype(np.float64)
+
+
+def score(task: Task, rules: list[Rule], predictions: Array, labels: Labels) -> float:
+    """The competition's metric; with several targets, their mean. NaN where it is undefined."""
+    blocks = task.split(predictions)
+    scores = np.array([_score(task, index, rule, blocks[index], labels) for index, rule in enumerate(rules)])
+    defined = scores[~np.isnan(scores)]
+    return float(defined.mean()) if len(defined) else np.nan

@@ -1,0 +1,95 @@
+"""Runs a graph's nodes on a fold. It alone decides which rows, and which labels, an operator sees."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise_runtime.cache import NodeCache
+from foldwise_runtime.dataset import Dataset
+from foldwise_runtime.operators import SOURCE, Graph, Node
+from foldwise_runtime.rows import Context, Rows
+from foldwise_runtime.tables import Array, Column, Table, row_count, take
+
+SHARED = "shared"
+
+
+def part_of(node: Node, fold: str) -> str:
+    """Only what depends on labels is computed per fold."""
+    return fold if node.per_fold else SHARED
+
+
+@dataclass(frozen=True)
+class Harness:
+    data: Dataset
+    cache: NodeCache
+    graph: Graph
+    base: Context
+
+    def context(self, node: Node) -> Context:
+        return self.graph.context(node, self.base)
+
+    def inputs(self, node: Node, fold: str) -> Table:
+        return {name: column for each in self.graph.inputs(node) for name, column in self.columns(each, fold).items()}
+
+    def columns(self, node: Node, fold: str) -> Table:
+        if node.type == SOURCE:
+            return self.data.table
+        if node.type == "features.columns":
+            # A selection would only copy its input into the cache.
+            inputs = self.inputs(node, fold)
+            return {name: inputs[name] for name in node.columns}
+        part = part_of(node, fold)
+        if not self.cache.has(node.key, part, "columns"):
+            state, columns = self._build(node, fold)
+            self.cache.put_state(node.key, part, state)
+            self.cache.put(node.key, part, "columns", columns)
+        return dict(zip(node.columns, self.cache.get(node.key, part, "columns"), strict=True))
+
+    def labelled(self, table: Table, rows: Array) -> Rows:
+        return Rows(take(table, rows), self.data.labels.take(rows))
+
+    def _build(self, node: Node, fold: str) -> tuple[Any, list[Column]]:
+        operator, table, context = node.operator(), self.inputs(node, fold), self.context(node)
+        if not node.reads_label:
+            state = operator.fit(table, context)
+            return state, operator.apply(state, table, context)
+
+        table = {name: table[name] for name in getattr(operator, "columns", table)}
+        everything = np.arange(row_count(table))
+        train_rows = self.data.pair(fold)[0]
+        train, others = self.labelled(table, train_rows), np.setdiff1d(everything, train_rows, assume_unique=True)
+        state = operator.fit(train, context)
+        columns = np.full((len(node.columns), len(everything)), np.nan, dtype=np.float32)
+        columns[:, others] = operator.apply(state, take(table, others), context)
+        # A training row's features come from other rows' labels, never its own.
+        for donors, served in train.labels.cross_fit_splits(context.seed):
+            inner = operator.fit(train.take(donors), context)
+            columns[:, train_rows[served]] = operator.apply(inner, take(train.table, served), context)
+        return state, list(columns)
+
+    def out_of_fold(self, node: Node) -> Array:
+        """Predictions for the validated rows; where folds repeat, their mean."""
+        if node.type.startswith("ensemble."):
+            return self._cross_fitted(node)
+        if not self.cache.has(node.key, SHARED, "oof"):
+            folds = [(self.data.pair(fold)[1], self.cache.get(node.key, fold, "valid")) for fold in self.data.folds]
+            total = np.zeros((self.data.train_rows, folds[0][1].shape[1]))
+            counts = np.zeros((self.data.train_rows, 1))
+            for rows, predictions in folds:
+                total[rows] += predictions
+                counts[rows] += 1
+            self.cache.put(node.key, SHARED, "oof", total[self.data.validated] / counts[self.data.validated])
+        return np.asarray(self.cache.get(node.key, SHARED, "oof"))
+
+    def members(self, node: Node) -> Array:
+        return np.array([self.out_of_fold(member) for member in self.graph.inputs(node)])
+
+    def _cross_fitted(self, node: Node) -> Array:
+        operator, members, task = node.operator(), self.members(node), self.data.task
+        labels = self.data.labels.take(self.data.validated)
+        predictions = np.empty(members.shape[1:])
+        for donors, served in labels.random_splits(self.data.seed):
+            state = operator.fit(members[:, donors], labels.take(donors), task)
+            predictions[served] = operator.apply(state, members[:, served], task)
+        return predictions

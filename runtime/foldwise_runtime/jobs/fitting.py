@@ -1,0 +1,78 @@
+"""Jobs that build features and fit models."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from foldwise_runtime.dataset import ALL_ROWS
+from foldwise_runtime.harness import SHARED, Harness
+from foldwise_runtime.losses import smooth_loss
+from foldwise_runtime.tables import is_category, take
+
+SCREEN_ROWS = 10_000
+SCREEN_BINS = 12
+
+
+def build(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    harness.columns(harness.graph.last, SHARED)
+    return {}
+
+
+def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    node, fold, part, data, cache = harness.graph.last, job["fold"], job["part"], harness.data, harness.cache
+    model = node.operator(**({"rounds": job["rounds"]} if "rounds" in job else {}))
+    table, context = harness.inputs(node, fold), harness.context(node)
+    train_rows, valid_rows = data.pair(fold)
+
+    started = time.perf_counter()
+    valid = None if fold == ALL_ROWS else harness.labelled(table, valid_rows)
+    fitted = model.fit(harness.labelled(table, train_rows), valid, context)
+    predictions = model.apply(fitted.state, take(table, np.concatenate([valid_rows, data.test])), context)
+    if not np.isfinite(predictions).all():
+        raise ValueError("Its predictions hold NaN or infinity.")
+    on_valid, on_test = np.split(predictions, [len(valid_rows)])
+    cache.put_state(node.key, part, fitted.state)
+    cache.put(node.key, part, "valid", on_valid)
+    cache.put(node.key, part, "test", on_test)
+    return {
+        "loss": smooth_loss(data.task, on_valid, valid.labels) if valid else None,
+        "rounds": max(fitted.rounds, default=None),
+        "importance": fitted.importance,
+        "fitSeconds": time.perf_counter() - started,
+    }
+
+
+def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """Times a model at two small round counts, which separates its set-up from its cost per round."""
+    node, fold = harness.graph.last, harness.data.folds[-1]
+    table, context = harness.inputs(node, fold), harness.context(node)
+    train_rows, test = harness.data.pair(fold)[0], take(table, harness.data.test)
+    seconds = []
+    for rounds in job["rounds"]:
+        model = node.operator(rounds=rounds)
+        started = time.perf_counter()
+        model.apply(model.fit(harness.labelled(table, train_rows), None, context).state, test, context)
+        seconds.append(time.perf_counter() - started)
+    return {"seconds": seconds}
+
+
+def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """How much of a model's residual each column of a label-free node explains, as an F statistic."""
+    node, data = harness.graph.last, harness.data
+    chosen = np.arange(0, len(data.validated), -(-len(data.validated) // SCREEN_ROWS))
+    rows = data.validated[chosen]
+    predictions = harness.out_of_fold(harness.graph.nodes[job["model"]])[chosen]
+    residuals = data.task.responses(data.labels.values[rows]) - predictions
+    residuals = np.clip((residuals - residuals.mean(axis=0)) / (residuals.std(axis=0) + 1e-12), -3, 3)
+    operator, table, context = node.operator(), take(harness.inputs(node, SHARED), rows), harness.context(node)
+    gains = []
+    for column in operator.apply(operator.fit(table, context), table, context):
+        if is_category(column):
+            bins = column.codes.astype(np.int64) + 1
+        else:
+            bins = np.searchsorted(np.sort(column)[:: max(1, len(rows) // SCREEN_BINS)], column)
+        sizes = np.bincount(bins)
+        explained = sum((np.bincount(bins, each) ** 2 / np.maximum(sizes, 1)).sum() for each in residuals.T)
+        gains.append(float(explained / residuals.shape[1] / max(1, np.count_nonzero(sizes) - 1)))
+    return {"gains": gains}

@@ -1,0 +1,43 @@
+"""Jobs that measure out-of-fold predictions."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise_runtime import decisions
+from foldwise_runtime.ensembles import greedy_weights
+from foldwise_runtime.harness import Harness
+from foldwise_runtime.losses import smooth_loss
+from foldwise_runtime.tables import Array
+
+
+def _measure(harness: Harness, predictions: Array) -> dict[str, Any]:
+    data = harness.data
+    labels = data.labels.take(data.validated)
+    rules = decisions.Decide().fit(predictions, labels, data.task)
+    in_folds = [np.searchsorted(data.validated, data.pair(fold)[1]) for fold in data.folds]
+    fold_scores = [decisions.score(data.task, rules, predictions[rows], labels.take(rows)) for rows in in_folds]
+    score = decisions.score(data.task, rules, predictions, labels)
+    if np.isnan(score):
+        raise ValueError(f"{data.task.metric} is undefined on the validation rows, whose labels do not vary.")
+    return {
+        "score": score,
+        "loss": smooth_loss(data.task, predictions, labels),
+        "foldScores": [each for each in fold_scores if not np.isnan(each)],
+    }
+
+
+def score(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    return _measure(harness, harness.out_of_fold(harness.graph.last))
+
+
+def weigh(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """Greedy weights for a blend's members. Each row is scored under weights chosen without it."""
+    data, members = harness.data, harness.members(harness.graph.last)
+    labels = data.labels.take(data.validated)
+    predictions, weights = np.empty(members.shape[1:]), []
+    for donors, served in labels.random_splits(data.seed):
+        weights.append(greedy_weights(members[:, donors], labels.take(donors), data.task))
+        predictions[served] = np.tensordot(weights[-1], members[:, served], axes=1)
+    # The mean over the splits is steadier than one selection on all rows.
+    return {**_measure(harness, predictions), "weights": np.mean(weights, axis=0).tolist()}

@@ -1,0 +1,35 @@
+"""The smooth loss that stands in for the metric when blends are weighed and trials are pruned."""
+
+import numpy as np
+
+from foldwise_runtime.metrics import likelihoods
+from foldwise_runtime.rows import Labels
+from foldwise_runtime.tables import Array
+from foldwise_runtime.task import Task
+
+SMALLEST_LIKELIHOOD = 1e-7
+
+
+def terms(task: Task, predictions: Array, labels: Labels) -> Array:
+    """Targets by rows: residuals or likelihoods. Both are linear, so a blend's terms are the blend of its members'."""
+    found = []
+    for target, block, truth in zip(task.targets, task.split(predictions), labels.values.T, strict=True):
+        values = block if target.kind == "multiclass" else block[:, 0]
+        found.append(likelihoods(truth, values) if target.is_class else values - truth)
+    return np.array(found)
+
+
+def penalties(task: Task, linear_terms: Array) -> Array:
+    if task.loss == "logloss":
+        return np.asarray(-np.log(np.maximum(linear_terms, SMALLEST_LIKELIHOOD)))
+    return np.asarray(np.abs(linear_terms) if task.loss == "l1" else linear_terms**2)
+
+
+def total(task: Task, linear_terms: Array, weights: Array | None) -> Array:
+    """Reduces the last two axes, so that many blends are scored in one call."""
+    per_target = np.average(penalties(task, linear_terms), axis=-1, weights=weights)
+    return np.asarray((np.sqrt(per_target) if task.loss == "l2" else per_target).mean(axis=-1))
+
+
+def smooth_loss(task: Task, predictions: Array, labels: Labels) -> float:
+    return float(total(task, terms(task, predictions, labels), labels.weights))

@@ -1,0 +1,1 @@
+"""Model operators. Each family fits one target; `base.Model` does the rest."""

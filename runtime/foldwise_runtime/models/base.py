@@ -1,0 +1,151 @@
+"""What every built-in model shares: several targets, absent classes, scaling and sampling."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from foldwise_runtime.rows import Context, Rows
+from foldwise_runtime.tables import Array, Table
+from foldwise_runtime.task import Target
+
+
+class Encoder(Protocol):
+    def transform(self, table: Table) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One target's encoded rows. Classes run from 0 with no gaps; numbers are standardised."""
+
+    features: Any
+    labels: Array
+    weights: Array | None
+
+
+@dataclass(frozen=True)
+class Lesson:
+    train: Sample
+    # Only for stopping early; None in a refit on all rows.
+    valid: Sample | None
+    # 0 for a numeric target.
+    classes: int
+    encoder: Any
+    seed: int
+    threads: int
+
+
+@dataclass(frozen=True)
+class Learned:
+    estimator: Any
+    rounds: int | None = None
+    importance: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class TargetState:
+    # None when the training rows held one value only.
+    estimator: Any
+    present: Array
+    centre: float = 0.0
+    scale: float = 1.0
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    state: Any
+    # The round at which each target stopped.
+    rounds: list[int]
+    importance: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(ABC):
+    seed: int = 0
+    max_rows: int | None = None
+    log_target: bool = False
+
+    @abstractmethod
+    def encoder(self, table: Table, context: Context) -> Encoder: ...
+
+    @abstractmethod
+    def learn(self, lesson: Lesson) -> Learned: ...
+
+    @abstractmethod
+    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
+        """Numbers, the probability of class 1, or rows by classes."""
+
+    def fit(self, train: Rows, valid: Rows | None, context: Context) -> Fitted:
+        train = self._sampled(train, context)
+        valid = valid and self._sampled(valid, context)
+        encoder = self.encoder(train.table, context)
+        encoded = [(encoder.transform(rows.table), rows.labels) for rows in (train, valid) if rows]
+        states, rounds, importance = [], [], dict[str, float]()
+        for index, target in enumerate(context.task.targets):
+            samples = [Sample(features, labels.values[:, index], labels.weights) for features, labels in encoded]
+            state, learned = self._fit_target(target, samples, encoder, context)
+            states.append(state)
+            rounds += [] if learned.rounds is None else [learned.rounds]
+            for name, share in (learned.importance or {}).items():
+                importance[name] = importance.get(name, 0) + share / len(context.task.targets)
+        return Fitted((encoder, states), rounds, importance)
+
+    def apply(self, state: tuple[Encoder, list[TargetState]], table: Table, context: Context) -> Array:
+        encoder, states = state
+        features = encoder.transform(table)
+        pairs = zip(context.task.targets, states, strict=True)
+        return np.hstack([self._apply_target(target, each, features, context.threads) for target, each in pairs])
+
+    def _sampled(self, rows: Rows, context: Context) -> Rows:
+        if self.max_rows is None or len(rows.labels) <= self.max_rows:
+            return rows
+        chosen = np.random.default_rng(context.seed + self.seed).choice(len(rows.labels), self.max_rows, replace=False)
+        return rows.take(np.sort(chosen))
+
+    def _fit_target(
+        self, target: Target, samples: list[Sample], encoder: Encoder, context: Context
+    ) -> tuple[TargetState, Learned]:
+        present = np.unique(samples[0].labels)
+        if len(present) == 1:
+            return TargetState(None, present), Learned(None)
+        centre, scale, bounds = 0.0, 1.0, (-np.inf, np.inf)
+        if target.is_class:
+            samples = [_with_classes(sample, present) for sample in samples]
+        else:
+            values = [np.log1p(sample.labels) if self.log_target else sample.labels for sample in samples]
+            centre, scale, reach = float(values[0].mean()), float(values[0].std()), float(np.ptp(values[0]))
+            # An outlying input can throw a linear model far enough to ruin a squared error alone.
+            bounds = (values[0].min() - reach / 4, values[0].max() + reach / 4)
+            samples = [
+                Sample(s.features, (v - centre) / scale, s.weights) for s, v in zip(samples, values, strict=True)
+            ]
+            present = present[:0]
+        valid = samples[1] if len(samples) > 1 and len(samples[1].labels) else None
+        learned = self.learn(
+            Lesson(samples[0], valid, len(present), encoder, context.seed + self.seed, context.threads)
+        )
+        return TargetState(learned.estimator, present, centre, scale, bounds), learned
+
+    def _apply_target(self, target: Target, state: TargetState, features: Any, threads: int) -> Array:
+        rows = features.shape[0]
+        raw = None if state.estimator is None else np.asarray(self.predict(state.estimator, features, threads), float)
+        if not target.is_class:
+            if raw is None:
+                return np.full((rows, 1), state.present[0])
+            values = np.clip(raw.reshape(rows, 1) * state.scale + state.centre, *state.bounds)
+            return np.asarray(np.expm1(values) if self.log_target else values)
+        probabilities = np.zeros((rows, target.classes))
+        known = 1 if raw is None else np.column_stack([1 - raw, raw]) if raw.ndim == 1 else raw
+        probabilities[:, state.present.astype(int)] = known
+        return probabilities[:, -target.width :]
+
+
+def _with_classes(sample: Sample, present: Array) -> Sample:
+    """A rare class may be absent from the training rows; its validation rows cannot guide stopping."""
+    kept = np.isin(sample.labels, present)
+    codes = np.searchsorted(present, sample.labels[kept])
+    if kept.all():
+        return Sample(sample.features, codes, sample.weights)
+    return Sample(sample.features[kept], codes, None if sample.weights is None else sample.weights[kept])

@@ -1,0 +1,74 @@
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from catboost import CatBoost, Pool
+
+from foldwise_runtime.models.base import Learned, Lesson
+from foldwise_runtime.models.boosting import Booster
+from foldwise_runtime.models.encoding import TreeEncoder
+from foldwise_runtime.rows import Context
+from foldwise_runtime.tables import Array, Table
+
+OBJECTIVES: dict[str, dict[str, Any]] = {
+    "l2": {"loss_function": "RMSE"},
+    "l1": {"loss_function": "MAE"},
+    "huber": {"loss_function": "Huber:delta=1", "eval_metric": "MAE"},
+}
+
+
+def _pool(features: Array, categorical: list[int], threads: int, **labelled: Any) -> Any:
+    frame = pd.DataFrame(features)
+    for position in categorical:
+        frame[position] = pd.Categorical(features[:, position].astype(np.int32))
+    return Pool(frame, cat_features=categorical, thread_count=threads, **labelled)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CatBoostModel(Booster):
+    depth: int
+    random_strength: float
+    combinations: int
+
+    def encoder(self, table: Table, context: Context) -> TreeEncoder:
+        # Its ordered target statistics cope with any number of levels.
+        return TreeEncoder.fit(table, context.kinds, most_levels=1_000_000)
+
+    def learn(self, lesson: Lesson) -> Learned:
+        objective = {"loss_function": "MultiClass" if lesson.classes > 2 else "Logloss"}
+        model = CatBoost(
+            {
+                **(objective if lesson.classes else OBJECTIVES[self.loss]),
+                "iterations": self.rounds,
+                "learning_rate": self.learning_rate,
+                "depth": self.depth,
+                "l2_leaf_reg": self.l2,
+                "random_strength": self.random_strength,
+                "rsm": self.column_share,
+                "boosting_type": "Plain",
+                "bootstrap_type": "Bernoulli",
+                "subsample": self.row_share,
+                "one_hot_max_size": 16,
+                "max_ctr_complexity": self.combinations,
+                "leaf_estimation_iterations": 1,
+                "border_count": 254 if len(lesson.train.labels) > 5000 else 96,
+                "random_seed": lesson.seed,
+                "thread_count": lesson.threads,
+                "allow_writing_files": False,
+                "logging_level": "Silent",
+            }
+        )
+        categorical = self.native_categories(lesson.encoder)
+        train, valid = (
+            sample and _pool(sample.features, categorical, lesson.threads, label=sample.labels, weight=sample.weights)
+            for sample in (lesson.train, lesson.valid)
+        )
+        model.fit(train, eval_set=valid, early_stopping_rounds=self.patience if lesson.valid else None)
+        return Learned((model, categorical, lesson.classes), model.tree_count_)
+
+    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
+        model, categorical, classes = estimator
+        kind = "Probability" if classes else "RawFormulaVal"
+        predictions: Array = model.predict(_pool(features, categorical, threads), kind, thread_count=threads)
+        return predictions

@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm as lgb
+
+from foldwise_runtime.models.base import Learned, Lesson
+from foldwise_runtime.models.boosting import Booster
+from foldwise_runtime.tables import Array
+
+OBJECTIVES: dict[str, dict[str, Any]] = {
+    "l2": {"objective": "l2"},
+    "l1": {"objective": "l1"},
+    "huber": {"objective": "huber", "alpha": 0.3, "metric": "l1"},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LightGbm(Booster):
+    leaves: int
+    min_leaf: int
+    max_bins: int
+    extra_trees: bool
+
+    def learn(self, lesson: Lesson) -> Learned:
+        params: dict[str, Any] = {
+            **self._objective(lesson.classes),
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.leaves,
+            "min_data_in_leaf": self.min_leaf,
+            "bagging_fraction": self.row_share,
+            "bagging_freq": 1,
+            "feature_fraction": self.column_share,
+            "lambda_l2": self.l2,
+            "max_bin": self.max_bins,
+            "extra_trees": self.extra_trees,
+            "min_data_per_group": min(100, max(5, len(lesson.train.labels) // 200)),
+            "seed": lesson.seed,
+            "num_threads": lesson.threads,
+            # Left to choose, LightGBM times both layouts, and a rerun could then differ.
+            "force_col_wise": True,
+            "verbose": -1,
+        }
+        train, valid = lesson.train, lesson.valid
+        categorical = self.native_categories(lesson.encoder)
+        data = lgb.Dataset(train.features, train.labels, weight=train.weights, categorical_feature=categorical)
+        booster = lgb.train(
+            params,
+            data,
+            self.rounds,
+            valid_sets=[data.create_valid(valid.features, valid.labels, valid.weights)] if valid else None,
+            callbacks=[lgb.early_stopping(self.patience, verbose=False)] if valid else None,
+        )
+        gains = booster.feature_importance("gain")
+        importance = dict(zip(lesson.encoder.names, (gains / (gains.sum() or 1)).tolist(), strict=True))
+        return Learned(booster, booster.best_iteration or self.rounds, importance)
+
+    def _objective(self, classes: int) -> dict[str, Any]:
+        if classes > 2:
+            return {"objective": "multiclass", "num_class": classes}
+        return {"objective": "binary"} if classes else OBJECTIVES[self.loss]
+
+    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
+        predictions: Array = estimator.predict(features, num_threads=threads)
+        return predictions

@@ -1,0 +1,30 @@
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from foldwise_runtime.models.base import Learned, Lesson, Model
+from foldwise_runtime.models.encoding import ScaledEncoder
+from foldwise_runtime.rows import Context
+from foldwise_runtime.tables import Array, Table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linear(Model):
+    """Ridge or logistic regression."""
+
+    l2: float
+    number_weight: float
+
+    def encoder(self, table: Table, context: Context) -> ScaledEncoder:
+        return ScaledEncoder.fit(table, context.kinds, most_levels=50_000, bags=True, number_weight=self.number_weight)
+
+    def learn(self, lesson: Lesson) -> Learned:
+        model = LogisticRegression(C=1 / self.l2, max_iter=150) if lesson.classes else Ridge(self.l2)
+        features = lesson.train.features if lesson.classes else lesson.train.features.astype(np.float64)
+        return Learned(model.fit(features, lesson.train.labels, sample_weight=lesson.train.weights))
+
+    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
+        predictions: Array = getattr(estimator, "predict_proba", estimator.predict)(features)
+        return predictions

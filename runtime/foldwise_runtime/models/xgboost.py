@@ -1,0 +1,62 @@
+from dataclasses import dataclass
+from typing import Any
+
+import xgboost as xgb
+
+from foldwise_runtime.models.base import Learned, Lesson, Sample
+from foldwise_runtime.models.boosting import Booster
+from foldwise_runtime.tables import Array
+
+OBJECTIVES: dict[str, dict[str, Any]] = {
+    "l2": {"objective": "reg:squarederror"},
+    "l1": {"objective": "reg:absoluteerror"},
+    "huber": {"objective": "reg:pseudohubererror", "eval_metric": "mae", "base_score": 0},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class XgBoost(Booster):
+    depth: int
+    min_child_weight: float
+
+    def learn(self, lesson: Lesson) -> Learned:
+        params: dict[str, Any] = {
+            **self._objective(lesson.classes),
+            "eta": self.learning_rate,
+            "max_depth": self.depth,
+            "min_child_weight": self.min_child_weight,
+            "subsample": self.row_share,
+            "colsample_bytree": self.column_share,
+            "lambda": self.l2,
+            "max_cat_to_onehot": 8,
+            "seed": lesson.seed,
+            "nthread": lesson.threads,
+            "verbosity": 0,
+        }
+        categorical = set(self.native_categories(lesson.encoder))
+        types = ["c" if position in categorical else "q" for position in range(len(lesson.encoder.names))]
+
+        def matrix(sample: Sample) -> Any:
+            settings: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": lesson.threads}
+            return xgb.DMatrix(sample.features, sample.labels, weight=sample.weights, **settings)
+
+        booster = xgb.train(
+            params,
+            matrix(lesson.train),
+            self.rounds,
+            evals=[(matrix(lesson.valid), "valid")] if lesson.valid else None,
+            early_stopping_rounds=self.patience if lesson.valid else None,
+            verbose_eval=False,
+        )
+        rounds = booster.best_iteration + 1 if lesson.valid else self.rounds
+        return Learned(booster[:rounds], rounds)
+
+    def _objective(self, classes: int) -> dict[str, Any]:
+        if classes > 2:
+            return {"objective": "multi:softprob", "num_class": classes}
+        return {"objective": "binary:logistic"} if classes else OBJECTIVES[self.loss]
+
+    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
+        estimator.set_param("nthread", threads)
+        predictions: Array = estimator.inplace_predict(features)
+        return predictions

@@ -1,0 +1,76 @@
+"""The operators by type. TypeScript's catalogue declares them; a test holds the two lists equal."""
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from foldwise_runtime.rows import Context
+
+# Named, not imported: a worker pays for a library only when a job needs it.
+OPERATORS = {
+    "features.columns": "features.row_local:Columns",
+    "features.date_parts": "features.row_local:DateParts",
+    "features.arithmetic": "features.row_local:Arithmetic",
+    "features.row_stats": "features.row_local:RowStats",
+    "features.extract": "features.strings:Extract",
+    "features.text_shape": "features.strings:TextShape",
+    "features.keywords": "features.strings:Keywords",
+    "features.cross": "features.grouped:Cross",
+    "features.frequency": "features.grouped:Frequency",
+    "features.group_stats": "features.grouped:GroupStats",
+    "features.target_encode": "features.target_encoding:TargetEncode",
+    "features.tfidf": "features.text:Tfidf",
+    "features.svd": "features.text:Svd",
+    "model.linear": "models.linear:Linear",
+    "model.random_forest": "models.forests:RandomForest",
+    "model.extra_trees": "models.forests:ExtraTrees",
+    "model.lightgbm": "models.lightgbm:LightGbm",
+    "model.xgboost": "models.xgboost:XgBoost",
+    "model.catboost": "models.catboost:CatBoostModel",
+    "ensemble.blend": "ensembles:Blend",
+    "ensemble.stack": "ensembles:Stack",
+    "submit.table": "decisions:Decide",
+}
+SOURCE = "data.table"
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node of a checked graph, with what TypeScript worked out about it."""
+
+    id: str
+    type: str
+    params: dict[str, Any]
+    inputs: list[str]
+    key: str
+    reads_label: bool
+    # Whether it, or anything before it, reads the label.
+    per_fold: bool
+    # The name and kind of each column that it gives.
+    columns: dict[str, str]
+
+    @classmethod
+    def parse(cls, spec: dict[str, Any]) -> "Node":
+        columns = {column["name"]: column["kind"] for column in spec["columns"]}
+        declared = {name: spec[name] for name in ("id", "type", "params", "inputs", "key")}
+        return cls(**declared, reads_label=spec["readsLabel"], per_fold=spec["perFold"], columns=columns)
+
+    def operator(self, **changed: Any) -> Any:
+        module, name = OPERATORS[self.type].split(":")
+        params = {re.sub("[A-Z]", lambda m: f"_{m[0].lower()}", key): value for key, value in self.params.items()}
+        return getattr(import_module(f"foldwise_runtime.{module}"), name)(**(params | changed))
+
+
+class Graph:
+    def __init__(self, specs: list[dict[str, Any]]) -> None:
+        """`specs` come in dependency order, ending with the node that the job is about."""
+        self.nodes = {spec["id"]: Node.parse(spec) for spec in specs}
+        self.last = self.nodes[specs[-1]["id"]]
+
+    def inputs(self, node: Node) -> list[Node]:
+        return [self.nodes[name] for name in node.inputs]
+
+    def context(self, node: Node, base: Context) -> Context:
+        kinds = {name: kind for source in self.inputs(node) for name, kind in source.columns.items()}
+        return Context(base.task, base.seed, base.threads, kinds, base.sandbox)

@@ -1,0 +1,64 @@
+"""What an operator is given to fit on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from foldwise_runtime.tables import Array, Table, take
+from foldwise_runtime.task import Task
+
+INNER_SPLITS = 5
+TIME_BLOCKS = 10
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Labels (rows by targets, in the task's space) and what says how the rows relate."""
+
+    values: Array
+    weights: Array | None = None
+    groups: Array | None = None
+    times: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Array) -> "Labels":
+        extras = (self.weights, self.groups, self.times)
+        return Labels(self.values[rows], *(None if extra is None else extra[rows] for extra in extras))
+
+    def random_splits(self, seed: int) -> list[tuple[Array, Array]]:
+        """(rows to fit on, rows to apply to) pairs that cover every row once and keep groups whole."""
+        units = np.arange(len(self))
+        if self.groups is not None and len(np.unique(self.groups)) > 1:
+            units = np.unique(self.groups, return_inverse=True)[1]
+        parts = np.random.default_rng(seed).permutation(units.max() + 1)[units] % INNER_SPLITS
+        return [(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in np.unique(parts)]
+
+    def cross_fit_splits(self, seed: int) -> list[tuple[Array, Array]]:
+        """As `random_splits`, but when time matters a row is served by strictly earlier rows only."""
+        if self.times is None:
+            return self.random_splits(seed)
+        edges = np.unique(np.quantile(self.times, np.linspace(0, 1, TIME_BLOCKS + 1)[1:-1], method="lower"))
+        blocks = np.searchsorted(edges, self.times, side="left")
+        return [(np.flatnonzero(blocks < block), np.flatnonzero(blocks == block)) for block in np.unique(blocks)[1:]]
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: Table
+    labels: Labels
+
+    def take(self, rows: Array) -> "Rows":
+        return Rows(take(self.table, rows), self.labels.take(rows))
+
+
+@dataclass(frozen=True)
+class Context:
+    task: Task
+    seed: int = 0
+    threads: int = 1
+    # The kind of each input column, since text and categories, or dates and numbers, are stored alike.
+    kinds: dict[str, str] = field(default_factory=dict)
+    sandbox: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,72 @@
+"""A finished solution: a graph and its fitted states, as saved in model.joblib."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from foldwise_runtime.cache import unpack
+from foldwise_runtime.harness import SHARED, part_of
+from foldwise_runtime.operators import SOURCE, Graph, Node
+from foldwise_runtime.rows import Context
+from foldwise_runtime.tables import Array, Table
+from foldwise_runtime.task import Task
+
+FORMAT_VERSION = 1
+
+# Each fitted copy of a model: the fold whose features it was fitted on, its name in the cache, its share of the mean.
+Copies = dict[str, list[dict[str, Any]]]
+
+
+def combine(
+    graph: Graph, task: Task, copies: Copies, states: Callable[[Node], Any], predict: Callable[[Node, Any], Array]
+) -> Array:
+    """The submitted values, given a way to get one copy's predictions."""
+
+    def predictions(node: Node) -> Array:
+        if node.type.startswith("model."):
+            shares = [copy["share"] for copy in copies[node.id]]
+            return np.asarray(np.average([predict(node, copy) for copy in copies[node.id]], axis=0, weights=shares))
+        members = np.array([predictions(member) for member in graph.inputs(node)])
+        return np.asarray(node.operator().apply(states(node), members[0] if node is graph.last else members, task))
+
+    return predictions(graph.last)
+
+
+class Solution:
+    def __init__(self, path: Path, threads: int = 1, sandbox: dict[str, Any] | None = None) -> None:
+        self._saved = joblib.load(path)
+        if self._saved["formatVersion"] > FORMAT_VERSION:
+            raise ValueError(f"{path} was written by a newer Foldwise.")
+        self._graph = Graph(self._saved["nodes"])
+        self._base = Context(Task.parse(self._saved["task"]), self._saved["seed"], threads, sandbox=sandbox or {})
+
+    def _state(self, node: Node, part: str = SHARED) -> Any:
+        packed = self._saved["states"].get((node.key, part))
+        return None if packed is None else unpack(packed)
+
+    def predict(self, table: Table) -> Array:
+        """`table` holds new rows, typed as the run's schema says."""
+        built: dict[tuple[str, str], Table] = {}
+
+        def inputs(node: Node, fold: str) -> Table:
+            return {name: column for each in self._graph.inputs(node) for name, column in columns(each, fold).items()}
+
+        def applied(node: Node, fold: str, part: str) -> Any:
+            context = self._graph.context(node, self._base)
+            return node.operator().apply(self._state(node, part), inputs(node, fold), context)
+
+        def columns(node: Node, fold: str) -> Table:
+            if node.type == SOURCE:
+                return table
+            part = part_of(node, fold)
+            if (node.key, part) not in built:
+                built[node.key, part] = dict(zip(node.columns, applied(node, fold, part), strict=True))
+            return built[node.key, part]
+
+        def predict(node: Node, copy: dict[str, Any]) -> Array:
+            return np.asarray(applied(node, copy["fold"], copy["part"]))
+
+        return combine(self._graph, self._base.task, self._saved["copies"], self._state, predict)

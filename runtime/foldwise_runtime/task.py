@@ -1,0 +1,62 @@
+"""What is predicted and how it is scored, as TypeScript decided it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from foldwise_runtime.tables import Array
+
+Space = Literal["raw", "log", "log1p"]
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: Literal["regression", "ordinal", "binary", "multiclass"]
+    # Classes are coded from 0, the positive one of two as 1. An ordinal target keeps its grades.
+    classes: int = 0
+    grades: tuple[float, ...] = ()
+
+    @property
+    def is_class(self) -> bool:
+        return self.kind in ("binary", "multiclass")
+
+    @property
+    def width(self) -> int:
+        return self.classes if self.kind == "multiclass" else 1
+
+
+@dataclass(frozen=True)
+class Task:
+    """Predictions are rows by outputs; each target owns `width` neighbouring outputs."""
+
+    targets: tuple[Target, ...]
+    metric: str
+    top_k: int = 0
+    # Models fit, and blends mix, a numeric target in this space. The last step maps it back.
+    space: Space = "raw"
+    # The smooth loss that stands in for the metric where a step function would be noise.
+    loss: Literal["l2", "l1", "logloss"] = "l2"
+
+    @classmethod
+    def parse(cls, spec: dict[str, Any]) -> "Task":
+        targets = tuple(Target(t["kind"], t["classes"], tuple(t["grades"])) for t in spec["targets"])
+        return cls(targets, spec["metric"], spec["topK"], spec["space"], spec["loss"])
+
+    def split(self, predictions: Array) -> list[Array]:
+        ends = np.cumsum([target.width for target in self.targets])
+        return np.split(predictions, ends[:-1], axis=1)
+
+    def to_space(self, labels: Array) -> Array:
+        return labels if self.space == "raw" else np.log(labels) if self.space == "log" else np.log1p(labels)
+
+    def from_space(self, values: Array) -> Array:
+        return values if self.space == "raw" else np.exp(values) if self.space == "log" else np.expm1(values)
+
+    def responses(self, labels: Array) -> Array:
+        """What a perfect model would predict: the labels, with classes spread over their outputs."""
+        blocks = [
+            column[:, None] == np.arange(target.classes) if target.kind == "multiclass" else column[:, None]
+            for target, column in zip(self.targets, labels.T, strict=True)
+        ]
+        return np.hstack(blocks).astype(np.float64)
