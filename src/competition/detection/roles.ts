@@ -1,0 +1,151 @@
+import { FoldwiseError } from "../../run/errors.js";
+import { at, listed, unique } from "../../run/lists.js";
+import type { Database } from "../reading/database.js";
+import type { FileReader } from "../reading/file-reader.js";
+import { isNumber } from "../reading/spellings.js";
+import { cellOf, matchName, type TextTable } from "../reading/text-table.js";
+import { type Finding, guessed, known } from "./finding.js";
+
+export interface Tables {
+  db: Database;
+  train: FileReader;
+  test: FileReader;
+  sample: FileReader | undefined;
+}
+
+export function requireColumn(wanted: string, table: TextTable, flag: string): string {
+  const name = matchName(wanted, table.header);
+  if (name) return name;
+  throw new FoldwiseError("COLUMN_NOT_FOUND", {
+    problem: `${table.file} has no column "${wanted}". Its columns are: ${listed(table.header, 40)}.`,
+    remedy: `Pass ${flag} with one of them.`,
+  });
+}
+
+/** Some test files carry the target as an empty column. */
+export function filledInTest(name: string, { test }: Tables): string | undefined {
+  const match = matchName(name, test.table.header);
+  return match && test.sample(match).length > 0 ? match : undefined;
+}
+
+/** The sample's columns that hold predictions: all but the first and those copied from test. */
+export function sampleOutputs(tables: Tables, targets: readonly string[] = []): string[] {
+  const header = tables.sample?.table.header ?? [];
+  const isKey = (name: string) => filledInTest(name, tables) !== undefined && !matchName(name, targets);
+  const outputs = header.filter((name) => !isKey(name));
+  const isUnknownId = outputs.length === header.length && header.length > 1 && !matchName(at(header, 0), targets);
+  return isUnknownId ? outputs.slice(1) : outputs;
+}
+
+/** The class that a sample column stands for: `Died`, or `Status_C` for class `C`. */
+export function classNamedBy(column: string, classes: readonly string[]): string | undefined {
+  const suffixes = [...column.matchAll(/[-_ .]|(?<=[a-z])(?=\d)/gi)].map((match) =>
+    column.slice(match.index + match[0].length),
+  );
+  return [column, ...suffixes].map((name) => matchName(name, classes)).find(Boolean);
+}
+
+export async function findTargets(tables: Tables, wanted: readonly string[]): Promise<Finding<string[]>> {
+  const { db, train, test, sample } = tables;
+  if (wanted.length > 0) {
+    return known(unique(wanted.map((name) => requireColumn(name, train.table, "--target"))), "given by --target");
+  }
+  const candidates = train.table.header.filter((name) => !filledInTest(name, tables));
+  const outputs = sampleOutputs(
+    tables,
+    candidates.filter((name) => name !== train.table.header[0] || candidates.length === 1),
+  );
+  const named = outputs.flatMap((name) => matchName(name, candidates) ?? []);
+  if (sample && outputs.length > 0 && named.length === outputs.length) {
+    return known(named, `in ${train.table.file} and ${sample.table.file}, but not in ${test.table.file}`);
+  }
+
+  const labelled: string[] = [];
+  for (const name of candidates.filter((each) => train.sample(each).length > 0)) {
+    if (outputs.length > 1) {
+      const cell = cellOf(train.table, name);
+      const classes = await db.column<string>(
+        `SELECT DISTINCT ${cell} FROM ${train.table.name} WHERE ${cell} NOT NULL LIMIT 5000`,
+      );
+      const matched = unique(outputs.flatMap((output) => classNamedBy(output, classes) ?? []));
+      if (matched.length === classes.length)
+        return known([name], `its classes are the columns of ${sample?.table.file}`);
+    }
+    if (candidates.length === 1 || !(await looksLikeId(db, train, name))) labelled.push(name);
+  }
+  if (labelled.length === 1)
+    return known(labelled, `the only label in ${train.table.file} that ${test.table.file} lacks`);
+  if (labelled.length === 0) {
+    const blank = candidates.length > 0 ? `, except for ${listed(candidates)}, which cannot be a label` : "";
+    throw new FoldwiseError("TARGET_NOT_FOUND", {
+      problem: `There is no target: every column of ${train.table.file} is in ${test.table.file} too${blank}.`,
+      remedy: `Add the labels to ${train.table.file}, or pass --target with the column to predict.`,
+    });
+  }
+  throw new FoldwiseError("TARGET_AMBIGUOUS", {
+    problem: `Which column should be predicted: ${listed(labelled)}? ${test.table.file} lacks them all, and no sample submission names one.`,
+    remedy: "Pass --target with the answer, once for each target.",
+  });
+}
+
+/** Different in every row, and either a word or whole numbers in order or without gaps. */
+async function looksLikeId(db: Database, file: FileReader, column: string): Promise<boolean> {
+  const values = file.sample(column);
+  if (values.length === 0 || unique(values).length < values.length) return false;
+  const cell = cellOf(file.table, column);
+  const distinct = at(await db.column<number>(`SELECT count(DISTINCT ${cell}) FROM ${file.table.name}`), 0);
+  if (distinct < file.table.rows) return false;
+  if (!values.every((value) => /^\d+$/.test(value)))
+    return !values.some((value) => isNumber(value, "plain") || isNumber(value, "comma"));
+  const numbers = values.map(Number);
+  const isOrdered = numbers.every((number, index) => index === 0 || number >= at(numbers, index - 1));
+  return isOrdered || column === file.table.header[0] || Math.max(...numbers) - Math.min(...numbers) <= distinct;
+}
+
+export interface Id {
+  /** As the submission spells it. */
+  name: string;
+  /** Undefined when test has no such column. */
+  inTest: string | undefined;
+}
+
+export async function findId(
+  tables: Tables,
+  targets: readonly string[],
+  wanted: string | undefined,
+): Promise<Finding<Id>> {
+  const { db, test, sample } = tables;
+  const outputs = sampleOutputs(tables, targets);
+  const keys = sample?.table.header.filter((name) => !outputs.includes(name)) ?? [];
+  if (wanted) {
+    const inTest = requireColumn(wanted, test.table, "--id");
+    return known({ name: matchName(inTest, keys) ?? keys[0] ?? inTest, inTest }, "given by --id");
+  }
+  const [name] = keys;
+  if (sample && name) {
+    const sharesValues = async (column: string): Promise<boolean> => {
+      const [theirs, ours] = [cellOf(sample.table, name), cellOf(test.table, column)];
+      const strangers = `SELECT ${theirs} FROM ${sample.table.name} EXCEPT SELECT ${ours} FROM ${test.table.name}`;
+      return (await db.column(`${strangers} LIMIT 1`)).length === 0 && (await looksLikeId(db, test, column));
+    };
+    const inTest =
+      matchName(name, test.table.header) ?? (await findAsync(test.table.header.slice(0, 50), sharesValues));
+    return known({ name, inTest }, `the first column of ${sample.table.file}`);
+  }
+  const isShort = (column: string) => test.sample(column).every((value) => value.split(" ").length <= 2);
+  const inTrain = (column: string) => matchName(column, tables.train.table.header);
+  const column = await findAsync(test.table.header.filter(isShort), async (each) => {
+    const twin = inTrain(each);
+    return (await looksLikeId(db, test, each)) && (!twin || (await looksLikeId(db, tables.train, twin)));
+  });
+  if (column) return guessed({ name: column, inTest: column }, "the first column that is different in every row");
+  return guessed(
+    { name: "id", inTest: undefined },
+    `no column identifies the rows of ${test.table.file}, so they are numbered from 0`,
+  );
+}
+
+async function findAsync<T>(values: readonly T[], test: (value: T) => Promise<boolean>): Promise<T | undefined> {
+  for (const value of values) if (await test(value)) return value;
+  return undefined;
+}

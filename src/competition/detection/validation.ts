@@ -1,0 +1,150 @@
+import { FoldwiseError } from "../../run/errors.js";
+import { at, share, sortBy } from "../../run/lists.js";
+import type { ColumnProfile, Samples } from "../profile.js";
+import { type Database, identifier } from "../reading/database.js";
+import { matchName } from "../reading/text-table.js";
+import { type Finding, known } from "./finding.js";
+
+export const VALIDATION_KINDS = ["stratified", "kfold", "group", "time"] as const;
+
+/** `group` and `time` are SQL over the typed tables. */
+export interface Validation {
+  kind: (typeof VALIDATION_KINDS)[number];
+  group?: string;
+  time?: string;
+  /** With time: the share of rows that one validation period holds. */
+  horizon?: number;
+}
+
+export interface Evidence {
+  db: Database;
+  columns: readonly ColumnProfile[];
+  samples: { train: Samples; test: Samples };
+  rows: { train: number; test: number };
+  hasClasses: boolean;
+}
+
+const percent = (value: number): string => `${Math.round(100 * value)}%`;
+const numbers = async (db: Database, sql: string): Promise<number[]> => (await db.columns<number>(sql)).flat();
+const isKey = (column: ColumnProfile): boolean =>
+  column.kind === "category" || (column.kind === "number" && column.spread?.isWhole === true);
+const horizonOf = ({ rows }: Evidence): number => rows.test / rows.train;
+
+/** Folds should differ from each other the way that test differs from train. */
+export async function chooseValidation(evidence: Evidence, wanted: string | undefined): Promise<Finding<Validation>> {
+  if (wanted) return requested(evidence, wanted);
+  const found = (await laterPeriod(evidence)) ?? (await laterPerGroup(evidence)) ?? (await unseenGroups(evidence));
+  return (
+    found ??
+    known(
+      { kind: evidence.hasClasses ? "stratified" : "kfold" },
+      "test looks like a random draw: it is not later than train and shares its groups",
+    )
+  );
+}
+
+async function laterPeriod(evidence: Evidence): Promise<Finding<Validation> | undefined> {
+  const { db, columns, samples } = evidence;
+  const ordered = columns.filter(({ name, spread, distinct }) => {
+    const later = samples.test.get(name)?.filter((value) => typeof value === "number") ?? [];
+    return spread && distinct >= 3 && later.length > 0 && share(later, (value) => value > spread.median) > 0.95;
+  });
+  for (const { name, kind } of sortBy(
+    ordered,
+    (column) => (column.kind === "datetime" ? 0 : 1) - column.distinct / 1e12,
+  )) {
+    const time = identifier(name);
+    // A few misdated rows should not hide the cut. A plain number has to be beyond doubt.
+    const end = kind === "datetime" ? `quantile_disc(${time}, 0.99)` : `max(${time})`;
+    const [after = 0, strictly = 0, count = 0] = await numbers(
+      db,
+      `SELECT avg((${time} >= edge)::INT), avg((${time} > edge)::INT), count(${time}) FROM test, (SELECT ${end} AS edge FROM train)`,
+    );
+    if (after < (kind === "datetime" ? 0.97 : 1) || strictly < 0.5 || (count < 5 && kind !== "datetime")) continue;
+    return known(
+      { kind: "time", time, horizon: horizonOf(evidence) },
+      `test comes after train in "${name}", so each fold predicts a later period`,
+    );
+  }
+  return undefined;
+}
+
+async function laterPerGroup(evidence: Evidence): Promise<Finding<Validation> | undefined> {
+  const keys = evidence.columns.filter(
+    (column) => isKey(column) && column.distinct >= 5 && column.distinct * 3 <= evidence.rows.train,
+  );
+  for (const date of evidence.columns.filter(({ kind }) => kind === "datetime").slice(0, 3)) {
+    for (const key of sortBy(keys, (column) => -column.distinct).slice(0, 8)) {
+      const [time, group] = [identifier(date.name), identifier(key.name)];
+      const [later = 0, matched = 0] = await numbers(
+        evidence.db,
+        `SELECT avg((test.${time} >= seen.latest AND test.${time} > seen.earliest)::INT), count(*) FROM test
+         JOIN (SELECT ${group} AS key, min(${time}) AS earliest, max(${time}) AS latest FROM train GROUP BY 1) seen ON test.${group} = seen.key`,
+      );
+      if (later < 0.97 || matched < Math.max(20, evidence.rows.test / 2)) continue;
+      const reason = `within each "${key.name}", test comes after train in "${date.name}", so folds hold out each one's latest rows`;
+      return known({ kind: "time", time, group, horizon: horizonOf(evidence) }, reason);
+    }
+  }
+  return undefined;
+}
+
+function groupKeys({ columns, samples }: Evidence): { sql: string; title: string }[] {
+  return columns.flatMap((column) => {
+    const { name, kind } = column;
+    const sql = identifier(name);
+    if (kind === "datetime") return [{ sql: `floor(${sql} / 86400)`, title: `the day of "${name}"` }];
+    if (kind === "id")
+      return [{ sql: `nullif(regexp_extract(${sql}, '^(.+)[-_/:.]', 1), '')`, title: `the first part of "${name}"` }];
+    const seen = new Set(samples.train.get(name));
+    const inTest = samples.test.get(name)?.filter((value) => value !== null) ?? [];
+    return isKey(column) && share(inTest, (value) => seen.has(value)) < 0.1 ? [{ sql, title: `"${name}"` }] : [];
+  });
+}
+
+async function unseenGroups(evidence: Evidence): Promise<Finding<Validation> | undefined> {
+  const found = [];
+  for (const { sql, title } of groupKeys(evidence)) {
+    // After a random draw, a test row's group is in train about as often as a train row has company there.
+    const [expected = 0, groups = 0, filled = 0, seen = 1] = await numbers(
+      evidence.db,
+      `WITH sizes AS (SELECT ${sql} AS key, count(*) AS size FROM train WHERE ${sql} NOT NULL GROUP BY 1)
+       SELECT coalesce(sum(size) FILTER (size > 1) / sum(size), 0), count(*), coalesce(sum(size), 0)::DOUBLE,
+         (SELECT coalesce(avg((key IN (SELECT key FROM sizes))::INT), 1) FROM (SELECT ${sql} AS key FROM test) WHERE key NOT NULL)
+       FROM sizes`,
+    );
+    const isTelling = expected >= 0.2 && expected * evidence.rows.test >= 10 && filled >= evidence.rows.train / 2;
+    if (!isTelling || seen > expected / 10 || groups < 3) continue;
+    const reason = `${title} of a test row is in train ${percent(seen)} of the time, against ${percent(expected)} for a random draw, so folds keep those groups whole`;
+    found.push({ groups, finding: known<Validation>({ kind: "group", group: sql }, reason) });
+  }
+  return sortBy(found, ({ groups }) => groups)[0]?.finding;
+}
+
+async function requested(evidence: Evidence, wanted: string): Promise<Finding<Validation>> {
+  const [word = "", ...rest] = wanted.split(":");
+  const kind = VALIDATION_KINDS.find((each) => each === word.toLowerCase());
+  const refuse = (problem: string) =>
+    new FoldwiseError("VALIDATION_UNFIT", {
+      problem,
+      remedy: "Pass --validation with stratified, kfold, group:COLUMN or time:COLUMN.",
+    });
+  const given = (validation: Validation) => known(validation, "given by --validation");
+  if (!kind) throw refuse(`"${wanted}" is not a way to validate.`);
+  if (kind === "kfold" || kind === "stratified") return given({ kind });
+
+  const names = evidence.columns.map(({ name }) => name);
+  const dates = evidence.columns.filter((column) => column.kind === "datetime");
+  if (rest.length === 0) {
+    const found = kind === "group" ? await unseenGroups(evidence) : await laterPeriod(evidence);
+    if (found) return given(found.value);
+    if (kind === "group" || dates.length !== 1)
+      throw refuse(`Which column holds the ${kind}? The files do not show it.`);
+  }
+  const name = rest.length === 0 ? at(dates, 0).name : matchName(rest.join(":"), names);
+  const column = evidence.columns.find((each) => each.name === name);
+  if (!column) throw refuse(`"${rest.join(":")}" is not a feature column of both train and test.`);
+  if (kind === "group") return given({ kind, group: identifier(column.name) });
+  if (!column.spread) throw refuse(`"${column.name}" holds neither dates nor numbers, so it gives no order in time.`);
+  return given({ kind, time: identifier(column.name), horizon: horizonOf(evidence) });
+}

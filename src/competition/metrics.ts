@@ -1,0 +1,156 @@
+import { FoldwiseError } from "../run/errors.js";
+
+export interface MetricDefinition {
+  title: string;
+  higherIsBetter: boolean;
+  /** What a submission holds. */
+  takes: "labels" | "grades" | "probabilities" | "ranked labels" | "numbers";
+  /** Small changes leave it flat or make it jump, so close calls are judged on the smooth loss. */
+  isStep?: true;
+  /** How descriptions word it. */
+  wording: RegExp;
+}
+
+const higher = { higherIsBetter: true };
+const lower = { higherIsBetter: false };
+
+/** Where one wording contains another, the longer comes first. */
+export const METRICS = {
+  balanced_accuracy: {
+    title: "balanced accuracy",
+    ...higher,
+    takes: "labels",
+    isStep: true,
+    wording:
+      /balanced accuracy|(macro|mean|average)( averaged?)?( per class)? recall|(mean|average) (of (the )?)?(per class|class wise) (accuracy|recalls?)/,
+  },
+  accuracy: {
+    title: "accuracy",
+    ...higher,
+    takes: "labels",
+    isStep: true,
+    wording:
+      /accuracy|micro( averaged?)? f ?1?\b|\bf ?1( score)?,? \(?micro|(percent(age)?|share|fraction|proportion) of [^.]{0,60}(correct|right)|(mis)?classification (error|rate)/,
+  },
+  f1_macro: {
+    title: "macro F1",
+    ...higher,
+    takes: "labels",
+    isStep: true,
+    wording:
+      /macro( averaged?)? f( ?1| score| measure)|\bf ?1( score)?[^.]{0,25}\bmacro|(unweighted )?(mean|average) of [^.]{0,25}\bf ?1|\bf ?1[^.]{0,40}averaged (over|across)[^.]{0,20}classes/,
+  },
+  f1: { title: "F1", ...higher, takes: "labels", isStep: true, wording: /\bf ?1\b|\bf (score|measure)/ },
+  mcc: { title: "Matthews correlation", ...higher, takes: "labels", isStep: true, wording: /matthews?|\bmcc\b/ },
+  qwk: {
+    title: "quadratic weighted kappa",
+    ...higher,
+    takes: "grades",
+    isStep: true,
+    wording: /quadratic(ally)?( weighted)?( cohen'?s?)? kappa|kappa[^.]{0,30}quadratic|\bqwk\b/,
+  },
+  map: {
+    title: "MAP",
+    ...higher,
+    takes: "ranked labels",
+    isStep: true,
+    wording: /(mean average precision|\bmap) ?(\(map\) ?)?(@|at) ?(k|\d+)/,
+  },
+  gini: { title: "normalised Gini", ...higher, takes: "probabilities", wording: /\bgini\b/ },
+  auc: {
+    title: "AUC",
+    ...higher,
+    takes: "probabilities",
+    wording: /area under (the )?(roc|receiver|curve)|\b(roc ?auc|auc|auroc)\b|\broc curve/,
+  },
+  logloss: {
+    title: "log loss",
+    ...lower,
+    takes: "probabilities",
+    wording: /log(arithmic|istic)? ?loss|cross entropy|negative log likelihood/,
+  },
+  rmsle: {
+    title: "RMSLE",
+    ...lower,
+    takes: "numbers",
+    wording:
+      /\b(mc)?r?msle\b|mean squared? log(arithmic)? error|(root mean squared? error|\brmse\b)[^.]{0,60}\b(log(arithm)?s?|log1p)\b|\blog rmse/,
+  },
+  rmspe: { title: "RMSPE", ...lower, takes: "numbers", wording: /\brmspe\b|root mean squared? percent(age)? error/ },
+  rmse: {
+    title: "RMSE",
+    ...lower,
+    takes: "numbers",
+    wording: /\b(mc)?rmse\b|root (of the )?mean squared? (error|deviation|difference)/,
+  },
+  mse: { title: "MSE", ...lower, takes: "numbers", wording: /\bmse\b|mean squared? error|brier/ },
+  smape: {
+    title: "SMAPE",
+    ...lower,
+    takes: "numbers",
+    wording: /\bsmape\b|symmetric mean absolute percent(age)? error/,
+  },
+  mape: { title: "MAPE", ...lower, takes: "numbers", wording: /\bmape\b|mean absolute percent(age)? error/ },
+  median_ae: {
+    title: "median absolute error",
+    ...lower,
+    takes: "numbers",
+    wording: /median (of the )?absolute (error|deviation)|\bmed(ian)? ?ae\b/,
+  },
+  mae: {
+    title: "MAE",
+    ...lower,
+    takes: "numbers",
+    wording: /\bw?mae\b|(mean|average) absolute (error|deviation|difference)/,
+  },
+  r2: { title: "R²", ...higher, takes: "numbers", wording: /\br ?\^? ?2\b|\br squared|coefficient of determination/ },
+} as const satisfies Record<string, MetricDefinition>;
+
+export type MetricFamily = keyof typeof METRICS;
+
+export interface Metric extends MetricDefinition {
+  family: MetricFamily;
+  /** As flags and results spell it: `auc`, `map@3`. */
+  name: string;
+  topK: number;
+}
+
+export function metricOf(family: MetricFamily, topK = 0): Metric {
+  const suffix = family === "map" ? `@${topK}` : "";
+  return { ...METRICS[family], family, topK, name: family + suffix, title: METRICS[family].title + suffix };
+}
+
+export const METRIC_FAMILIES = Object.keys(METRICS) as MetricFamily[];
+export const METRIC_NAMES: string[] = METRIC_FAMILIES.map((family) => (family === "map" ? "map@K" : family)).sort();
+
+/** Lower case, with the punctuation that varies between writers turned into spaces. */
+export function plainWords(text: string): string {
+  return text
+    .normalize("NFKC")
+    .replace(/([a-z])([A-Z][a-z])/g, "$1 $2")
+    .toLowerCase()
+    .replace(/\]\([^)]*\)|<\/?[a-z][^>]*>/g, " ")
+    .replace(/[\s_*`[\]{}$‐‑–-]+/g, " ")
+    .replaceAll("’", "'");
+}
+
+/** A metric's name, or any whole wording of it such as `roc_auc`. */
+export function parseMetric(name: string): Metric {
+  const words = plainWords(name).trim();
+  const topK = /^map ?(@|at)? ?([1-9]\d?)$/.exec(words)?.[2];
+  if (topK) return metricOf("map", Number(topK));
+  const bare = words.replace(/^mean (?=\w+$)| score$/, "");
+  const family = METRIC_FAMILIES.find(
+    (each) =>
+      each !== "map" &&
+      (plainWords(each) === bare || new RegExp(`^(root )?(${METRICS[each].wording.source})$`).test(bare)),
+  );
+  if (family) return metricOf(family);
+  throw new FoldwiseError("METRIC_UNKNOWN", {
+    problem: `"${name}" is not a metric that Foldwise knows.`,
+    remedy: `Pass --metric with one of: ${METRIC_NAMES.join(", ")}.`,
+  });
+}
+
+/** Turns a score into something to minimise. */
+export const asLoss = (metric: Metric, score: number): number => (metric.higherIsBetter ? -score : score);

@@ -1,0 +1,19 @@
+import { z } from "zod";
+import { columnSchema } from "./columns.js";
+import type { Competition } from "./competition.js";
+import { fieldsSchema } from "./submission-format.js";
+import { targetSchema } from "./task.js";
+
+/** schema.json: how a run read its tables and wrote its submission, so that `predict` can do the same. */
+export const savedSchema = z.object({
+  formatVersion: z.literal(1),
+  columns: z.array(columnSchema),
+  targets: z.array(targetSchema),
+  metric: z.string(),
+  fields: fieldsSchema,
+});
+export type SavedSchema = z.infer<typeof savedSchema>;
+
+export function schemaOf({ columns, task, submission }: Competition): SavedSchema {
+  return { formatVersion: 1, columns, targets: task.targets, metric: task.metric.name, fields: submission.fields };
+}

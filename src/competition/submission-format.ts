@@ -1,0 +1,147 @@
+import { z } from "zod";
+import { FoldwiseError } from "../run/errors.js";
+import { at, listed, range, unique } from "../run/lists.js";
+import { classNamedBy, type Id, sampleOutputs, type Tables } from "./detection/roles.js";
+import { cellOf, matchName, type TextTable } from "./reading/text-table.js";
+import type { Target, Task } from "./task.js";
+
+const fieldSchema = z.discriminatedUnion("holds", [
+  /** Copied from test; with no `from`, the row's number. */
+  z.object({ holds: z.literal("key"), name: z.string(), from: z.string().optional() }),
+  z.object({ holds: z.enum(["number", "label", "ranked labels"]), name: z.string(), target: z.int() }),
+  /** The probability of a class, or 1 and 0 when the metric wants a decision. `code` is -1 for a class that train lacks. */
+  z.object({ holds: z.literal("class"), name: z.string(), target: z.int(), code: z.int() }),
+]);
+export const fieldsSchema = z.array(fieldSchema);
+export type Field = z.infer<typeof fieldSchema>;
+
+export interface SubmissionFormat {
+  fields: Field[];
+  /** For each row of the submission, its row in test. */
+  order: number[];
+  /** The cells of each key field, in the submission's order. */
+  keys: string[][];
+}
+
+function outputFields(task: Task, outputs: readonly string[], sampleFile: string | undefined): Field[] {
+  const { targets, metric } = task;
+  const only = targets.length === 1 ? targets[0] : undefined;
+  const unfit = (problem: string) =>
+    new FoldwiseError("SAMPLE_UNFIT", {
+      problem,
+      remedy: "Pass --target or --metric, or correct the sample submission.",
+    });
+  const needsClassColumns = (target: Target) => target.kind === "multiclass" && metric.takes === "probabilities";
+
+  if (only && only.classes.length > 0 && (outputs.length > 1 || (!sampleFile && needsClassColumns(only)))) {
+    const names = sampleFile ? outputs : only.classes;
+    const codes = names.map((name) => only.classes.indexOf(classNamedBy(name, only.classes) ?? "\0"));
+    const absent = only.classes.filter((_, code) => !codes.includes(code));
+    if (absent.length > 0)
+      throw unfit(`${sampleFile} has no column for ${listed(absent)}, among the classes of "${only.name}".`);
+    return names.map((name, index) => ({ holds: "class", name, target: 0, code: at(codes, index) }));
+  }
+  const targetNames = targets.map(({ name }) => name);
+  const names = sampleFile ? outputs : targetNames;
+  if (names.length !== targets.length) {
+    throw unfit(
+      `${sampleFile} wants ${listed(outputs) || "no predictions"}, but the ${only ? "target is" : "targets are"} ${listed(targetNames)}.`,
+    );
+  }
+  const byName = names.map((name) => targetNames.indexOf(matchName(name, targetNames) ?? "\0"));
+  return names.map((name, position): Field => {
+    const index = byName.includes(-1) ? position : at(byName, position);
+    const target = at(targets, index);
+    if (needsClassColumns(target)) {
+      throw unfit(
+        `${metric.title} needs a probability for each of the ${target.classes.length} classes of "${target.name}", but the submission has one column for it.`,
+      );
+    }
+    if (target.kind === "regression") return { holds: "number", name, target: index };
+    if (metric.takes === "probabilities") return { holds: "class", name, target: index, code: 1 };
+    return { holds: metric.takes === "ranked labels" ? "ranked labels" : "label", name, target: index };
+  });
+}
+
+export async function readCells(
+  { db }: Pick<Tables, "db">,
+  table: TextTable,
+  column: string | undefined,
+): Promise<string[]> {
+  if (column === undefined) return range(table.rows).map(String);
+  return db.column<string>(`SELECT coalesce(${cellOf(table, column)}, '') FROM ${table.name} ORDER BY rowid`);
+}
+
+export async function findSubmissionFormat(
+  tables: Tables,
+  task: Task,
+  id: Id,
+  warn: (message: string) => void,
+): Promise<SubmissionFormat> {
+  const test = tables.test.table;
+  const sample = tables.sample?.table;
+  const outputs = sampleOutputs(
+    tables,
+    task.targets.map(({ name }) => name),
+  );
+  const predicted = outputFields(task, outputs, sample?.file);
+  const inTestOrder = range(test.rows);
+  if (!sample) {
+    const fields: Field[] = [{ holds: "key", name: id.name, from: id.inTest }, ...predicted];
+    return { fields, order: inTestOrder, keys: [await readCells(tables, test, id.inTest)] };
+  }
+
+  const fields = sample.header.map((name, position): Field => {
+    const from = name === id.name ? id.inTest : matchName(name, test.header);
+    return {
+      ...(predicted.find((field) => field.name === name) ?? { holds: "key", from }),
+      name: at(sample.spelledHeader, position),
+    };
+  });
+  const keys: { ours: string[] | undefined; theirs: string[] }[] = [];
+  for (const [position, field] of fields.entries()) {
+    if (field.holds !== "key") continue;
+    const ours = field.from === undefined ? undefined : await readCells(tables, test, field.from);
+    keys.push({ ours, theirs: await readCells(tables, sample, at(sample.header, position)) });
+  }
+  const order = matchRows(keys.flatMap(({ ours, theirs }) => (ours ? [{ ours, theirs }] : [])));
+  const theirKeys = keys.map(({ theirs }) => theirs);
+  if (order && !order.includes(-1) && sample.rows === test.rows) return { fields, order, keys: theirKeys };
+  if (order && !order.includes(-1) && sample.rows < test.rows && keys.every(({ ours }) => ours)) {
+    warn(`${sample.file} shows only ${sample.rows} of the ${test.rows} test rows. The submission has them all.`);
+    return { fields, order: inTestOrder, keys: keys.map(({ ours }) => ours ?? []) };
+  }
+  const stranger = order && at(keys, 0).theirs[order.indexOf(-1)];
+  const isRespelled =
+    order !== undefined &&
+    unique(order).length === 1 &&
+    tables.test.sample(id.inTest ?? "").some((cell) => /\D/.test(cell));
+  if (sample.rows === test.rows && (!order || isRespelled)) {
+    if (keys.length > 0)
+      warn(`The ids of ${sample.file} are not in ${test.file} as spelled, so their rows are matched by position.`);
+    return { fields, order: inTestOrder, keys: theirKeys };
+  }
+  throw new FoldwiseError("SAMPLE_MISMATCH", {
+    problem:
+      stranger === undefined
+        ? `${sample.file} has ${sample.rows} rows but ${test.file} has ${test.rows}.`
+        : `${sample.file} asks for ${id.name} ${JSON.stringify(stranger)}, which ${test.file} does not have.`,
+    remedy: "Use the sample that came with this test file, or remove it to get a submission of id and target.",
+  });
+}
+
+/** For each row of the sample, the row of test with the same keys, or -1. Repeated keys pair up in order. */
+function matchRows(keys: readonly { ours: string[]; theirs: string[] }[]): number[] | undefined {
+  const [first] = keys;
+  if (!first) return undefined;
+  const keyOf = (side: "ours" | "theirs", row: number) =>
+    keys.map((key) => at(key[side], row).replace(/^(\d+)\.0$/, "$1")).join("\0");
+  const rows = range(first.theirs.length);
+  if (rows.every((row) => row < first.ours.length && keyOf("ours", row) === keyOf("theirs", row))) return rows;
+  const waiting = new Map<string, number[]>();
+  for (const row of range(first.ours.length).reverse()) {
+    const key = keyOf("ours", row);
+    if (!waiting.get(key)?.push(row)) waiting.set(key, [row]);
+  }
+  return rows.map((row) => waiting.get(keyOf("theirs", row))?.pop() ?? -1);
+}

@@ -1,0 +1,44 @@
+import { z } from "zod";
+import type { Metric } from "./metrics.js";
+
+export const targetSchema = z.object({
+  name: z.string(),
+  /** An ordinal target has ordered grades: it is fitted as a number, then cut. */
+  kind: z.enum(["regression", "ordinal", "binary", "multiclass"]),
+  /** As a submission spells them, in the order of their codes. Of two, the positive one is last. */
+  classes: z.array(z.string()),
+});
+export type Target = z.infer<typeof targetSchema>;
+
+export interface Task {
+  targets: Target[];
+  metric: Metric;
+  /** The smallest numeric label, which says whether logarithms can be taken. */
+  lowestLabel: number;
+}
+
+export type TaskType = "binary" | "multiclass" | "regression" | "multi-target";
+
+export const isClass = (target: Target): boolean => target.kind === "binary" || target.kind === "multiclass";
+
+export function taskType({ targets: [first, ...rest] }: Task): TaskType {
+  if (!first || rest.length > 0) return "multi-target";
+  return first.kind === "ordinal" ? "multiclass" : first.kind;
+}
+
+/** The number of columns in a model's predictions. */
+export function outputCount(task: Task): number {
+  return task.targets.reduce((count, target) => count + (target.kind === "multiclass" ? target.classes.length : 1), 0);
+}
+
+/** The space in which squared or absolute error comes closest to the metric. */
+export function labelSpace({ metric, lowestLabel }: Task): "raw" | "log" | "log1p" {
+  if (metric.family === "rmsle") return "log1p";
+  if (!["mape", "smape", "rmspe"].includes(metric.family) || lowestLabel < 0) return "raw";
+  return lowestLabel > 0 ? "log" : "log1p";
+}
+
+export function smoothLoss({ metric, targets }: Task): "logloss" | "l1" | "l2" {
+  if (targets.every(isClass)) return "logloss";
+  return ["mae", "median_ae", "mape", "smape"].includes(metric.family) ? "l1" : "l2";
+}

@@ -1,0 +1,35 @@
+/** The run's wall clock, in seconds. Installing and waiting on Kaggle are left out. */
+export class Clock {
+  /** `startedAt` is on the scale of `performance.now()`, where 0 is the start of the process. */
+  constructor(
+    readonly total: number,
+    private startedAt: number = performance.now(),
+  ) {}
+
+  now(): number {
+    return (performance.now() - this.startedAt) / 1000;
+  }
+
+  until(moment: number): number {
+    return moment - this.now();
+  }
+
+  /** When the report must begin, if the process is to exit on time. */
+  get end(): number {
+    return this.total - Math.min(3, 0.6 + this.total / 100);
+  }
+
+  /** The moment at which `share` of the time is spent. */
+  at(share: number): number {
+    return this.end * share;
+  }
+
+  async excluding<T>(work: () => Promise<T>): Promise<T> {
+    const began = performance.now();
+    try {
+      return await work();
+    } finally {
+      this.startedAt += performance.now() - began;
+    }
+  }
+}

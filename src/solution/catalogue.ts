@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { defineOperator, type Operator } from "./operator.js";
+import { fittedFeatures } from "./operators/fitted-features.js";
+import { models } from "./operators/models.js";
+import { rowFeatures } from "./operators/row-features.js";
+
+const none = z.strictObject({});
+const ensemble = {
+  accepts: ["predictions"],
+  arity: [1, Infinity],
+  output: "predictions",
+  scope: "label-reading",
+} as const;
+
+const operators: Operator[] = [
+  defineOperator({
+    type: "data.table",
+    description: "The typed columns of train and test, without the labels.",
+    accepts: [],
+    arity: [0, 0],
+    output: "table",
+    scope: "row-local",
+    params: none,
+  }),
+  ...rowFeatures,
+  ...fittedFeatures,
+  ...models,
+  defineOperator({
+    type: "ensemble.blend",
+    description: "A weighted mean of models. With no weights it is a soft vote.",
+    ...ensemble,
+    params: z.strictObject({
+      weights: z.array(z.number().positive()).nullable().default(null).describe("One for each input"),
+    }),
+  }),
+  defineOperator({
+    type: "ensemble.stack",
+    description: "A linear model over the out-of-fold predictions of other models.",
+    ...ensemble,
+    params: none,
+  }),
+  defineOperator({
+    type: "submit.table",
+    description: "Fit the output to the metric: a threshold, class weights, cut points, a temperature or a scale.",
+    accepts: ["predictions"],
+    arity: [1, 1],
+    output: "submission",
+    scope: "label-reading",
+    params: none,
+  }),
+];
+
+export const CATALOGUE: ReadonlyMap<string, Operator> = new Map(operators.map((operator) => [operator.type, operator]));

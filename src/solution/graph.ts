@@ -1,0 +1,41 @@
+import { z } from "zod";
+
+export const nodeSchema = z.object({
+  id: z.string().min(1),
+  type: z.string(),
+  params: z.record(z.string(), z.unknown()).default({}),
+  inputs: z.array(z.string()).default([]),
+});
+export type GraphNode = z.infer<typeof nodeSchema>;
+/** A solution, or the part of one that ends in a model. */
+export type Graph = readonly GraphNode[];
+
+export const DATA: GraphNode = { id: "data", type: "data.table", params: {}, inputs: [] };
+
+export function node(
+  id: string,
+  type: string,
+  inputs: readonly string[],
+  params: Record<string, unknown> = {},
+): GraphNode {
+  return { id, type, params, inputs: [...inputs] };
+}
+
+/** The nodes that `id` depends on, each after its own inputs, ending with that node. */
+export function upstream<Node extends GraphNode>(nodes: Iterable<Node>, ...ids: string[]): Node[] {
+  const byId = new Map([...nodes].map((each) => [each.id, each]));
+  const visited = new Set<string>();
+  const ordered: Node[] = [];
+  const visit = (id: string): void => {
+    const found = byId.get(id);
+    if (!found || visited.has(id)) return;
+    visited.add(id);
+    found.inputs.forEach(visit);
+    ordered.push(found);
+  };
+  ids.forEach(visit);
+  return ordered;
+}
+
+export const familyOf = ({ type }: Pick<GraphNode, "type">): string => type.slice(type.indexOf(".") + 1);
+export const isModel = ({ type }: Pick<GraphNode, "type">): boolean => type.startsWith("model.");
