@@ -1,0 +1,84 @@
+import { basename } from "node:path";
+import { createLogUpdate } from "log-update";
+import { asLoss, parseMetric } from "../competition/metrics.js";
+import { type LedgerEvent, STAGE_NAMES } from "../execution/events.js";
+import type { Ledger } from "../execution/ledger.js";
+import { duration, figure, oneLine, textTable } from "../reporting/format.js";
+import { sortBy } from "../run/lists.js";
+
+const MODELS_SHOWN = 6;
+const BAR_WIDTH = 24;
+
+/** One line for each event that a person would want in a log. */
+export function plainLine(event: LedgerEvent): string | undefined {
+  switch (event.type) {
+    case "run_started":
+      return `solving ${event.folder} in ${duration(event.seconds)}; workers: ${event.workers}`;
+    case "task_set":
+      return `metric: ${event.metric}; folds: ${event.folds}`;
+    case "stage_started":
+      return `stage ${event.stage}${event.attempt > 1 ? `, attempt ${event.attempt}` : ""}`;
+    case "model_finished":
+      if (event.outcome.status === "scored") return `  ${event.id}: ${figure(event.outcome.score)}`;
+      return `  ${event.id}: ${event.outcome.status === "pruned" ? "pruned" : event.outcome.message.slice(0, 160)}`;
+    case "submission_written":
+      return `  submission written: ${figure(event.score)}`;
+    case "warning":
+      return `warning: ${event.message}`;
+    default:
+      return undefined;
+  }
+}
+
+export function frame(ledger: Ledger, now: number): string {
+  const [started] = ledger.all("run_started");
+  const task = ledger.all("task_set").at(-1);
+  if (!started || !task) return "";
+  const metric = parseMetric(task.metric);
+  const finished = new Map(
+    ledger.all("stage_finished").map(({ stage, problems }) => [stage, problems.length > 0 ? "!" : "✓"]),
+  );
+  const active = ledger.all("stage_started").at(-1)?.stage;
+  const stages = STAGE_NAMES.map(
+    (name) => `${finished.get(name) ?? (name === active ? "▸" : "·")} ${name.replace("_engineering", "s")}`,
+  );
+  const done = new Set(ledger.current("model_finished").map(({ id }) => id));
+  const running = ledger.current("model_started").filter(({ id }) => !done.has(id));
+  const models = sortBy(ledger.scoredModels(), ({ score }) => asLoss(metric, score));
+  const best = ledger.current("submission_written").at(-1);
+  const filled = Math.min(BAR_WIDTH, Math.round((BAR_WIDTH * now) / started.seconds));
+  return [
+    `${oneLine(basename(started.folder))}  ${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)}  ${duration(Math.max(0, started.seconds - now))} left`,
+    stages.join("  "),
+    "",
+    `${metric.title} on disk: ${best ? figure(best.score) : "none yet"}   models scored: ${models.length}`,
+    textTable(
+      models.slice(0, MODELS_SHOWN).map(({ id, score }) => [id, figure(score)]),
+      "  ",
+    ),
+    running.length > 0 && active !== "report" ? oneLine(`fitting: ${running.map(({ id }) => id).join(", ")}`) : "",
+  ].join("\n");
+}
+
+/** Follows a run on standard error: redrawn in place on a terminal, as plain lines anywhere else. */
+export function follow(ledger: Ledger, stream: NodeJS.WriteStream = process.stderr): void {
+  if (!stream.isTTY || process.env.TERM === "dumb") {
+    ledger.listen((event) => {
+      const line = plainLine(event);
+      if (line) stream.write(`${event.at.toFixed(1).padStart(6)}s ${oneLine(line)}\n`);
+    });
+    return;
+  }
+  const update = createLogUpdate(stream, { showCursor: true });
+  const timer = setInterval(() => update(frame(ledger, ledger.now())), 250).unref();
+  ledger.listen((event) => {
+    if (event.type === "warning") {
+      update.clear();
+      stream.write(`Warning: ${oneLine(event.message)}\n`);
+    }
+    if (event.type !== "run_finished") return;
+    clearInterval(timer);
+    update(frame(ledger, event.at));
+    update.done();
+  });
+}

@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { nodeSchema } from "../solution/graph.js";
+
+export const LEDGER_VERSION = 1;
+
+export const STAGE_NAMES = ["eda", "feature_engineering", "train", "tune", "submission", "report"] as const;
+const stage = z.enum(["load", ...STAGE_NAMES]);
+export type StageName = z.infer<typeof stage>;
+
+const author = z.enum(["built-in", "llm"]);
+export type AuthorName = z.infer<typeof author>;
+
+/** Why an attempt did not pass, worded for the author who gets the next one. */
+export const problemSchema = z.object({ subject: z.string(), cause: z.string(), message: z.string() });
+export type Problem = z.infer<typeof problemSchema>;
+
+export const measureSchema = z.object({
+  /** The competition's metric on all out-of-fold predictions. */
+  score: z.number(),
+  /** The smooth loss on the same predictions. */
+  loss: z.number(),
+  foldScores: z.array(z.number()),
+});
+export type Measure = z.infer<typeof measureSchema>;
+
+const scoredSchema = measureSchema.extend({
+  status: z.literal("scored"),
+  foldLosses: z.array(z.number()),
+  /** Where each fold stopped; empty for a model that does not stop early. */
+  rounds: z.array(z.number()),
+  importance: z.record(z.string(), z.number()),
+  seconds: z.number(),
+});
+const outcomeSchema = z.discriminatedUnion("status", [
+  scoredSchema,
+  z.object({ status: z.literal("pruned"), foldLosses: z.array(z.number()), seconds: z.number() }),
+  z.object({ status: z.literal("failed"), cause: z.string(), message: z.string(), seconds: z.number() }),
+]);
+export type Scored = z.infer<typeof scoredSchema>;
+export type Outcome = z.infer<typeof outcomeSchema>;
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), at: z.number(), ...shape });
+
+export const eventSchema = z.discriminatedUnion("type", [
+  event("run_started", { formatVersion: z.int(), folder: z.string(), seconds: z.number(), workers: z.int() }),
+  /** Scores before it are not comparable with those after. */
+  event("task_set", { metric: z.string(), folds: z.int(), fingerprint: z.string() }),
+  event("stage_started", { stage, attempt: z.int() }),
+  event("stage_finished", { stage, attempts: z.int(), seconds: z.number(), problems: z.array(problemSchema) }),
+  event("node_added", { node: nodeSchema }),
+  event("model_started", { id: z.string() }),
+  event("model_finished", { id: z.string(), stage, family: z.string(), outcome: outcomeSchema }),
+  event("idea_judged", {
+    name: z.string(),
+    author,
+    hypothesis: z.string(),
+    verdict: z.enum(["kept", "no gain", "failed", "refused", "not measured"]),
+    /** The relative fall in error. */
+    gain: z.number().nullable(),
+  }),
+  event("ensemble_measured", { method: z.string(), members: z.int(), measure: measureSchema }),
+  event("submission_written", { score: z.number(), members: z.record(z.string(), z.number().nullable()) }),
+  /** Its figures are still placeholders, such as {{score}}. */
+  event("summary_written", { author, text: z.string() }),
+  event("warning", { message: z.string() }),
+  event("run_finished", { status: z.enum(["finished", "failed", "interrupted"]), busySeconds: z.number() }),
+]);
+export type LedgerEvent = z.infer<typeof eventSchema>;
+export type EventOf<Type extends LedgerEvent["type"]> = Extract<LedgerEvent, { type: Type }>;
+export type NewEvent = { [Type in LedgerEvent["type"]]: Omit<EventOf<Type>, "at"> }[LedgerEvent["type"]];

@@ -1,0 +1,98 @@
+import type { Clock } from "../run/clock.js";
+import { type Executor, type Job, JobFailure } from "./jobs.js";
+
+/** Lower goes first. Work already begun is finished before more is taken on. */
+export const PRIORITY = { urgent: 0, stage: 1, background: 2, stageTurn: 3, backgroundTurn: 4 } as const;
+export type Priority = (typeof PRIORITY)[keyof typeof PRIORITY];
+
+export interface Terms {
+  priority: Priority;
+  /** The moment on the run's clock by which the job must be done. */
+  deadline: number;
+  /** Withdraws the job if it has not begun. */
+  signal?: AbortSignal;
+}
+
+interface Entry {
+  priority: Priority;
+  /** Returns nothing when it took no worker. */
+  start: () => Promise<unknown> | undefined;
+}
+
+/** Hands the most urgent waiting job to each worker that comes free. */
+export class JobQueue {
+  /** Worker time spent on jobs so far. */
+  busySeconds = 0;
+  private readonly waiting: Entry[] = [];
+  private running = 0;
+  private isDispatchDue = false;
+
+  constructor(
+    private readonly executor: Executor,
+    private readonly clock: Clock,
+  ) {}
+
+  get slots(): number {
+    return this.executor.slots;
+  }
+
+  run(job: Omit<Job, "seconds">, { priority, deadline, signal }: Terms): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.enqueue({
+        priority,
+        start: () => {
+          const seconds = this.clock.until(deadline);
+          if (!signal?.aborted && seconds > 0) return this.executor.run({ ...job, seconds }).then(resolve, reject);
+          reject(
+            signal?.aborted
+              ? new JobFailure("cancelled", "It was withdrawn.")
+              : new JobFailure("timeout", "No time was left for it."),
+          );
+          return undefined;
+        },
+      });
+    });
+  }
+
+  /**
+   * Resolves when a worker is free and nothing more pressing waits. Planning the next model only then
+   * keeps the workers busy, and lets it be sized by the time that is really left.
+   */
+  turn(priority: Priority): Promise<void> {
+    return new Promise((resolve) => this.enqueue({ priority, start: () => void resolve() }));
+  }
+
+  private enqueue(entry: Entry): void {
+    this.waiting.splice(this.waiting.findLastIndex(({ priority }) => priority <= entry.priority) + 1, 0, entry);
+    this.dispatchSoon();
+  }
+
+  /** Deferred, so that whoever awaited the last result can queue its successor first. */
+  private dispatchSoon(): void {
+    if (this.isDispatchDue) return;
+    this.isDispatchDue = true;
+    setImmediate(() => {
+      this.isDispatchDue = false;
+      this.dispatch();
+    });
+  }
+
+  private dispatch(): void {
+    while (this.running < this.slots) {
+      const entry = this.waiting.shift();
+      if (!entry) return;
+      const began = this.clock.now();
+      const work = entry.start();
+      if (!work) {
+        this.dispatchSoon();
+        return;
+      }
+      this.running++;
+      void work.finally(() => {
+        this.running--;
+        this.busySeconds += this.clock.now() - began;
+        this.dispatchSoon();
+      });
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import { existsSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { range } from "../run/lists.js";
+import { type Executor, type Job, JobFailure } from "./jobs.js";
+import { Worker, type WorkerOptions } from "./worker.js";
+
+const CPU_QUOTA = "/sys/fs/cgroup/cpu.max";
+
+/** The machine's cores, or a container's share of them. */
+export function usableCores(): number {
+  const [quota, period] = existsSync(CPU_QUOTA) ? readFileSync(CPU_QUOTA, "utf8").split(" ").map(Number) : [];
+  return Math.min(availableParallelism(), Math.ceil(Number(quota) / Number(period)) || Infinity);
+}
+
+/** Warm workers on this machine. One that dies is replaced when it is next needed. */
+export class LocalPool implements Executor {
+  private readonly all = new Set<Worker>();
+  private readonly idle: Worker[];
+  private isClosed = false;
+
+  constructor(
+    readonly slots: number,
+    private readonly options: WorkerOptions,
+  ) {
+    this.idle = range(slots).map(() => this.start());
+  }
+
+  private start(): Worker {
+    const worker = new Worker(this.options);
+    this.all.add(worker);
+    return worker;
+  }
+
+  async run(job: Job): Promise<unknown> {
+    const closed = new JobFailure("cancelled", "The run has ended.");
+    if (this.isClosed) throw closed;
+    const waiting = this.idle.shift();
+    const worker = waiting?.isAlive ? waiting : this.start();
+    try {
+      return await worker.run(job);
+    } catch (error) {
+      throw this.isClosed ? closed : error;
+    } finally {
+      // The warmest worker goes to the front, and a dead one is not replaced while a live one is free.
+      if (worker.isAlive) this.idle.unshift(worker);
+      else this.all.delete(worker);
+    }
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const worker of this.all) worker.kill();
+  }
+}

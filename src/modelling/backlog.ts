@@ -1,0 +1,37 @@
+import { PRIORITY } from "../execution/job-queue.js";
+import { sum } from "../run/lists.js";
+import type { Modeller } from "./modeller.js";
+import { portfolio, warmUps } from "./portfolio.js";
+import { leadingStudies } from "./tuner.js";
+import { STAGE_ENDS } from "./workbench.js";
+
+/**
+ * Gives a worker that would otherwise idle the next useful thing to do: at the tail of a stage, and for as
+ * long as an author thinks. What it fits, a stage that plans the same model later finds done.
+ */
+export async function workThroughBacklog(modeller: Modeller, signal: AbortSignal): Promise<void> {
+  const { bench, lab, trainer, tuner, publisher } = modeller;
+  const { queue, clock, shape, settings } = bench;
+  const plans = [...warmUps(shape), ...portfolio(shape)];
+  const claims = sum(plans.map(({ share }) => share));
+  const priority = PRIORITY.background;
+  await lab.baseline;
+  for (let trials = 0; ; ) {
+    await queue.turn(PRIORITY.backgroundTurn);
+    if (signal.aborted) return;
+    const plan = plans.find((each) => !trainer.hasBegun(each));
+    const studies = leadingStudies(bench).filter((study) => tuner.hasTimeFor(study, publisher.fitsEnd));
+    const study = studies[trials % studies.length];
+    if (plan) {
+      const coreSeconds = (0.6 * clock.until(clock.at(STAGE_ENDS.train)) * queue.slots * plan.share) / claims;
+      trainer
+        .train(plan, { stage: "train", priority, coreSeconds, deadline: publisher.fitsEnd })
+        .catch(modeller.onError);
+    } else if (study && trials++ < settings.trials) {
+      tuner.trial(study, priority, publisher.fitsEnd).catch(modeller.onError);
+    } else {
+      // New features would give every plan a reason to run again.
+      await new Promise((resolve) => setTimeout(resolve, 250));
+    }
+  }
+}

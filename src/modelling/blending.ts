@@ -1,0 +1,94 @@
+import { asLoss } from "../competition/metrics.js";
+import type { Measure } from "../execution/events.js";
+import { PRIORITY, type Terms } from "../execution/job-queue.js";
+import type { ScoredModel } from "../execution/ledger.js";
+import { at, sortBy, sum, unique } from "../run/lists.js";
+import { type Graph, node, upstream } from "../solution/graph.js";
+import { leaderboard, type Workbench } from "./workbench.js";
+
+export interface Ensemble {
+  method: "single model" | "greedy blend" | "vote" | "stack";
+  /** The whole solution, down to the submit node. */
+  graph: Graph;
+  /** Each member's weight; null where a stacker has no one figure for it. */
+  members: Record<string, number | null>;
+  measure: Measure;
+}
+
+const POOL_SIZE = 20;
+const SMALLEST_WEIGHT = 0.015;
+const ENSEMBLE = "ensemble";
+
+const bestOfEachFamily = (ranked: readonly ScoredModel[]): ScoredModel[] =>
+  ranked.filter((model) => ranked.find(({ family }) => family === model.family) === model);
+
+function combined(bench: Workbench, type: string, members: readonly string[], params = {}): Graph {
+  return upstream([...bench.ledger.nodes(), node(ENSEMBLE, type, members, params)], ENSEMBLE);
+}
+
+const withSubmit = (graph: Graph): Graph => [
+  ...graph,
+  node("submit", "submit.table", [at(graph, graph.length - 1).id]),
+];
+
+export function singleModel(bench: Workbench, model: ScoredModel): Ensemble {
+  const { score, loss, foldScores } = model;
+  const graph = withSubmit(upstream(bench.ledger.nodes(), model.id));
+  return { method: "single model", graph, members: { [model.id]: 1 }, measure: { score, loss, foldScores } };
+}
+
+/** Trials of one study are much alike, so they may not crowd out the other models. */
+function pool(ranked: readonly ScoredModel[]): string[] {
+  const byLoss = sortBy(ranked, ({ loss }) => loss);
+  const ofStage = (stage: string, most: number) => byLoss.filter((model) => model.stage === stage).slice(0, most);
+  const models = [...bestOfEachFamily(ranked), ...ofStage("tune", 5), ...ofStage("train", 14), ...byLoss];
+  return unique(models.map(({ id }) => id)).slice(0, POOL_SIZE);
+}
+
+export async function greedyBlend(bench: Workbench, deadline: number): Promise<Ensemble> {
+  const { scheduler } = bench;
+  const ranked = leaderboard(bench);
+  if (ranked.length === 1) return singleModel(bench, at(ranked, 0));
+  const ids = pool(ranked);
+  const nodes = scheduler.check(combined(bench, "ensemble.blend", ids), "predictions");
+  const { weights, ...measure } = await scheduler.job("weigh", nodes, {}, { priority: PRIORITY.urgent, deadline });
+  const chosen = ids
+    .map((id, index) => ({ id, weight: at(weights, index) }))
+    .filter(({ weight }) => weight >= SMALLEST_WEIGHT);
+  const total = sum(chosen.map(({ weight }) => weight));
+  const members = Object.fromEntries(
+    sortBy(chosen, ({ weight }) => -weight).map(({ id, weight }) => [id, Number((weight / total).toFixed(4))]),
+  );
+  const graph = withSubmit(
+    combined(bench, "ensemble.blend", Object.keys(members), { weights: Object.values(members) }),
+  );
+  return { method: "greedy blend", graph, members, measure };
+}
+
+/** Greedy blending, voting and stacking, each measured on out-of-fold predictions; the best comes first. */
+export async function compareEnsembles(bench: Workbench, deadline: number): Promise<Ensemble[]> {
+  const { scheduler, competition } = bench;
+  const terms: Terms = { priority: PRIORITY.urgent, deadline };
+  const families = bestOfEachFamily(leaderboard(bench)).map(({ id }) => id);
+  const measured = async (method: "vote" | "stack", type: string, ids: string[]): Promise<Ensemble> => {
+    const graph = combined(bench, type, ids);
+    const measure = await scheduler.job("score", scheduler.check(graph, "predictions"), {}, terms);
+    return {
+      method,
+      graph: withSubmit(graph),
+      members: Object.fromEntries(ids.map((id) => [id, method === "vote" ? 1 / ids.length : null])),
+      measure,
+    };
+  };
+  const rivals =
+    families.length > 1
+      ? [measured("vote", "ensemble.blend", families.slice(0, 4)), measured("stack", "ensemble.stack", families)]
+      : [];
+  const settled = await Promise.allSettled([greedyBlend(bench, deadline), ...rivals]);
+  const found = settled.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
+
+  // A win on the metric alone is often luck, so it counts only when the smooth loss does not contradict it.
+  const lowest = Math.min(...found.map(({ measure }) => measure.loss));
+  const byScore = sortBy(found, ({ measure }) => asLoss(competition.task.metric, measure.score));
+  return sortBy(byScore, ({ measure }) => Number(measure.loss > lowest * 1.003));
+}

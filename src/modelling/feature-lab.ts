@@ -1,0 +1,166 @@
+import type { AuthorName, Outcome, Scored, StageName } from "../execution/events.js";
+import { PRIORITY } from "../execution/job-queue.js";
+import { mean, share, sortBy } from "../run/lists.js";
+import { CATALOGUE } from "../solution/catalogue.js";
+import { type BaseFeatures, baseFeatures } from "./base-features.js";
+import { type FeatureSet, type FeatureSets, joined, modelOn } from "./feature-sets.js";
+import { yardstick } from "./portfolio.js";
+import { errorOf, type Workbench } from "./workbench.js";
+
+export interface Idea extends FeatureSet {
+  name: string;
+  hypothesis: string;
+  /** Its nodes that give categories, for a model that encodes them itself. Used if the idea is kept. */
+  categories?: string[];
+  /** Its nodes for linear models. Used whatever the verdict, since trees cannot judge them. */
+  wide?: string[];
+}
+
+export interface Trial {
+  idea: Idea;
+  verdict: "kept" | "no gain" | "failed" | "refused" | "not measured";
+  gain: number | null;
+  failure?: { cause: string; message: string };
+}
+
+/** The baseline may overrun a very short clock: a late submission is worth more than none. */
+const BASELINE_SECONDS = 120;
+
+const readsLabel = (set: FeatureSet): boolean =>
+  set.nodes.some(({ type }) => CATALOGUE.get(type)?.scope === "label-reading");
+
+/** Measures feature ideas with one quick model on the shared folds, and holds the best features so far. */
+export class FeatureLab {
+  readonly base: BaseFeatures;
+  readonly baseline: Promise<Outcome>;
+  sets: FeatureSets;
+  /** The yardstick on `sets.best`. */
+  reference: Scored | undefined;
+  private readonly params: Record<string, unknown>;
+  private rounds = 0;
+  private lastRound: Promise<unknown>;
+
+  constructor(private readonly bench: Workbench) {
+    const base = baseFeatures(bench.competition);
+    this.base = base;
+    this.sets = { base, best: base, categorical: base, wide: base };
+    this.params = yardstick(bench.shape, bench.clock.total * bench.queue.slots);
+    this.baseline = this.measure(base, "baseline", "load", Math.max(bench.clock.end, BASELINE_SECONDS)).then(
+      (outcome) => {
+        if (outcome.status === "scored") this.reference = outcome;
+        return outcome;
+      },
+    );
+    this.lastRound = this.baseline;
+  }
+
+  /** Rounds times learning rate that the yardstick needed. */
+  get distance(): number {
+    const rounds = mean(this.reference?.rounds ?? [100]);
+    const wasCutOff = rounds > 0.85 * Number(this.params.rounds);
+    const sampled = Math.max(1, this.bench.shape.rows / Number(this.params.maxRows ?? Infinity));
+    return Math.max(10, rounds) * Number(this.params.learningRate) * (wasCutOff ? 2 : 1) * Math.sqrt(sampled);
+  }
+
+  private measure(
+    features: FeatureSet,
+    id: string,
+    stage: StageName,
+    deadline: number,
+    isHopeless?: (losses: readonly number[]) => boolean,
+  ): Promise<Outcome> {
+    const graph = modelOn(features, id, "model.lightgbm", this.params);
+    return this.bench.scheduler.evaluate({ graph, stage, priority: PRIORITY.stage, deadline, isHopeless });
+  }
+
+  /** Rounds take turns, so that each is measured against all that the last one kept. */
+  judge(ideas: readonly Idea[], author: AuthorName, deadline: () => number): Promise<Trial[]> {
+    const round = this.lastRound.then(() => this.judgeNow(ideas, author, deadline()));
+    this.lastRound = round;
+    return round;
+  }
+
+  private async judgeNow(ideas: readonly Idea[], author: AuthorName, deadline: number): Promise<Trial[]> {
+    const { bench, reference } = this;
+    const before = this.sets.best;
+    const gainOf = (outcome: Scored) =>
+      reference ? 1 - errorOf(bench, outcome) / (errorOf(bench, reference) || Number.MIN_VALUE) : 0;
+    const wins = (losses: readonly number[]) =>
+      losses.map((loss, fold) => loss < (reference?.foldLosses[fold] ?? Infinity));
+    // Where folds are large, two lost in a row settle it.
+    const isHopeless = (losses: readonly number[]) =>
+      !bench.shape.isSmall && losses.length > 1 && !wins(losses).includes(true);
+
+    const pending: Promise<{ idea: Idea; outcome: Outcome | undefined }>[] = [];
+    for (const idea of ideas) {
+      await bench.queue.turn(PRIORITY.stage);
+      const hasTime = bench.clock.until(deadline) * bench.queue.slots > (reference?.seconds ?? 0);
+      const outcome = hasTime
+        ? this.measure(joined(before, idea), `with_${idea.name}`, "feature_engineering", deadline, isHopeless)
+        : undefined;
+      pending.push(Promise.resolve(outcome).then((found) => ({ idea, outcome: found })));
+    }
+    const measured = await Promise.all(pending);
+
+    const helpful = measured.flatMap(({ idea, outcome }) =>
+      outcome?.status === "scored" && gainOf(outcome) > 0 && share(wins(outcome.foldLosses), Boolean) >= 0.5
+        ? [{ idea, outcome }]
+        : [],
+    );
+    const kept = await this.adopt(
+      sortBy(helpful, ({ outcome }) => errorOf(bench, outcome)),
+      deadline,
+    );
+
+    const trials = measured.map(({ idea, outcome }): Trial => {
+      const gain = outcome?.status === "scored" ? Math.max(-1e6, gainOf(outcome)) : null;
+      if (outcome && outcome.status !== "failed")
+        return { idea, gain, verdict: kept.includes(idea) ? "kept" : "no gain" };
+      if (!outcome || outcome.cause === "timeout" || outcome.cause === "cancelled")
+        return { idea, gain, verdict: "not measured" };
+      return { idea, gain, verdict: "failed", failure: outcome };
+    });
+    for (const { idea, verdict, gain } of trials) {
+      if (idea.wide && verdict !== "failed")
+        this.sets.wide = joined(this.sets.wide, { nodes: idea.nodes, outputs: idea.wide });
+      bench.ledger.record({ type: "idea_judged", name: idea.name, author, hypothesis: idea.hypothesis, verdict, gain });
+    }
+    return trials;
+  }
+
+  /** Ideas that each help may overlap, so together they must still match the best one alone. */
+  private async adopt(helpful: readonly { idea: Idea; outcome: Scored }[], deadline: number): Promise<Idea[]> {
+    const [first] = helpful;
+    if (!first) return [];
+    let kept = helpful.map(({ idea }) => idea);
+    this.reference = first.outcome;
+    if (kept.length > 1) {
+      const extension = Math.min(this.bench.clock.end, deadline + 0.1 * this.bench.clock.total);
+      const together = await this.measure(
+        joined(this.sets.best, ...kept),
+        `with_ideas_${++this.rounds}`,
+        "feature_engineering",
+        extension,
+      );
+      if (together.status === "scored" && errorOf(this.bench, together) <= 1.002 * errorOf(this.bench, first.outcome))
+        this.reference = together;
+      else kept = [first.idea];
+    }
+    const { base, best, categorical, wide } = this.sets;
+    const asCategories = kept.flatMap((idea) =>
+      idea.categories ? [{ nodes: idea.nodes, outputs: idea.categories }] : [],
+    );
+    const own = kept.filter((idea) => !idea.categories && !idea.wide);
+    this.sets = {
+      base,
+      best: joined(best, ...kept),
+      categorical: joined(
+        categorical,
+        ...kept.filter((idea) => !idea.categories || !readsLabel(idea)),
+        ...asCategories,
+      ),
+      wide: joined(wide, ...own),
+    };
+    return kept;
+  }
+}

@@ -1,0 +1,145 @@
+import { clamp } from "../run/lists.js";
+import type { FeatureSets } from "./feature-sets.js";
+import type { Shape } from "./shape.js";
+
+/** A model to try. The clock sets its rounds, and may raise its learning rate. */
+export interface ModelPlan {
+  name: string;
+  type: string;
+  features: keyof FeatureSets;
+  params: Record<string, unknown>;
+  /** Its claim on the time, beside the other plans'. */
+  share: number;
+  /** When time is short, a required model is cut down; any other is skipped. */
+  isRequired: boolean;
+}
+
+const plan = (
+  name: string,
+  family: string,
+  features: ModelPlan["features"],
+  share: number,
+  params: ModelPlan["params"],
+  isRequired = false,
+): ModelPlan => ({
+  name,
+  type: `model.${family}`,
+  features,
+  params,
+  share,
+  isRequired,
+});
+
+const objective = (shape: Shape) => ({ loss: shape.isAbsolute ? "huber" : "l2", logTarget: shape.isSkewed });
+
+/** The quick LightGBM that gives the first submission, and by which feature ideas are judged. */
+export function yardstick(shape: Shape, coreSeconds: number): Record<string, unknown> {
+  const affordableRows = Math.round(
+    (clamp(coreSeconds, 60, 600) * 12_000) / (Math.max(10, shape.columns) * shape.outputs),
+  );
+  return {
+    ...objective(shape),
+    rounds: 300,
+    learningRate: shape.isSmall ? 0.1 : 0.15,
+    leaves: shape.isSmall ? 8 : 24,
+    minLeaf: clamp(Math.round(shape.rows / 100), 2, 20),
+    rowShare: 1,
+    columnShare: 0.5,
+    l2: 3,
+    maxRows: affordableRows < shape.rows ? Math.max(500, affordableRows) : null,
+  };
+}
+
+/** Leaves that grow with the data keep a forest's size, and its time, in bounds. */
+const forestLeaf = (shape: Shape): number =>
+  Math.ceil((shape.rows * Math.sqrt(shape.outputs)) / 6000) + (shape.hasClasses ? 1 : 0);
+
+/** Cheap models on the base features, for workers that would idle while features are being judged. */
+export function warmUps(shape: Shape): ModelPlan[] {
+  return [
+    plan("extra_trees_raw", "extra_trees", "base", 0.4, {
+      minLeaf: forestLeaf(shape),
+      columnShare: 0.5,
+      logTarget: shape.isSkewed,
+    }),
+    plan("linear_raw", "linear", "base", 0.3, { l2: 3, logTarget: shape.isSkewed }),
+  ];
+}
+
+/** One of each family, then variants that tend to earn a place in the blend by differing from those. */
+export function portfolio(shape: Shape): ModelPlan[] {
+  const { isSmall, hasClasses } = shape;
+  const boosted = objective(shape);
+  const logTarget = shape.isSkewed;
+  const minLeaf = (usual: number) => clamp(Math.round(shape.rows / 80), 2, usual);
+  const linear = { l2: shape.hasText ? 0.7 : 3, numberWeight: shape.hasText ? 0.1 : 0.3, logTarget };
+  return [
+    plan("linear", "linear", "wide", 0.4, linear, true),
+    plan(
+      "lightgbm",
+      "lightgbm",
+      "best",
+      2,
+      {
+        ...boosted,
+        learningRate: 0.025,
+        leaves: isSmall ? 8 : hasClasses ? 31 : 63,
+        minLeaf: minLeaf(hasClasses ? 20 : 8),
+        columnShare: 0.4,
+      },
+      true,
+    ),
+    plan(
+      "catboost",
+      "catboost",
+      "categorical",
+      3,
+      { ...boosted, learningRate: 0.04, depth: isSmall ? 5 : hasClasses ? 6 : 7, rowShare: 0.9, columnShare: 1, l2: 3 },
+      true,
+    ),
+    plan("extra_trees", "extra_trees", "best", 0.7, { minLeaf: forestLeaf(shape), columnShare: 0.4, logTarget }, true),
+    plan(
+      "xgboost",
+      "xgboost",
+      "best",
+      1.2,
+      {
+        ...boosted,
+        learningRate: 0.03,
+        depth: isSmall ? 4 : hasClasses ? 6 : 8,
+        rowShare: 0.75,
+        columnShare: 0.5,
+        minChildWeight: hasClasses ? 1 : 3,
+        categories: "codes",
+      },
+      true,
+    ),
+    plan(
+      "random_forest",
+      "random_forest",
+      "best",
+      0.4,
+      { minLeaf: forestLeaf(shape) + 1, columnShare: 0.25, logTarget },
+      true,
+    ),
+    plan("lightgbm_random_splits", "lightgbm", "best", 1.2, {
+      ...boosted,
+      learningRate: 0.03,
+      leaves: isSmall ? 16 : 48,
+      minLeaf: minLeaf(5),
+      rowShare: 0.9,
+      columnShare: 0.5,
+      extraTrees: true,
+    }),
+    plan("lightgbm_shallow", "lightgbm", "base", 0.8, {
+      loss: shape.isAbsolute ? "l1" : "l2",
+      learningRate: 0.04,
+      leaves: isSmall ? 4 : 10,
+      minLeaf: minLeaf(5),
+      rowShare: 0.95,
+      columnShare: 0.6,
+      maxBins: 1023,
+    }),
+    plan("linear_tight", "linear", "wide", 0.3, { ...linear, l2: linear.l2 * 5 }),
+  ];
+}

@@ -1,0 +1,50 @@
+import { clamp } from "../run/lists.js";
+import type { ModelPlan } from "./portfolio.js";
+
+export interface Pace {
+  /** What a fold costs before its first round. */
+  setupSeconds: number;
+  roundSeconds: number;
+}
+
+export interface Allowance {
+  foldSeconds: number;
+  rows: number;
+  /** Rounds times learning rate that the yardstick needed: roughly the same at any rate. */
+  distance: number;
+}
+
+const FASTEST_RATE = 0.3;
+const MOST_ROUNDS = 8000;
+const TREES = { fewest: 24, most: 300 };
+/** How much further than the yardstick each family usually has to go. */
+const DISTANCE: Record<string, number> = { "model.catboost": 3, "model.xgboost": 1.2 };
+
+export const isBoosted = (plan: Pick<ModelPlan, "params">): boolean => typeof plan.params.learningRate === "number";
+
+/** The two round counts at which to time a model, or undefined for one that has no rounds. */
+export function probeRounds(plan: ModelPlan): [number, number] | undefined {
+  if (isBoosted(plan)) return [2, 18];
+  return plan.type === "model.random_forest" || plan.type === "model.extra_trees" ? [1, 4] : undefined;
+}
+
+/**
+ * Params with which a model converges inside its allowance, since one that is cut off early wastes its time.
+ * Undefined when it cannot and is not required.
+ */
+export function fitToClock(plan: ModelPlan, pace: Pace, allowance: Allowance): Record<string, unknown> | undefined {
+  const affordable = Math.max(allowance.foldSeconds - pace.setupSeconds, allowance.foldSeconds / 4) / pace.roundSeconds;
+  const distance = allowance.distance * (DISTANCE[plan.type] ?? 1.2) * (plan.params.extraTrees ? 2 : 1);
+  const fewest = isBoosted(plan) ? clamp(distance / FASTEST_RATE / 2, 30, 150) : TREES.fewest;
+  if (affordable < fewest && !plan.isRequired) return undefined;
+
+  const affordableShare = allowance.foldSeconds / (pace.setupSeconds + fewest * pace.roundSeconds);
+  const rows = Math.min(allowance.rows, Number(plan.params.maxRows ?? Infinity));
+  const sample =
+    affordableShare < 0.8 && rows > 2000 ? { maxRows: Math.max(2000, Math.round(rows * affordableShare)) } : {};
+  const rounds = Math.round(Math.max(fewest, affordable));
+  if (!isBoosted(plan)) return { ...plan.params, ...sample, rounds: Math.min(rounds, TREES.most) };
+  const wanted = Number(plan.params.learningRate);
+  const learningRate = Number(clamp((1.25 * distance) / rounds, wanted, Math.max(wanted, FASTEST_RATE)).toPrecision(2));
+  return { ...plan.params, ...sample, learningRate, rounds: Math.min(MOST_ROUNDS, Math.round(rounds * 1.15)) };
+}

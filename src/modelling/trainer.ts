@@ -1,0 +1,111 @@
+import type { Outcome, StageName } from "../execution/events.js";
+import { PRIORITY, type Terms } from "../execution/job-queue.js";
+import { JobFailure } from "../execution/jobs.js";
+import { sum } from "../run/lists.js";
+import { GraphError } from "../solution/operator.js";
+import type { FeatureLab } from "./feature-lab.js";
+import { type FeatureSet, modelOn } from "./feature-sets.js";
+import type { ModelPlan } from "./portfolio.js";
+import { fitToClock, probeRounds } from "./sizing.js";
+import type { Workbench } from "./workbench.js";
+
+export interface Training {
+  plan: ModelPlan;
+  /** Undefined for a model that was skipped for lack of time. */
+  outcome: Outcome | undefined;
+}
+
+export interface Slot extends Terms {
+  stage: StageName;
+  coreSeconds: number;
+}
+
+/** Cells that a model with no rounds to count gets through in a second, at worst. */
+const CELLS_PER_SECOND = 3_000_000;
+
+/** Sizes planned models to the clock and fits them. A plan is fitted once on any one set of features. */
+export class Trainer {
+  private readonly begun = new Map<string, Promise<Training>>();
+  private readonly ids = new Set<string>();
+
+  constructor(
+    private readonly bench: Workbench,
+    private readonly lab: FeatureLab,
+  ) {}
+
+  private keyOf(plan: ModelPlan): string {
+    return JSON.stringify([plan.type, plan.params, this.lab.sets[plan.features].outputs]);
+  }
+
+  hasBegun(plan: ModelPlan): boolean {
+    return this.begun.has(this.keyOf(plan));
+  }
+
+  /** Starts each plan as a worker comes free, with its share of the time then left before `end`. */
+  async trainAll(plans: readonly ModelPlan[], end: number, lastMoment: () => number): Promise<Training[]> {
+    const { queue, clock } = this.bench;
+    const trainings: Promise<Training>[] = [];
+    for (const [index, plan] of plans.entries()) {
+      await queue.turn(PRIORITY.stageTurn);
+      const claims = sum(plans.slice(index).map((each) => (each === plan || !this.hasBegun(each) ? each.share : 0)));
+      const coreSeconds = (Math.max(0, clock.until(end)) * queue.slots * plan.share) / claims;
+      trainings.push(
+        this.train(plan, { stage: "train", priority: PRIORITY.stage, coreSeconds, deadline: lastMoment() }),
+      );
+    }
+    return Promise.all(trainings);
+  }
+
+  train(plan: ModelPlan, slot: Slot): Promise<Training> {
+    const key = this.keyOf(plan);
+    const training = this.begun.get(key) ?? this.sizeAndFit(plan, slot).then((outcome) => ({ plan, outcome }));
+    this.begun.set(key, training);
+    return training;
+  }
+
+  private async sizeAndFit(plan: ModelPlan, slot: Slot): Promise<Outcome | undefined> {
+    const { scheduler, clock, queue } = this.bench;
+    if (clock.until(slot.deadline) <= 0 || (slot.coreSeconds <= 0 && !plan.isRequired)) return undefined;
+    const features = this.lab.sets[plan.features];
+    let id = plan.name;
+    for (let copy = 2; this.ids.has(id); copy++) id = `${plan.name}_${copy}`;
+    this.ids.add(id);
+
+    // A model that cannot even be timed is evaluated as planned, which puts its failure in the ledger.
+    const params = await this.size(plan, features, slot).catch((error: unknown) => {
+      if (error instanceof JobFailure || error instanceof GraphError) return plan.params;
+      throw error;
+    });
+    if (!params) return undefined;
+    const patience = Math.max(3, (3 * slot.coreSeconds) / queue.slots, 0.15 * clock.total);
+    const deadline =
+      slot.priority === PRIORITY.background ? slot.deadline : Math.min(slot.deadline, clock.now() + patience);
+    return scheduler.evaluate({
+      graph: modelOn(features, id, plan.type, params),
+      stage: slot.stage,
+      priority: slot.priority,
+      deadline,
+    });
+  }
+
+  private async size(plan: ModelPlan, features: FeatureSet, slot: Slot): Promise<Record<string, unknown> | undefined> {
+    const { scheduler, dataset, shape } = this.bench;
+    const foldSeconds = slot.coreSeconds / dataset.folds.length;
+    const rows = dataset.folds.at(-1)?.train.length ?? shape.rows;
+    const rounds = probeRounds(plan);
+    if (!rounds) {
+      const affordable = Math.max(
+        20_000,
+        Math.round((foldSeconds * CELLS_PER_SECOND) / (shape.columns * shape.outputs)),
+      );
+      return affordable < rows && plan.type !== "model.code" ? { maxRows: affordable, ...plan.params } : plan.params;
+    }
+    const nodes = scheduler.check(modelOn(features, plan.name, plan.type, plan.params), "predictions");
+    await scheduler.prepare(nodes, slot);
+    const [few, more] = (await scheduler.job("probe", nodes, { rounds }, slot)).seconds;
+    // The first fit also pays for cold caches, which can hide the difference.
+    const roundSeconds = Math.max((more - few) / (rounds[1] - rounds[0]), more / rounds[1] / 3);
+    const pace = { roundSeconds, setupSeconds: Math.max(0, more - rounds[1] * roundSeconds) };
+    return fitToClock(plan, pace, { foldSeconds, rows, distance: this.lab.distance });
+  }
+}

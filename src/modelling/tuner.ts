@@ -1,0 +1,128 @@
+import type { Outcome } from "../execution/events.js";
+import { PRIORITY, type Priority } from "../execution/job-queue.js";
+import { JobFailure, type Space } from "../execution/jobs.js";
+import type { ScoredModel } from "../execution/ledger.js";
+import { at, mean, sortBy } from "../run/lists.js";
+import { CATALOGUE } from "../solution/catalogue.js";
+import type { GraphNode } from "../solution/graph.js";
+import { featuresOf, modelOn } from "./feature-sets.js";
+import { isInside, SEARCH_SPACES } from "./search-spaces.js";
+import { isBoosted } from "./sizing.js";
+import { leaderboard, type Workbench } from "./workbench.js";
+
+/** A search around one model. */
+export interface StudyPlan {
+  leader: string;
+  space: Space;
+}
+
+export interface TrialResult {
+  leader: string;
+  outcome: Outcome;
+}
+
+interface PastTrial {
+  params: Record<string, unknown>;
+  foldLosses: number[];
+}
+
+const LEADERS = 2;
+
+/** The best model of each of the best families. */
+export function leadingStudies(bench: Workbench, excluded: readonly string[] = []): StudyPlan[] {
+  const ranked = leaderboard(bench).filter(({ family }) => family in SEARCH_SPACES && !excluded.includes(family));
+  return ranked
+    .filter((model) => ranked.find(({ family }) => family === model.family) === model)
+    .slice(0, LEADERS)
+    .map(({ id, family }) => ({ leader: id, space: SEARCH_SPACES[family] ?? {} }));
+}
+
+/** Median pruning: a trial stops once it is behind most of those that got as far. */
+export function isBehind(losses: readonly number[], past: readonly (readonly number[])[]): boolean {
+  const rivals = past.filter((each) => each.length >= losses.length).map((each) => mean(each.slice(0, losses.length)));
+  return rivals.filter((rival) => rival * 1.001 < mean(losses)).length > rivals.length / 2;
+}
+
+/** Keeps the trial histories, asks Optuna for the next params, and prunes between folds. */
+export class Tuner {
+  private readonly histories = new Map<string, PastTrial[]>();
+  private count = 0;
+
+  constructor(private readonly bench: Workbench) {}
+
+  /** Runs up to `trials`, taking the studies in turn, for as long as another is likely to finish. */
+  async tune(studies: readonly StudyPlan[], trials: number, deadline: () => number): Promise<TrialResult[]> {
+    const results: Promise<TrialResult>[] = [];
+    const failing = new Set<string>();
+    while (results.length < trials) {
+      await this.bench.queue.turn(PRIORITY.stageTurn);
+      const open = studies.filter((study) => !failing.has(study.leader) && this.hasTimeFor(study, deadline()));
+      if (open.length === 0) break;
+      const result = this.trial(at(open, results.length % open.length), PRIORITY.stage, deadline());
+      results.push(result);
+      void result.then(
+        ({ leader, outcome }) => outcome.status === "failed" && outcome.cause !== "timeout" && failing.add(leader),
+      );
+    }
+    return Promise.all(results);
+  }
+
+  hasTimeFor(study: StudyPlan, deadline: number): boolean {
+    const { clock, queue, scheduler } = this.bench;
+    const { model, node } = this.leaderOf(study);
+    return !scheduler.isStopped && clock.until(deadline) * queue.slots > (isBoosted(node) ? 0.6 : 1.3) * model.seconds;
+  }
+
+  private leaderOf({ leader }: StudyPlan): { model: ScoredModel; node: GraphNode } {
+    const { ledger } = this.bench;
+    const model = ledger.scoredModels().find(({ id }) => id === leader);
+    const node = ledger.nodes().find(({ id }) => id === leader);
+    if (!model || !node) throw new Error(`"${leader}" is not a scored model.`);
+    return { model, node };
+  }
+
+  async trial(study: StudyPlan, priority: Priority, deadline: number): Promise<TrialResult> {
+    const { scheduler, ledger, settings, clock, queue } = this.bench;
+    const { model, node } = this.leaderOf(study);
+    const own = CATALOGUE.get(node.type)?.params.parse(node.params) ?? {};
+    const key = JSON.stringify([node.type, node.inputs, study.space]);
+    const history = this.histories.get(key) ?? [{ params: own, foldLosses: model.foldLosses }];
+    this.histories.set(key, history);
+
+    // A pruned trial has no loss on the later folds, so each is told by how far it trailed the first on its own.
+    const yard = at(history, 0).foldLosses;
+    const told = history
+      .filter(({ params }) => isInside(study.space, params))
+      .map(({ params, foldLosses }) => ({
+        params: Object.fromEntries(Object.keys(study.space).map((name) => [name, params[name]])),
+        loss: mean(foldLosses) - mean(yard.slice(0, foldLosses.length)),
+      }));
+    const number = ++this.count;
+    try {
+      const request = { space: study.space, history: sortBy(told, ({ loss }) => loss), seed: settings.seed + number };
+      const suggested = (await scheduler.job("suggest", [], request, { priority: PRIORITY.urgent, deadline })).params;
+      // With little time left, a trial learns faster than its leader did.
+      const haste = Math.min(2.5, Math.max(1, (4 * model.seconds) / (clock.until(deadline) * queue.slots)));
+      const pace = isBoosted(node) && {
+        learningRate: Math.min(0.3, Number(own.learningRate) * haste),
+        rounds: Math.ceil((1.2 * Number(own.rounds)) / haste),
+      };
+      const params = { ...own, ...suggested, ...pace, seed: number };
+      const graph = modelOn(featuresOf(ledger.nodes(), node), `${model.family}_trial_${number}`, node.type, params);
+      const isHopeless = (losses: readonly number[]) =>
+        isBehind(
+          losses,
+          history.map(({ foldLosses }) => foldLosses),
+        );
+      const outcome = await scheduler.evaluate({ graph, stage: "tune", priority, deadline, isHopeless });
+      if (outcome.status !== "failed") history.push({ params, foldLosses: outcome.foldLosses });
+      return { leader: study.leader, outcome };
+    } catch (error) {
+      if (!(error instanceof JobFailure)) throw error;
+      return {
+        leader: study.leader,
+        outcome: { status: "failed", cause: error.cause, message: error.message, seconds: 0 },
+      };
+    }
+  }
+}

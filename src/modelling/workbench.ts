@@ -1,0 +1,47 @@
+import type { Competition } from "../competition/competition.js";
+import { asLoss } from "../competition/metrics.js";
+import type { Dataset } from "../execution/dataset.js";
+import type { Measure } from "../execution/events.js";
+import type { JobQueue } from "../execution/job-queue.js";
+import type { Ledger, ScoredModel } from "../execution/ledger.js";
+import type { Scheduler } from "../execution/scheduler.js";
+import type { RunFolder } from "../run/artifacts.js";
+import type { Clock } from "../run/clock.js";
+import { sortBy } from "../run/lists.js";
+import type { Settings } from "../run/settings.js";
+import type { Shape } from "./shape.js";
+
+/** One task, and the means of computing on it. */
+export interface Workbench {
+  competition: Competition;
+  shape: Shape;
+  dataset: Dataset;
+  scheduler: Scheduler;
+  queue: JobQueue;
+  ledger: Ledger;
+  clock: Clock;
+  folder: RunFolder;
+  settings: Settings;
+}
+
+/** The share of the run's time by which each stage should be over. What one leaves, the next inherits. */
+export const STAGE_ENDS = {
+  eda: 0.15,
+  feature_engineering: 0.35,
+  train: 0.75,
+  tune: 0.95,
+  submission: 1,
+  report: 1,
+} as const;
+
+/** Best first by the competition's metric; the smooth loss breaks ties. */
+export function leaderboard({ ledger, competition }: Pick<Workbench, "ledger" | "competition">): ScoredModel[] {
+  const byLoss = sortBy(ledger.scoredModels(), ({ loss }) => loss);
+  return sortBy(byLoss, ({ score }) => asLoss(competition.task.metric, score));
+}
+
+/** What close calls are judged on: the metric's error, or the smooth loss where the metric moves in steps. */
+export function errorOf({ competition }: Pick<Workbench, "competition">, { score, loss }: Measure): number {
+  const { metric } = competition.task;
+  return metric.isStep ? loss : metric.higherIsBetter ? 1 - score : score;
+}

@@ -1,0 +1,72 @@
+import { END, START, StateGraph } from "@langchain/langgraph";
+import { z } from "zod";
+import { problemSchema } from "../execution/events.js";
+import { at } from "../run/lists.js";
+import { eda } from "../stages/eda/stage.js";
+import { featureEngineering } from "../stages/feature-engineering/stage.js";
+import { report } from "../stages/report/stage.js";
+import type { Run } from "../stages/run.js";
+import type { Feedback, Stage } from "../stages/stage.js";
+import { submission } from "../stages/submission/stage.js";
+import { train } from "../stages/train/stage.js";
+import { tune } from "../stages/tune/stage.js";
+
+export const STAGES: readonly Stage[] = [eda, featureEngineering, train, tune, submission, report];
+
+/** Only the stage in hand. Results are in the ledger, and tables and predictions in files. */
+const stateSchema = z.object({
+  /** The attempts made so far; 0 between stages. */
+  attempt: z.int(),
+  startedAt: z.number(),
+  feedback: z.record(z.string(), z.array(problemSchema)),
+  attempts: z.record(z.string(), z.object({ outcome: z.unknown().optional(), rejection: problemSchema.optional() })),
+});
+type State = z.infer<typeof stateSchema>;
+
+const BETWEEN_STAGES: State = { attempt: 0, startedAt: 0, feedback: {}, attempts: {} };
+
+function agentNode(stage: Stage, run: Run) {
+  return async (state: State): Promise<Partial<State>> => {
+    const attempt = state.attempt + 1;
+    const startedAt = attempt === 1 ? run.clock.now() : state.startedAt;
+    run.ledger.record({ type: "stage_started", stage: stage.name, attempt });
+    return { attempt, startedAt, attempts: await stage.agent(run, attempt, state.feedback) };
+  };
+}
+
+function validatorNode(stage: Stage, run: Run) {
+  return async ({ attempt, startedAt, attempts, ...state }: State): Promise<Partial<State>> => {
+    const verdicts = await stage.validator(run, attempt, state.feedback, attempts);
+    // An author that gave up leaves its last problems standing, but is no reason for another attempt.
+    const feedback: Feedback = { ...state.feedback, ...verdicts };
+    if (Object.values(verdicts).flat().length > 0 && attempt < run.settings.attempts) return { feedback };
+    await stage.conclude(run);
+    const problems = Object.values(feedback).flat();
+    run.ledger.record({
+      type: "stage_finished",
+      stage: stage.name,
+      attempts: attempt,
+      seconds: run.clock.now() - startedAt,
+      problems,
+    });
+    return BETWEEN_STAGES;
+  };
+}
+
+export async function runPipeline(run: Run, stages: readonly Stage[] = STAGES): Promise<void> {
+  const graph = new StateGraph(stateSchema) as unknown as StateGraph<typeof stateSchema, State, Partial<State>, string>;
+  for (const stage of stages) {
+    graph.addNode(stage.name, agentNode(stage, run)).addNode(`validate_${stage.name}`, validatorNode(stage, run));
+  }
+  graph.addEdge(START, at(stages, 0).name);
+  for (const [position, stage] of stages.entries()) {
+    const next = stages[position + 1]?.name ?? END;
+    const route = ({ attempt }: State): string => {
+      if (attempt > 0) return stage.name;
+      return stage === train && run.ledger.scoredModels().length === 0 ? report.name : next;
+    };
+    graph.addEdge(stage.name, `validate_${stage.name}`).addConditionalEdges(`validate_${stage.name}`, route);
+  }
+  const recursionLimit = 2 * stages.length * run.settings.attempts + 1;
+  await graph.compile().invoke(BETWEEN_STAGES, { recursionLimit, signal: run.signal });
+}

@@ -1,0 +1,42 @@
+// The public JSON formats. Fields may be added; none may be removed or change its meaning.
+
+/** What `inspect` understood of a competition. */
+export interface Inspection {
+  formatVersion: 1;
+  task: {
+    type: "binary" | "multiclass" | "regression" | "ranking" | "multi-target";
+    targets: string[];
+    id: string;
+    /** With several targets, the score is this metric's mean over them. */
+    metric: string;
+    validation: "stratified" | "kfold" | "group" | "time";
+    trainRows: number;
+    testRows: number;
+  };
+  /** Why each of these was chosen. The wording may change between releases. */
+  reasons: Record<"targets" | "id" | "metric" | "validation", { reason: string; guessed: boolean }>;
+  /** Every column of train except the targets. */
+  columns: { name: string; kind: "number" | "category" | "text" | "datetime" | "id" | "ignored" }[];
+  warnings: string[];
+}
+
+/** The content of a run's result.json. */
+export interface RunResult extends Inspection {
+  status: "finished" | "failed" | "interrupted";
+  runDir: string;
+  /** Null, like the fields below that allow it, when no model could be trained. */
+  submission: string | null;
+  report: string;
+  seconds: number;
+  firstSubmissionSeconds: number | null;
+  /** The metric on out-of-fold predictions. */
+  cvScore: number | null;
+}
+
+/** What `predict` wrote. */
+export interface Prediction {
+  formatVersion: 1;
+  out: string;
+  rows: number;
+  warnings: string[];
+}

@@ -1,0 +1,16 @@
+import { summaryFigures } from "../../reporting/summary.js";
+import { defineStage } from "../stage.js";
+import { builtInReport } from "./built-in.js";
+import { summaryProblems } from "./validate.js";
+
+/** Writes the prose. The tables around it come from the ledger when the run ends, however it ends. */
+export const report = defineStage({
+  name: "report",
+  authors: [builtInReport],
+  run: async (text) => text,
+  validate(text, { run, author }) {
+    const problems = summaryProblems(text, summaryFigures(run.modeller.bench));
+    if (problems.length === 0) run.ledger.record({ type: "summary_written", author, text });
+    return problems;
+  },
+});

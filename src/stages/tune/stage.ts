@@ -1,0 +1,27 @@
+import { groupBy } from "../../run/lists.js";
+import { defineStage } from "../stage.js";
+import { builtInTune } from "./built-in.js";
+import { chooseSolution } from "./finish.js";
+
+export const tune = defineStage({
+  name: "tune",
+  authors: [builtInTune],
+  async run(studies, { run }) {
+    const { tuner, publisher } = run.modeller;
+    const results = await tuner.tune(studies, run.settings.trials, () => publisher.fitsEnd);
+    return [...groupBy(results, ({ leader }) => leader)].map(([leader, trials]) => ({
+      leader,
+      trials: trials.length,
+      pruned: trials.filter(({ outcome }) => outcome.status === "pruned").length,
+      // Running into the end of the clock is how tuning usually ends, and no fault.
+      failure: trials.flatMap(({ outcome }) =>
+        outcome.status === "failed" && outcome.cause !== "timeout" ? [outcome] : [],
+      )[0],
+    }));
+  },
+  validate: (studies) =>
+    studies.flatMap(({ leader, failure }) =>
+      failure ? [{ subject: leader, cause: failure.cause, message: failure.message }] : [],
+    ),
+  conclude: chooseSolution,
+});
