@@ -1,0 +1,44 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { text } from "node:stream/consumers";
+import { sum } from "../src/run/lists.js";
+
+export interface Measured {
+  status: number | null;
+  output: string;
+  errors: string;
+  seconds: number;
+  /** Resident memory of the process and all its descendants; 0 where there is no /proc. */
+  peakMegabytes: number;
+}
+
+function proc(pid: number | string, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    // It may have ended since its parent listed it.
+    return "";
+  }
+}
+
+function treeKilobytes(pid: number | string): number {
+  const children = proc(pid, `task/${pid}/children`).split(" ").filter(Boolean);
+  return Number(/VmRSS:\s*(\d+)/.exec(proc(pid, "status"))?.[1] ?? 0) + sum(children.map(treeKilobytes));
+}
+
+/** Times a command from outside. It inherits no key or URL, so it can reach no service. */
+export async function measure(command: string, args: readonly string[]): Promise<Measured> {
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(LLM|EMBEDDING|OPENAI|OPENROUTER|GEMINI|KAGGLE|npm)_/.test(name),
+  );
+  const began = performance.now();
+  const child = spawn(command, args, { env: Object.fromEntries(inherited), stdio: ["ignore", "pipe", "pipe"] });
+  let peak = 0;
+  const watch = setInterval(() => {
+    peak = Math.max(peak, treeKilobytes(child.pid ?? 0));
+  }, 200);
+  const [output, errors, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  clearInterval(watch);
+  return { status, output, errors, seconds: (performance.now() - began) / 1000, peakMegabytes: peak / 1024 };
+}
