@@ -26,8 +26,20 @@ export interface SolveOptions extends InspectOptions {
   /** Seconds, or text such as "90s" or "10m", counted from the call. */
   time?: number | string;
   artifacts?: string;
+  models?: string | string[];
+  folds?: number;
   seed?: number;
   workers?: number;
+  knowledge?: string;
+  /** False leaves a Kaggle competition's submission unsent. */
+  submit?: boolean;
+  /** False ignores any LLM that the environment names. */
+  llm?: boolean;
+  maxTokens?: number;
+  private?: boolean;
+  hint?: string | string[];
+  replay?: string;
+  allowUnsandboxed?: boolean;
   /** Ends the run early. It then resolves with the status "interrupted" and the best submission so far. */
   signal?: AbortSignal;
   /** Lines about a first-time install, for display. */

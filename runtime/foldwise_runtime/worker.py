@@ -22,6 +22,7 @@ from foldwise_runtime.dataset import Dataset
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.operators import Graph
 from foldwise_runtime.rows import Context
+from foldwise_runtime.sandbox import GeneratedCodeError
 
 CHANNEL = 3
 JOBS = {
@@ -29,6 +30,7 @@ JOBS = {
     "scoring": ("score", "weigh"),
     "delivery": ("submit", "save", "tabulate", "predict"),
     "tuning": ("suggest",),
+    "exploring": ("script", "confinement"),
 }
 
 
@@ -69,6 +71,8 @@ def _answer(job: dict[str, Any]) -> str:
     # CatBoost reports any signal as a KeyboardInterrupt.
     except (OutOfTime, KeyboardInterrupt):
         return json.dumps({"ok": False, "cause": "timeout", "message": "It ran out of time."})
+    except GeneratedCodeError as error:
+        return json.dumps({"ok": False, "cause": error.kind, "message": error.message})
     except Exception as error:
         traceback.print_exc()
         cause = "memory" if isinstance(error, MemoryError) else "error"

@@ -3,7 +3,7 @@ import { createLogUpdate } from "log-update";
 import { asLoss, parseMetric } from "../competition/metrics.js";
 import { type LedgerEvent, STAGE_NAMES } from "../execution/events.js";
 import type { Ledger } from "../execution/ledger.js";
-import { duration, figure, oneLine, textTable } from "../reporting/format.js";
+import { count, duration, figure, oneLine, textTable } from "../reporting/format.js";
 import { sortBy } from "../run/lists.js";
 
 const MODELS_SHOWN = 6;
@@ -25,9 +25,38 @@ export function plainLine(event: LedgerEvent): string | undefined {
       return `  submission written: ${figure(event.score)}`;
     case "warning":
       return `warning: ${event.message}`;
+    case "notice":
+      return event.message;
+    case "llm_called":
+      return `  the LLM answered in ${duration(event.seconds)}, for ${count(event.usage.input + event.usage.output)} tokens`;
+    case "proposal_refused":
+      return `  refused ${event.subject}: ${event.message.slice(0, 160)}`;
     default:
       return undefined;
   }
+}
+
+function bar(share: number): string {
+  const filled = Math.min(BAR_WIDTH, Math.round(BAR_WIDTH * share));
+  return "█".repeat(filled) + "░".repeat(BAR_WIDTH - filled);
+}
+
+const isLive = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== "dumb";
+
+/** Shows a download: as a bar on a terminal, and otherwise as a line for each tenth. */
+export function downloadBar(
+  stream: NodeJS.WriteStream = process.stderr,
+): (bytes: number, total: number | undefined) => void {
+  const megabytes = (bytes: number) => (bytes / 1e6).toFixed(1);
+  let shown = -1;
+  return (bytes, total) => {
+    const line = total
+      ? `Downloading ${bar(bytes / total)} ${megabytes(bytes)} of ${megabytes(total)} MB`
+      : `Downloading ${megabytes(bytes)} MB`;
+    const step = Math.floor((total ? bytes / total : bytes / 1e9) * (isLive(stream) ? 1000 : 10));
+    if (step !== shown) stream.write(isLive(stream) ? `${line}${bytes === total ? "\n" : "\r"}` : `${line}\n`);
+    shown = step;
+  };
 }
 
 export function frame(ledger: Ledger, now: number): string {
@@ -46,9 +75,9 @@ export function frame(ledger: Ledger, now: number): string {
   const running = ledger.current("model_started").filter(({ id }) => !done.has(id));
   const models = sortBy(ledger.scoredModels(), ({ score }) => asLoss(metric, score));
   const best = ledger.current("submission_written").at(-1);
-  const filled = Math.min(BAR_WIDTH, Math.round((BAR_WIDTH * now) / started.seconds));
+
   return [
-    `${oneLine(basename(started.folder))}  ${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)}  ${duration(Math.max(0, started.seconds - now))} left`,
+    `${oneLine(basename(started.folder))}  ${bar(now / started.seconds)}  ${duration(Math.max(0, started.seconds - now))} left`,
     stages.join("  "),
     "",
     `${metric.title} on disk: ${best ? figure(best.score) : "none yet"}   models scored: ${models.length}`,
@@ -62,7 +91,7 @@ export function frame(ledger: Ledger, now: number): string {
 
 /** Follows a run on standard error: redrawn in place on a terminal, as plain lines anywhere else. */
 export function follow(ledger: Ledger, stream: NodeJS.WriteStream = process.stderr): void {
-  if (!stream.isTTY || process.env.TERM === "dumb") {
+  if (!isLive(stream)) {
     ledger.listen((event) => {
       const line = plainLine(event);
       if (line) stream.write(`${event.at.toFixed(1).padStart(6)}s ${oneLine(line)}\n`);
@@ -72,9 +101,9 @@ export function follow(ledger: Ledger, stream: NodeJS.WriteStream = process.stde
   const update = createLogUpdate(stream, { showCursor: true });
   const timer = setInterval(() => update(frame(ledger, ledger.now())), 250).unref();
   ledger.listen((event) => {
-    if (event.type === "warning") {
+    if (event.type === "warning" || event.type === "notice") {
       update.clear();
-      stream.write(`Warning: ${oneLine(event.message)}\n`);
+      stream.write(`${event.type === "warning" ? "Warning: " : ""}${oneLine(event.message)}\n`);
     }
     if (event.type !== "run_finished") return;
     clearInterval(timer);

@@ -2,19 +2,25 @@ import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { METRIC_NAMES } from "../competition/metrics.js";
+import { submitRun } from "../pipeline/kaggle.js";
 import { overridesOf, withCompetition } from "../pipeline/load.js";
 import { predictFile } from "../pipeline/predict.js";
 import { count, oneLine } from "../reporting/format.js";
 import { inspectionOf, inspectionText } from "../reporting/inspection.js";
 import { PACKAGE_ROOT } from "../run/paths.js";
 import { answer, type CommonFlags, progress, settingsFrom } from "./context.js";
-import { runCommand } from "./run-command.js";
+import { resultText, runCommand } from "./run-command.js";
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** Without the `true` that commander gives an absent --no-llm, which would overrule the environment and the config file. */
+const givenFlags = (command: Command): CommonFlags =>
+  Object.fromEntries(Object.entries(command.opts()).filter(([name]) => command.getOptionValueSource(name) === "cli"));
 
 function withCommonFlags(command: Command): Command {
   return command
     .option("--config <file>", "settings in YAML (default: config.yaml, if there is one)")
+    .option("--knowledge <folder>", "the knowledge base, in place of ./knowledge and the included notes")
     .option("--json", "print one JSON object on standard output, and nothing else");
 }
 
@@ -29,20 +35,40 @@ function withTaskFlags(command: Command): Command {
     .option("--date-order <order>", "dmy or mdy, for dates that could be either");
 }
 
+function withLlmFlags(command: Command): Command {
+  return command
+    .option("--no-llm", "use only the built-in author, even with a key")
+    .option("--max-tokens <number>", "end the LLM's part after this many tokens")
+    .option("--private", "send the LLM no cell value")
+    .option("--hint <text>", "something that the LLM should know; repeat it for several", repeated)
+    .option("--allow-unsandboxed", "run generated Python even where there is no sandbox");
+}
+
 export function program(): Command {
   const { version, description } = JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8"));
   const foldwise = new Command("foldwise").description(description).version(version).exitOverride();
   const command = (usage: string, summary: string, isDefault = false) =>
     withCommonFlags(foldwise.command(usage, { isDefault }).description(summary));
 
-  withTaskFlags(
-    command("run [folder]", "solve a competition; with no folder, the bundled example (the default command)", true),
+  withLlmFlags(
+    withTaskFlags(
+      command(
+        "run [competition]",
+        "solve a folder or a Kaggle competition; with neither, the bundled example (the default command)",
+        true,
+      ),
+    ),
   )
-    .option("--time <duration>", "wall clock, such as 90s, 10m or 2h (default: 5m)")
+    .option("--time <duration>", "wall clock, such as 90s, 10m or 2h (default: 5m, or 20m with an LLM)")
     .option("--artifacts <folder>", "where run folders go (default: artifacts)")
+    .option("--models <families>", "the model families to train, such as lightgbm,catboost (default: all)")
+    .option("--folds <number>", "how many folds (default: by the data's size and the time)")
     .option("--seed <number>", "seeds the folds and the models (default: 0)")
     .option("--workers <number>", "Python processes (default: one for each core)")
-    .action(runCommand);
+    .option("--no-submit", "do not send the submission of a Kaggle competition")
+    .option("--replay <run>", "take the LLM's replies from an earlier run")
+    .option("--dry-run", "show the plan and the first prompts; train and call nothing")
+    .action((competition: string | undefined, _, self: Command) => runCommand(competition, givenFlags(self)));
 
   withTaskFlags(command("inspect <folder>", "say what is understood of a competition, and why; trains nothing")).action(
     (folder: string, flags: CommonFlags) =>
@@ -58,6 +84,28 @@ export function program(): Command {
       for (const warning of prediction.warnings) progress(`Warning: ${oneLine(warning)}`);
       answer(flags, prediction, () => `Wrote ${count(prediction.rows)} predictions to ${prediction.out}`);
     });
+
+  command("submit <run>", "send a run's submission to Kaggle, and wait for its score")
+    .option("--competition <slug>", "where to send it, for a run on a local folder")
+    .action(async (run: string, { competition, ...flags }: CommonFlags & { competition?: string }) => {
+      const result = await submitRun(run, { to: competition, onProgress: progress });
+      answer(flags, result, () => resultText(result));
+    });
+
+  // These import much that a run does not need before its first fit.
+  const knowledge = foldwise.command("knowledge").description("extend and query the knowledge base");
+  withCommonFlags(
+    knowledge.command("add <paths...>").description("copy notes in, or turn a finished run into one"),
+  ).action(async (paths: string[], flags: CommonFlags) =>
+    (await import("./knowledge-commands.js")).addCommand(paths, flags),
+  );
+  withCommonFlags(knowledge.command("search <query...>").description("show the three nearest excerpts")).action(
+    async (words: string[], flags: CommonFlags) =>
+      (await import("./knowledge-commands.js")).searchCommand(words, flags),
+  );
+  command("doctor", "check Python, the sandbox, the LLM, embeddings and Kaggle").action(async (flags: CommonFlags) =>
+    (await import("./doctor.js")).doctorCommand(flags),
+  );
 
   return foldwise;
 }

@@ -1,20 +1,35 @@
 import { parseMetric } from "../competition/metrics.js";
+import type { Observer } from "../pipeline/solve.js";
 import { startRun } from "../pipeline/start.js";
-import { duration, figure, textTable } from "../reporting/format.js";
+import { count, duration, figure, oneLine, textTable } from "../reporting/format.js";
 import type { RunResult } from "../reporting/results.js";
+import { kaggleText } from "../reporting/sections/opening.js";
 import { answer, type CommonFlags, progress, settingsFrom } from "./context.js";
-import { follow } from "./display.js";
+import { downloadBar, follow } from "./display.js";
 
 const EXIT_CODES = { finished: 0, failed: 1, interrupted: 130 };
 
-function resultText({ task, cvScore, submission, report, seconds, status }: RunResult): string {
+export function resultText({ task, cvScore, submission, report, seconds, status, tokens, kaggle }: RunResult): string {
   const { title } = parseMetric(task.metric);
   const outcome = cvScore === null ? "No model was trained." : `Cross-validated ${title}: ${figure(cvScore)}`;
-  const paths = [...(submission ? [["Submission:", submission]] : []), ["Report:", report]];
-  return `\n${outcome} (${status} after ${duration(seconds)})\n${textTable(paths)}`;
+  const rows = [
+    tokens.input > 0 && ["Tokens:", `${count(tokens.input)} in, ${count(tokens.output)} out`],
+    submission && ["Submission:", submission],
+    ["Report:", report],
+  ];
+  const lines = [
+    `${outcome} (${status} after ${duration(seconds)})`,
+    kaggle && oneLine(kaggleText(kaggle)),
+    textTable(rows.filter((row) => Array.isArray(row))),
+  ];
+  return `\n${lines.filter(Boolean).join("\n")}`;
 }
 
-export async function runCommand(competition: string | undefined, flags: CommonFlags): Promise<void> {
+/** Follows a run on the terminal, turns Ctrl-C into an early end, and prints the result. */
+export async function attend(
+  flags: CommonFlags,
+  work: (observer: Observer & { signal: AbortSignal }) => Promise<RunResult>,
+): Promise<void> {
   const interruption = new AbortController();
   // npm passes on a Ctrl-C that the terminal has already sent, so a second signal must not cut the report short.
   const interrupt = () => interruption.abort();
@@ -22,15 +37,17 @@ export async function runCommand(competition: string | undefined, flags: CommonF
     for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, interrupt);
     follow(ledger);
   };
-  const settings = settingsFrom(flags);
-  const result = await startRun({
-    competition,
-    settings,
-    startedAt: 0,
-    signal: interruption.signal,
-    onProgress: progress,
-    onLedger,
-  });
+  const result = await work({ signal: interruption.signal, onProgress: progress, onDownload: downloadBar(), onLedger });
   answer(flags, result, () => resultText(result));
   process.exitCode = EXIT_CODES[result.status];
+}
+
+export async function runCommand(
+  competition: string | undefined,
+  { dryRun, ...flags }: CommonFlags & { dryRun?: boolean },
+): Promise<void> {
+  const settings = settingsFrom(flags);
+  if (!dryRun) return attend(flags, (observer) => startRun({ competition, settings, startedAt: 0, ...observer }));
+  const { value, text } = await (await import("../pipeline/dry-run.js")).dryRun(competition, settings);
+  answer(flags, value, () => text);
 }

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { scanInput } from "../guards/scan-tables.js";
 import { FoldwiseError } from "../run/errors.js";
 import { at, listed } from "../run/lists.js";
 import { type Column, countValues, isTyped, type TypedColumn, typeColumns, typingSql } from "./columns.js";
@@ -39,6 +40,8 @@ export interface Competition {
   trainOnly: string[];
   profile: Profile;
   samples: Samples;
+  /** The targets in the same sampled rows, with classes as codes. */
+  labelSamples: Samples;
   submission: SubmissionFormat;
   warnings: string[];
 }
@@ -60,6 +63,7 @@ export async function loadCompetition(db: Database, folder: string, overrides: O
   const targets = await findTargets(tables, overrides.target ?? []);
   const id = await findId(tables, targets.value, overrides.id);
   const { description } = files;
+  (await scanInput(db, [train.table, test.table], description)).forEach(warn);
   const { metric: wanted, positive, dateOrder } = overrides;
   const { task, metric, labelSql } = await detectTask(tables, {
     targets: targets.value,
@@ -136,6 +140,7 @@ export async function loadCompetition(db: Database, folder: string, overrides: O
     trainOnly: train.table.header.filter((name) => !targets.value.includes(name) && !filledInTest(name, tables)),
     profile,
     samples: samples.train,
+    labelSamples: new Map(task.targets.map(({ name }, index) => [name, at(labels, index)])),
     submission,
     warnings,
   };

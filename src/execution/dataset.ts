@@ -24,7 +24,12 @@ export interface FoldPlan {
 }
 
 /** More folds where rows are few and scores noisy, fewer where one fit is a large part of the time. */
-export function planFolds({ rows, columns, task, validation }: Competition, coreSeconds: number): FoldPlan {
+export function planFolds(
+  { rows, columns, task, validation }: Competition,
+  coreSeconds: number,
+  wanted?: number,
+): FoldPlan {
+  if (wanted) return { parts: wanted, folds: wanted };
   const load = (rows.train * Math.max(10, columns.filter(isTyped).length) * outputCount(task)) / coreSeconds;
   const affordable = load > 120_000 ? 1 : load > 40_000 ? 3 : 5;
   if (validation.kind === "time") return { parts: Math.min(3, affordable), folds: Math.min(3, affordable) };
@@ -136,6 +141,7 @@ export async function writeDataset(
       ...competition.trainOnly.map((name) => [name, "is not known for test rows"] as const),
       ...task.targets.map(({ name }) => [name, "is the target"] as const),
     ]),
+    targets: task.targets.map(({ name }) => name),
     outputs: outputCount(task),
     timeMatters: validation.kind === "time",
     fingerprint: hash.digest("hex").slice(0, 20),

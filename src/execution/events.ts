@@ -14,6 +14,9 @@ export type AuthorName = z.infer<typeof author>;
 export const problemSchema = z.object({ subject: z.string(), cause: z.string(), message: z.string() });
 export type Problem = z.infer<typeof problemSchema>;
 
+/** The causes that are a guard's doing. */
+export const REFUSALS: readonly string[] = ["leak", "refused", "no_sandbox"];
+
 export const measureSchema = z.object({
   /** The competition's metric on all out-of-fold predictions. */
   score: z.number(),
@@ -39,11 +42,28 @@ const outcomeSchema = z.discriminatedUnion("status", [
 export type Scored = z.infer<typeof scoredSchema>;
 export type Outcome = z.infer<typeof outcomeSchema>;
 
+const usageSchema = z.object({ input: z.number(), output: z.number(), cost: z.number().optional() });
+
+const kaggleOutcomeSchema = z.object({
+  competition: z.string(),
+  status: z.enum(["complete", "pending", "failed"]),
+  publicScore: z.number().optional(),
+  place: z.int().optional(),
+  teams: z.int().optional(),
+  error: z.string().optional(),
+});
+
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), at: z.number(), ...shape });
 
 export const eventSchema = z.discriminatedUnion("type", [
-  event("run_started", { formatVersion: z.int(), folder: z.string(), seconds: z.number(), workers: z.int() }),
+  event("run_started", {
+    formatVersion: z.int(),
+    folder: z.string(),
+    seconds: z.number(),
+    workers: z.int(),
+    kaggle: z.string().optional(),
+  }),
   /** Scores before it are not comparable with those after. */
   event("task_set", { metric: z.string(), folds: z.int(), fingerprint: z.string() }),
   event("stage_started", { stage, attempt: z.int() }),
@@ -58,11 +78,25 @@ export const eventSchema = z.discriminatedUnion("type", [
     verdict: z.enum(["kept", "no gain", "failed", "refused", "not measured"]),
     /** The relative fall in error. */
     gain: z.number().nullable(),
+    /** Its share of the call that proposed it. */
+    tokens: z.number(),
   }),
   event("ensemble_measured", { method: z.string(), members: z.int(), measure: measureSchema }),
   event("submission_written", { score: z.number(), members: z.record(z.string(), z.number().nullable()) }),
   /** Its figures are still placeholders, such as {{score}}. */
   event("summary_written", { author, text: z.string() }),
+  event("llm_called", { stage, attempt: z.int(), model: z.string(), seconds: z.number(), usage: usageSchema }),
+  /** The LLM's part is over, though the run is not. */
+  event("llm_ended", { reason: z.string() }),
+  event("findings_noted", { findings: z.array(z.string()) }),
+  event("proposal_refused", { stage, subject: z.string(), message: z.string() }),
+  event("knowledge_retrieved", {
+    topic: z.string(),
+    excerpts: z.array(z.object({ source: z.string(), text: z.string() })),
+  }),
+  event("kaggle_submitted", { outcome: kaggleOutcomeSchema }),
+  /** Worth saying once, but no threat to the score. */
+  event("notice", { message: z.string() }),
   event("warning", { message: z.string() }),
   event("run_finished", { status: z.enum(["finished", "failed", "interrupted"]), busySeconds: z.number() }),
 ]);

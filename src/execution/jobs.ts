@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Settings } from "../run/settings.js";
 import { measureSchema } from "./events.js";
 
 const nothing = z.object({});
@@ -18,6 +19,8 @@ export const RESULTS = {
   score: measureSchema,
   weigh: measureSchema.extend({ weights: z.array(z.number()) }),
   suggest: z.object({ params: z.record(z.string(), z.unknown()) }),
+  script: z.object({ output: z.string() }),
+  confinement: z.object({ available: z.boolean(), reason: z.string().nullable() }),
   submit: values,
   predict: values,
   save: nothing,
@@ -38,6 +41,24 @@ export type Span =
   { low: number; high: number; log: boolean; integer: boolean } | { choices: (string | number | boolean)[] };
 export type Space = Record<string, Span>;
 
+/** The terms on which generated Python runs, as the runtime's `Policy` names them. */
+export interface SandboxPolicy {
+  timeout_seconds: number;
+  memory_mb: number;
+  allow_unsandboxed: boolean;
+  private: boolean;
+  /** Whether the code is read for forbidden calls first. */
+  check: boolean;
+}
+
+export const sandboxPolicy = (settings: Settings): SandboxPolicy => ({
+  timeout_seconds: settings.codeTimeout,
+  memory_mb: settings.codeMemory,
+  allow_unsandboxed: settings.allowUnsandboxed,
+  private: settings.private,
+  check: settings.codeCheck,
+});
+
 type Empty = Record<never, never>;
 export interface JobInputs {
   build: Empty;
@@ -47,8 +68,10 @@ export interface JobInputs {
   score: Empty;
   weigh: Empty;
   suggest: { space: Space; history: { params: Record<string, unknown>; loss: number }[]; seed: number };
+  script: { code: string; targets: readonly string[] };
+  confinement: Empty;
   submit: { copies: Copies; file: string };
-  predict: { model: string; table: string; file: string; sandbox: object };
+  predict: { model: string; table: string; file: string; sandbox: SandboxPolicy };
   save: { copies: Copies; file: string };
   tabulate: { train: string; test: string; targets: string[] };
 }

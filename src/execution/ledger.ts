@@ -1,7 +1,8 @@
-import { appendFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import type { Clock } from "../run/clock.js";
+import { appendLine, mendLines, readLines } from "../run/json-lines.js";
 import type { GraphNode } from "../solution/graph.js";
-import type { EventOf, LedgerEvent, NewEvent, Scored, StageName } from "./events.js";
+import { type EventOf, eventSchema, type LedgerEvent, type NewEvent, type Scored, type StageName } from "./events.js";
 
 export interface ScoredModel extends Scored {
   id: string;
@@ -11,23 +12,31 @@ export interface ScoredModel extends Scored {
 
 /** The append-only record of a run. The blend, the display and the reports all read it. */
 export class Ledger {
-  private readonly events: LedgerEvent[] = [];
+  private readonly events: LedgerEvent[];
+  private mayBeTorn: boolean;
+  private readonly reserved = new Set<string>();
   private readonly listeners: ((event: LedgerEvent) => void)[] = [];
 
+  /** With no clock, time stands at the last event: that is a finished run being read. */
   constructor(
     private readonly file: string,
-    private readonly clock: Clock,
-  ) {}
+    private readonly clock?: Clock,
+  ) {
+    this.mayBeTorn = existsSync(file);
+    this.events = this.mayBeTorn ? readLines(file, eventSchema) : [];
+  }
 
   record(event: NewEvent): void {
-    const stamped = { at: Math.round(this.clock.now() * 1000) / 1000, ...event };
-    appendFileSync(this.file, `${JSON.stringify(stamped)}\n`);
+    const stamped = { at: Math.round(this.now() * 1000) / 1000, ...event };
+    if (this.mayBeTorn) mendLines(this.file);
+    this.mayBeTorn = false;
+    appendLine(this.file, stamped);
     this.events.push(stamped);
     for (const listener of this.listeners) listener(stamped);
   }
 
   now(): number {
-    return this.clock.now();
+    return this.clock?.now() ?? this.events.at(-1)?.at ?? 0;
   }
 
   warn(message: string): void {
@@ -48,12 +57,32 @@ export class Ledger {
     return this.events.slice(Math.max(0, start)).filter((event): event is EventOf<Type> => event.type === type);
   }
 
+  /** Settles when an event of this type is next recorded. */
+  next(type: LedgerEvent["type"]): Promise<void> {
+    return new Promise((resolve) => this.listen((event) => event.type === type && resolve()));
+  }
+
+  /** How the run ended; undefined while it goes on, and after a kill. */
+  status(): EventOf<"run_finished">["status"] | undefined {
+    const last = this.events.findLast(({ type }) => type === "run_finished" || type === "run_started");
+    return last?.type === "run_finished" ? last.status : undefined;
+  }
+
   warnings(): string[] {
     return this.all("warning").map(({ message }) => message);
   }
 
   nodes(): GraphNode[] {
     return this.current("node_added").map(({ node }) => node);
+  }
+
+  /** Reserves `wanted` as a node's id, with a number after it if it is taken. */
+  freeId(wanted: string): string {
+    const taken = new Set([...this.reserved, ...this.nodes().map(({ id }) => id)]);
+    let id = wanted;
+    for (let copy = 2; taken.has(id); copy++) id = `${wanted}_${copy}`;
+    this.reserved.add(id);
+    return id;
   }
 
   /** Only models that finished every fold, so that all are scored on the same rows. */

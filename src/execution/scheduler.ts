@@ -1,12 +1,12 @@
 import type { Clock } from "../run/clock.js";
 import { at, mean, range, sortBy, sum } from "../run/lists.js";
-import { type CheckedNode, checkGraph, LeakError } from "../solution/check.js";
+import { type CheckedNode, checkGraph } from "../solution/check.js";
 import { familyOf, type Graph, upstream } from "../solution/graph.js";
-import { type EdgeType, GraphError } from "../solution/operator.js";
+import { type EdgeType, GraphError, LeakError } from "../solution/operator.js";
 import type { Dataset } from "./dataset.js";
-import type { Outcome, StageName } from "./events.js";
+import type { Measure, Outcome, StageName } from "./events.js";
 import { type JobQueue, PRIORITY, type Priority, type Terms } from "./job-queue.js";
-import { JobFailure, type JobInputs, type JobKind, type JobResult, RESULTS } from "./jobs.js";
+import { JobFailure, type JobInputs, type JobKind, type JobResult, RESULTS, type SandboxPolicy } from "./jobs.js";
 import type { Ledger } from "./ledger.js";
 
 export interface Candidate {
@@ -17,6 +17,8 @@ export interface Candidate {
   deadline: number;
   /** Asked after each of the first two folds, which then run one at a time. */
   isHopeless?: (foldLosses: readonly number[]) => boolean;
+  /** Why a score cannot be believed. Such a model is recorded as a leak, and never ranked. */
+  doubt?: (measure: Measure) => string | undefined;
 }
 
 export interface SchedulerParts {
@@ -25,7 +27,7 @@ export interface SchedulerParts {
   clock: Clock;
   dataset: Dataset;
   cache: string;
-  sandbox: object;
+  sandbox: SandboxPolicy;
 }
 
 const RACED_FOLDS = 2;
@@ -106,7 +108,7 @@ export class Scheduler {
   }
 
   private async measure(
-    { graph, priority, deadline, isHopeless }: Candidate,
+    { graph, priority, deadline, isHopeless, doubt }: Candidate,
     fits: JobResult<"fit">[],
   ): Promise<Outcome> {
     const { ledger, clock, dataset, queue } = this.parts;
@@ -151,6 +153,8 @@ export class Scheduler {
       {},
       { priority: PRIORITY.urgent, deadline: Math.max(deadline, clock.end) },
     );
+    const objection = doubt?.(measure);
+    if (objection) throw new LeakError(objection);
     const rounds = folds.flatMap((fit) => fit.rounds ?? []);
     return {
       status: "scored",

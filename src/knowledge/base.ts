@@ -16,6 +16,8 @@ export interface KnowledgeOptions extends WorkerOptions {
   /** Insist on one implementation. */
   faiss?: FaissName | undefined;
   onWarning: Warn;
+  /** Told, in place of `onWarning`, that there is nothing to search with. */
+  onOff?: Warn | undefined;
 }
 
 export interface Excerpt {
@@ -51,7 +53,7 @@ export async function openKnowledge(options: KnowledgeOptions): Promise<Knowledg
   const deadline = Date.now() + 1000 * (options.embedSeconds ?? (download ? Infinity : RUN_EMBED_SECONDS));
   const turnOff = (error: unknown): void => {
     if (!(error instanceof FoldwiseError)) throw error;
-    warn(`Knowledge retrieval is off. ${error.message}`);
+    (options.onOff ?? warn)(`Knowledge retrieval is off. ${error.message}`);
   };
   let tokens = 0;
   const onTokens = (used: number) => {

@@ -3,7 +3,7 @@ import { sum } from "../run/lists.js";
 import type { Modeller } from "./modeller.js";
 import { portfolio, warmUps } from "./portfolio.js";
 import { leadingStudies } from "./tuner.js";
-import { STAGE_ENDS } from "./workbench.js";
+import { stageEnd } from "./workbench.js";
 
 /**
  * Gives a worker that would otherwise idle the next useful thing to do: at the tail of a stage, and for as
@@ -11,11 +11,13 @@ import { STAGE_ENDS } from "./workbench.js";
  */
 export async function workThroughBacklog(modeller: Modeller, signal: AbortSignal): Promise<void> {
   const { bench, lab, trainer, tuner, publisher } = modeller;
-  const { queue, clock, shape, settings } = bench;
-  const plans = [...warmUps(shape), ...portfolio(shape)];
+  const { queue, clock, settings } = bench;
+  const plans = [...warmUps(bench), ...portfolio(bench)];
   const claims = sum(plans.map(({ share }) => share));
   const priority = PRIORITY.background;
-  await lab.baseline;
+  const ideas = await modeller.firstIdeas;
+  if (signal.aborted) return;
+  lab.judge(ideas, "built-in", stageEnd(bench, "feature_engineering")).catch(modeller.onError);
   for (let trials = 0; ; ) {
     await queue.turn(PRIORITY.backgroundTurn);
     if (signal.aborted) return;
@@ -23,7 +25,7 @@ export async function workThroughBacklog(modeller: Modeller, signal: AbortSignal
     const studies = leadingStudies(bench).filter((study) => tuner.hasTimeFor(study, publisher.fitsEnd));
     const study = studies[trials % studies.length];
     if (plan) {
-      const coreSeconds = (0.6 * clock.until(clock.at(STAGE_ENDS.train)) * queue.slots * plan.share) / claims;
+      const coreSeconds = (0.6 * clock.until(stageEnd(bench, "train")) * queue.slots * plan.share) / claims;
       trainer
         .train(plan, { stage: "train", priority, coreSeconds, deadline: publisher.fitsEnd })
         .catch(modeller.onError);

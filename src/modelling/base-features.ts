@@ -1,6 +1,6 @@
 import type { Competition } from "../competition/competition.js";
 import type { Cell } from "../competition/reading/database.js";
-import { at, combinations, mean, sortBy, unique } from "../run/lists.js";
+import { at, combinations, mean, sortBy, tally, unique } from "../run/lists.js";
 import { DATA, type GraphNode, node } from "../solution/graph.js";
 import { type FeatureSet, setOf } from "./feature-sets.js";
 import { findParts, type StringPart, stringsIn } from "./string-parts.js";
@@ -13,6 +13,8 @@ export interface BaseColumn {
   from: string;
   distinct: number;
   isWhole: boolean;
+  /** The commonest values of a string's part, which say what it is better than its name can. */
+  examples?: string[];
 }
 
 export interface BaseFeatures extends FeatureSet {
@@ -89,13 +91,15 @@ export function baseFeatures({ profile, samples, validation }: Competition): Bas
     for (const part of findParts(name, samples.get(name), kind === "id")) {
       const pattern = new RegExp(part.pattern);
       const values = stringsIn(samples.get(name));
-      const variety = unique(values.map((value) => pattern.exec(value)?.[1])).length;
+      const found = tally(values.flatMap((value) => pattern.exec(value)?.[1] ?? []));
+      const examples = found.slice(0, 3).map(([value]) => value.slice(0, 30));
       parts.push(part);
       columns.push({
         name: part.name,
         kind: part.kind,
         from: "string_parts",
-        distinct: Math.min(distinct, variety),
+        distinct: Math.min(distinct, found.length),
+        examples,
         isWhole: true,
       });
     }

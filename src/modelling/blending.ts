@@ -19,7 +19,7 @@ const POOL_SIZE = 20;
 const SMALLEST_WEIGHT = 0.015;
 const ENSEMBLE = "ensemble";
 
-const bestOfEachFamily = (ranked: readonly ScoredModel[]): ScoredModel[] =>
+export const bestOfEachFamily = (ranked: readonly ScoredModel[]): ScoredModel[] =>
   ranked.filter((model) => ranked.find(({ family }) => family === model.family) === model);
 
 function combined(bench: Workbench, type: string, members: readonly string[], params = {}): Graph {

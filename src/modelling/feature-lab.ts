@@ -1,5 +1,14 @@
-import type { AuthorName, Outcome, Scored, StageName } from "../execution/events.js";
+import {
+  type AuthorName,
+  type Measure,
+  type Outcome,
+  REFUSALS,
+  type Scored,
+  type StageName,
+} from "../execution/events.js";
 import { PRIORITY } from "../execution/job-queue.js";
+import type { Candidate } from "../execution/scheduler.js";
+import { disbelief, reachesOtherRows } from "../guards/leakage.js";
 import { mean, share, sortBy } from "../run/lists.js";
 import { CATALOGUE } from "../solution/catalogue.js";
 import { type BaseFeatures, baseFeatures } from "./base-features.js";
@@ -14,6 +23,8 @@ export interface Idea extends FeatureSet {
   categories?: string[];
   /** Its nodes for linear models. Used whatever the verdict, since trees cannot judge them. */
   wide?: string[];
+  /** Its share of the LLM call that proposed it. */
+  tokens?: number;
 }
 
 export interface Trial {
@@ -37,8 +48,9 @@ export class FeatureLab {
   /** The yardstick on `sets.best`. */
   reference: Scored | undefined;
   private readonly params: Record<string, unknown>;
-  private rounds = 0;
+
   private lastRound: Promise<unknown>;
+  private readonly judged = new WeakMap<readonly Idea[], Promise<Trial[]>>();
 
   constructor(private readonly bench: Workbench) {
     const base = baseFeatures(bench.competition);
@@ -67,15 +79,22 @@ export class FeatureLab {
     id: string,
     stage: StageName,
     deadline: number,
-    isHopeless?: (losses: readonly number[]) => boolean,
+    checks: Pick<Candidate, "isHopeless" | "doubt"> = {},
   ): Promise<Outcome> {
     const graph = modelOn(features, id, "model.lightgbm", this.params);
-    return this.bench.scheduler.evaluate({ graph, stage, priority: PRIORITY.stage, deadline, isHopeless });
+    return this.bench.scheduler.evaluate({ graph, stage, priority: PRIORITY.stage, deadline, ...checks });
   }
 
-  /** Rounds take turns, so that each is measured against all that the last one kept. */
-  judge(ideas: readonly Idea[], author: AuthorName, deadline: () => number): Promise<Trial[]> {
-    const round = this.lastRound.then(() => this.judgeNow(ideas, author, deadline()));
+  /** Rounds take turns, so that each is measured against all that the last one kept. A list is judged once. */
+  judge(ideas: readonly Idea[], author: AuthorName, deadline: number): Promise<Trial[]> {
+    const known = this.judged.get(ideas);
+    if (known) return known;
+    // An author's ideas may come late, and have been paid for: they get time of their own.
+    const { clock } = this.bench;
+    const end = () =>
+      author === "llm" ? Math.min(clock.at(0.8), Math.max(deadline, clock.now() + clock.total / 6)) : deadline;
+    const round = this.lastRound.then(() => this.judgeNow(ideas, author, end()));
+    this.judged.set(ideas, round);
     this.lastRound = round;
     return round;
   }
@@ -95,8 +114,12 @@ export class FeatureLab {
     for (const idea of ideas) {
       await bench.queue.turn(PRIORITY.stage);
       const hasTime = bench.clock.until(deadline) * bench.queue.slots > (reference?.seconds ?? 0);
+      const isSuspect = author === "llm" && reference && reachesOtherRows(idea.nodes);
+      const doubt = (measure: Measure) =>
+        isSuspect ? disbelief(errorOf(bench, measure), errorOf(bench, reference)) : undefined;
+      const id = bench.ledger.freeId(`with_${idea.name}`);
       const outcome = hasTime
-        ? this.measure(joined(before, idea), `with_${idea.name}`, "feature_engineering", deadline, isHopeless)
+        ? this.measure(joined(before, idea), id, "feature_engineering", deadline, { isHopeless, doubt })
         : undefined;
       pending.push(Promise.resolve(outcome).then((found) => ({ idea, outcome: found })));
     }
@@ -116,14 +139,22 @@ export class FeatureLab {
       const gain = outcome?.status === "scored" ? Math.max(-1e6, gainOf(outcome)) : null;
       if (outcome && outcome.status !== "failed")
         return { idea, gain, verdict: kept.includes(idea) ? "kept" : "no gain" };
-      if (!outcome || outcome.cause === "timeout" || outcome.cause === "cancelled")
-        return { idea, gain, verdict: "not measured" };
-      return { idea, gain, verdict: "failed", failure: outcome };
+      const ranOut = outcome?.cause === "timeout" && !idea.nodes.some(({ type }) => type === "features.code");
+      if (!outcome || ranOut || outcome.cause === "cancelled") return { idea, gain, verdict: "not measured" };
+      return { idea, gain, verdict: REFUSALS.includes(outcome.cause) ? "refused" : "failed", failure: outcome };
     });
-    for (const { idea, verdict, gain } of trials) {
+    for (const { idea, verdict, gain } of bench.scheduler.isStopped ? [] : trials) {
       if (idea.wide && verdict !== "failed")
         this.sets.wide = joined(this.sets.wide, { nodes: idea.nodes, outputs: idea.wide });
-      bench.ledger.record({ type: "idea_judged", name: idea.name, author, hypothesis: idea.hypothesis, verdict, gain });
+      bench.ledger.record({
+        type: "idea_judged",
+        name: idea.name,
+        author,
+        hypothesis: idea.hypothesis,
+        verdict,
+        gain,
+        tokens: idea.tokens ?? 0,
+      });
     }
     return trials;
   }
@@ -138,7 +169,7 @@ export class FeatureLab {
       const extension = Math.min(this.bench.clock.end, deadline + 0.1 * this.bench.clock.total);
       const together = await this.measure(
         joined(this.sets.best, ...kept),
-        `with_ideas_${++this.rounds}`,
+        this.bench.ledger.freeId("with_ideas"),
         "feature_engineering",
         extension,
       );

@@ -1,5 +1,8 @@
+import { PRIORITY } from "../execution/job-queue.js";
+import { JobFailure } from "../execution/jobs.js";
 import { workThroughBacklog } from "./backlog.js";
-import { FeatureLab } from "./feature-lab.js";
+import { FeatureLab, type Idea } from "./feature-lab.js";
+import { firstIdeas } from "./ideas/first-round.js";
 import { Publisher, type Solution } from "./publisher.js";
 import { Trainer } from "./trainer.js";
 import { Tuner } from "./tuner.js";
@@ -11,9 +14,11 @@ export class Modeller {
   readonly trainer: Trainer;
   readonly tuner: Tuner;
   readonly publisher: Publisher;
+  readonly firstIdeas: Promise<Idea[]>;
   /** What the tune stage settled on. */
   chosen: Solution | undefined;
   private readonly backlog = new AbortController();
+  private confinement: Promise<boolean> | undefined;
 
   constructor(
     readonly bench: Workbench,
@@ -24,7 +29,32 @@ export class Modeller {
     this.lab = new FeatureLab(bench);
     this.trainer = new Trainer(bench, this.lab);
     this.tuner = new Tuner(bench);
+    this.firstIdeas = firstIdeas(bench, this.lab);
     workThroughBacklog(this, this.backlog.signal).catch(onError);
+  }
+
+  /** Whether generated Python may run here. Found out on first need, by confining a real process. */
+  canRunPython(): Promise<boolean> {
+    const { scheduler, settings, ledger, clock } = this.bench;
+    const probe = async () => {
+      const { available, reason } = await scheduler.job(
+        "confinement",
+        [],
+        {},
+        { priority: PRIORITY.urgent, deadline: clock.end },
+      );
+      if (!available && settings.allowUnsandboxed) ledger.warn(`${reason} Generated Python runs unconfined.`);
+      else if (!available)
+        ledger.record({
+          type: "notice",
+          message: `${reason} The LLM may write formulas, but no Python unless you pass --allow-unsandboxed.`,
+        });
+      return available || settings.allowUnsandboxed;
+    };
+    this.confinement ??= probe().catch((error: unknown) =>
+      error instanceof JobFailure ? false : Promise.reject(error),
+    );
+    return this.confinement;
   }
 
   /** Starts no more models. */

@@ -1,6 +1,8 @@
 import { clamp } from "../run/lists.js";
+import { familyOf } from "../solution/graph.js";
 import type { FeatureSets } from "./feature-sets.js";
 import type { Shape } from "./shape.js";
+import type { Workbench } from "./workbench.js";
 
 /** A model to try. The clock sets its rounds, and may raise its learning rate. */
 export interface ModelPlan {
@@ -12,6 +14,8 @@ export interface ModelPlan {
   share: number;
   /** When time is short, a required model is cut down; any other is skipped. */
   isRequired: boolean;
+  /** Present on an LLM's plan, for the account of what it was worth. */
+  proposal?: { name: string; hypothesis: string; tokens: number };
 }
 
 const plan = (
@@ -29,6 +33,11 @@ const plan = (
   share,
   isRequired,
 });
+
+type Choice = Pick<Workbench, "shape" | "settings">;
+
+const allowed = ({ models }: Choice["settings"], plans: ModelPlan[]): ModelPlan[] =>
+  plans.filter((each) => models?.includes(familyOf(each)) ?? true);
 
 const objective = (shape: Shape) => ({ loss: shape.isAbsolute ? "huber" : "l2", logTarget: shape.isSkewed });
 
@@ -55,25 +64,25 @@ const forestLeaf = (shape: Shape): number =>
   Math.ceil((shape.rows * Math.sqrt(shape.outputs)) / 6000) + (shape.hasClasses ? 1 : 0);
 
 /** Cheap models on the base features, for workers that would idle while features are being judged. */
-export function warmUps(shape: Shape): ModelPlan[] {
-  return [
+export function warmUps({ shape, settings }: Choice): ModelPlan[] {
+  return allowed(settings, [
     plan("extra_trees_raw", "extra_trees", "base", 0.4, {
       minLeaf: forestLeaf(shape),
       columnShare: 0.5,
       logTarget: shape.isSkewed,
     }),
     plan("linear_raw", "linear", "base", 0.3, { l2: 3, logTarget: shape.isSkewed }),
-  ];
+  ]);
 }
 
 /** One of each family, then variants that tend to earn a place in the blend by differing from those. */
-export function portfolio(shape: Shape): ModelPlan[] {
+export function portfolio({ shape, settings }: Choice): ModelPlan[] {
   const { isSmall, hasClasses } = shape;
   const boosted = objective(shape);
   const logTarget = shape.isSkewed;
   const minLeaf = (usual: number) => clamp(Math.round(shape.rows / 80), 2, usual);
   const linear = { l2: shape.hasText ? 0.7 : 3, numberWeight: shape.hasText ? 0.1 : 0.3, logTarget };
-  return [
+  return allowed(settings, [
     plan("linear", "linear", "wide", 0.4, linear, true),
     plan(
       "lightgbm",
@@ -141,5 +150,5 @@ export function portfolio(shape: Shape): ModelPlan[] {
       maxBins: 1023,
     }),
     plan("linear_tight", "linear", "wide", 0.3, { ...linear, l2: linear.l2 * 5 }),
-  ];
+  ]);
 }

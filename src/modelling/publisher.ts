@@ -47,7 +47,7 @@ export class Publisher {
   }
 
   get refitEnd(): number {
-    return this.bench.clock.end - Math.min(0.1 * this.bench.clock.total, 0.5 + 2 * this.seconds.write);
+    return this.bench.deliveryEnd() - Math.min(0.1 * this.bench.clock.total, 0.5 + 2 * this.seconds.write);
   }
 
   private refreshSoon(): void {

@@ -8,7 +8,15 @@ export interface StringPart {
   kind: "category" | "number";
 }
 
-const SEPARATORS = ["/", "_", "-", "|", ":", ",", " "];
+const SEPARATORS = Object.entries({
+  slash: "/",
+  underscore: "_",
+  dash: "-",
+  bar: "|",
+  colon: ":",
+  comma: ",",
+  space: " ",
+});
 const MOST_PARTS = 6;
 
 export const stringsIn = (cells: readonly Cell[] = []): string[] =>
@@ -17,16 +25,15 @@ export const stringsIn = (cells: readonly Cell[] = []): string[] =>
 /** The patterns are valid in both JavaScript and RE2. */
 function candidatePatterns(values: readonly string[]): [name: string, pattern: string][] {
   const patterns: [string, string][] = [];
-  for (const separator of SEPARATORS.filter((each) => share(values, (value) => value.includes(each)) > 0.15).slice(
-    0,
-    2,
-  )) {
+  for (const [word, separator] of SEPARATORS.filter(
+    ([, each]) => share(values, (value) => value.includes(each)) > 0.15,
+  ).slice(0, 2)) {
     const [mark, other] = [`[${separator}]`, `[^${separator}]`];
-    const label = separator === " " ? "word" : `part${separator}`;
+    const label = separator === " " ? "word" : `by_${word}`;
     patterns.push([`first_${label}`, `^(${other}+)`], [`last_${label}`, `${mark} *(${other}+)$`]);
     if (share(values, (value) => value.split(separator).length > 2) > 0.8)
       patterns.push([`second_${label}`, `${mark} *(${other}+)${mark}`]);
-    if (separator !== " ") patterns.push([`word_after${separator}`, `${mark} +([^ ]+) `]);
+    if (separator !== " ") patterns.push([`word_after_${word}`, `${mark} +([^ ]+) `]);
   }
   if (share(values, (value) => /\d/.test(value)) > 0.3) {
     patterns.push(["letters", "^([A-Za-z]+)[^A-Za-z]*[0-9]"], ["number", "([0-9]+(?:[.][0-9]+)?)[^0-9]*$"]);

@@ -1,13 +1,14 @@
-import type { Outcome, StageName } from "../execution/events.js";
+import type { Measure, Outcome, StageName } from "../execution/events.js";
 import { PRIORITY, type Terms } from "../execution/job-queue.js";
 import { JobFailure } from "../execution/jobs.js";
+import { disbelief } from "../guards/leakage.js";
 import { sum } from "../run/lists.js";
 import { GraphError } from "../solution/operator.js";
 import type { FeatureLab } from "./feature-lab.js";
 import { type FeatureSet, modelOn } from "./feature-sets.js";
 import type { ModelPlan } from "./portfolio.js";
 import { fitToClock, probeRounds } from "./sizing.js";
-import type { Workbench } from "./workbench.js";
+import { errorOf, leaderboard, type Workbench } from "./workbench.js";
 
 export interface Training {
   plan: ModelPlan;
@@ -26,7 +27,6 @@ const CELLS_PER_SECOND = 3_000_000;
 /** Sizes planned models to the clock and fits them. A plan is fitted once on any one set of features. */
 export class Trainer {
   private readonly begun = new Map<string, Promise<Training>>();
-  private readonly ids = new Set<string>();
 
   constructor(
     private readonly bench: Workbench,
@@ -67,9 +67,7 @@ export class Trainer {
     const { scheduler, clock, queue } = this.bench;
     if (clock.until(slot.deadline) <= 0 || (slot.coreSeconds <= 0 && !plan.isRequired)) return undefined;
     const features = this.lab.sets[plan.features];
-    let id = plan.name;
-    for (let copy = 2; this.ids.has(id); copy++) id = `${plan.name}_${copy}`;
-    this.ids.add(id);
+    const id = this.bench.ledger.freeId(plan.name);
 
     // A model that cannot even be timed is evaluated as planned, which puts its failure in the ledger.
     const params = await this.size(plan, features, slot).catch((error: unknown) => {
@@ -80,11 +78,18 @@ export class Trainer {
     const patience = Math.max(3, (3 * slot.coreSeconds) / queue.slots, 0.15 * clock.total);
     const deadline =
       slot.priority === PRIORITY.background ? slot.deadline : Math.min(slot.deadline, clock.now() + patience);
+    const doubt = (measure: Measure) => {
+      const [best] = leaderboard(this.bench);
+      return plan.type === "model.code" && best
+        ? disbelief(errorOf(this.bench, measure), errorOf(this.bench, best))
+        : undefined;
+    };
     return scheduler.evaluate({
       graph: modelOn(features, id, plan.type, params),
       stage: slot.stage,
       priority: slot.priority,
       deadline,
+      doubt,
     });
   }
 

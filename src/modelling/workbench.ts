@@ -5,6 +5,7 @@ import type { Measure } from "../execution/events.js";
 import type { JobQueue } from "../execution/job-queue.js";
 import type { Ledger, ScoredModel } from "../execution/ledger.js";
 import type { Scheduler } from "../execution/scheduler.js";
+import type { Recipe } from "../knowledge/recipes.js";
 import type { RunFolder } from "../run/artifacts.js";
 import type { Clock } from "../run/clock.js";
 import { sortBy } from "../run/lists.js";
@@ -22,20 +23,25 @@ export interface Workbench {
   clock: Clock;
   folder: RunFolder;
   settings: Settings;
+  recipes: Promise<Recipe[]>;
+  /** When the submission and the model must be on disk. */
+  deliveryEnd(): number;
 }
 
 /** The share of the run's time by which each stage should be over. What one leaves, the next inherits. */
-export const STAGE_ENDS = {
-  eda: 0.15,
-  feature_engineering: 0.35,
-  train: 0.75,
-  tune: 0.95,
-  submission: 1,
-  report: 1,
-} as const;
+const STAGE_ENDS = { eda: 0.15, feature_engineering: 0.35, train: 0.7, tune: 0.85, submission: 1, report: 1 } as const;
+
+export const stageEnd = ({ clock }: Pick<Workbench, "clock">, stage: keyof typeof STAGE_ENDS): number =>
+  clock.at(STAGE_ENDS[stage]);
 
 /** Best first by the competition's metric; the smooth loss breaks ties. */
-export function leaderboard({ ledger, competition }: Pick<Workbench, "ledger" | "competition">): ScoredModel[] {
+export function leaderboard({
+  ledger,
+  competition,
+}: {
+  ledger: Ledger;
+  competition: Pick<Competition, "task">;
+}): ScoredModel[] {
   const byLoss = sortBy(ledger.scoredModels(), ({ loss }) => loss);
   return sortBy(byLoss, ({ score }) => asLoss(competition.task.metric, score));
 }

@@ -68,5 +68,8 @@ export async function runPipeline(run: Run, stages: readonly Stage[] = STAGES): 
     graph.addEdge(stage.name, `validate_${stage.name}`).addConditionalEdges(`validate_${stage.name}`, route);
   }
   const recursionLimit = 2 * stages.length * run.settings.attempts + 1;
+  // An inherited variable would have LangChain send the graph's state, scripts' output and all, to LangSmith.
+  for (const name of ["LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2"])
+    delete process.env[name];
   await graph.compile().invoke(BETWEEN_STAGES, { recursionLimit, signal: run.signal });
 }

@@ -1,12 +1,18 @@
 import { type Competition, loadCompetition, type Overrides } from "../competition/competition.js";
 import { known } from "../competition/detection/finding.js";
+import { savedFacts } from "../competition/facts.js";
 import { Database } from "../competition/reading/database.js";
 import { schemaOf } from "../competition/saved-schema.js";
 import { planFolds, writeDataset } from "../execution/dataset.js";
 import type { JobQueue } from "../execution/job-queue.js";
+import { sandboxPolicy } from "../execution/jobs.js";
 import { Scheduler } from "../execution/scheduler.js";
+import { Library } from "../knowledge/library.js";
+import { Consultant } from "../llm/consultant.js";
+import type { Provider } from "../llm/provider.js";
 import { Modeller } from "../modelling/modeller.js";
 import { shapeOf } from "../modelling/shape.js";
+import type { Workbench } from "../modelling/workbench.js";
 import { FILES } from "../run/artifacts.js";
 import type { Settings } from "../run/settings.js";
 import type { Run } from "../stages/run.js";
@@ -29,18 +35,26 @@ export async function withCompetition<T>(
   }
 }
 
-export interface Site extends Pick<Run, "settings" | "clock" | "ledger" | "folder"> {
+export interface Site extends Pick<Run, "settings" | "clock" | "ledger" | "folder" | "signal"> {
   queue: JobQueue;
+  provider: Provider | undefined;
+  /** Told of a fault in work that no stage awaits. */
   onError: (error: unknown) => void;
 }
 
 /** Writes the tables and folds for the workers, and starts the baseline. */
-export async function startModelling(site: Site, competition: Competition, db: Database): Promise<Modeller> {
+async function startModelling(
+  site: Site,
+  competition: Competition,
+  db: Database,
+  extras: Pick<Workbench, "recipes" | "deliveryEnd">,
+): Promise<Modeller> {
   const { settings, clock, ledger, folder, queue } = site;
-  const plan = planFolds(competition, clock.total * queue.slots);
+  const plan = planFolds(competition, clock.total * queue.slots, settings.folds);
   const tables = folder.path(FILES.cache, `data-${ledger.all("task_set").length}`);
   const dataset = await writeDataset(db, competition, tables, plan, settings.seed);
   folder.writeJson(FILES.schema, schemaOf(competition));
+  folder.writeJson(FILES.facts, savedFacts(competition));
   ledger.record({
     type: "task_set",
     metric: competition.task.metric.name,
@@ -54,7 +68,7 @@ export async function startModelling(site: Site, competition: Competition, db: D
     clock,
     dataset,
     cache: folder.path(FILES.cache, "nodes"),
-    sandbox: {},
+    sandbox: sandboxPolicy(settings),
   });
   const bench = {
     competition,
@@ -66,6 +80,34 @@ export async function startModelling(site: Site, competition: Competition, db: D
     clock,
     folder,
     settings,
+    ...extras,
   };
   return new Modeller(bench, site.onError);
+}
+
+/** The load stage: all that the other stages need, with the baseline already fitting. */
+export async function openSite(site: Site, competition: Competition, db: Database): Promise<Run> {
+  const { settings, clock, ledger, provider } = site;
+  const replay = settings.llm ? settings.replay : undefined;
+  const consultant =
+    provider || replay ? new Consultant({ ...site, replay, maxTokens: settings.maxTokens }) : undefined;
+  const library = new Library({ ...site, competition, after: ledger.next("model_finished") });
+  library.retrieval.catch(site.onError);
+  const extras = {
+    recipes: library.recipes,
+    deliveryEnd: () => (provider && consultant?.isAvailable ? clock.beforeProse : clock.end),
+  };
+  const run: Run = {
+    ...site,
+    library,
+    consultant,
+    modeller: await startModelling(site, competition, db, extras),
+    changeMetric: (metric) =>
+      withCompetition(competition.folder, { ...overridesOf(settings), metric }, async (changed, tables) => {
+        await run.modeller.stop();
+        run.modeller = await startModelling(site, changed, tables, extras);
+      }),
+  };
+  ledger.record({ type: "stage_finished", stage: "load", attempts: 1, seconds: clock.now(), problems: [] });
+  return run;
 }

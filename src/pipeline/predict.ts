@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
@@ -11,7 +11,7 @@ import { type SavedSchema, savedSchema } from "../competition/saved-schema.js";
 import { readDecisions, renderSubmission, toCsv } from "../competition/submission-file.js";
 import { readCells } from "../competition/submission-format.js";
 import { copyToParquet } from "../execution/dataset.js";
-import { JobFailure, RESULTS } from "../execution/jobs.js";
+import { JobFailure, RESULTS, sandboxPolicy } from "../execution/jobs.js";
 import { LocalPool, usableCores } from "../execution/local-pool.js";
 import { preparePython } from "../execution/python-environment.js";
 import type { Prediction } from "../reporting/results.js";
@@ -29,24 +29,6 @@ export interface PredictRequest {
 }
 
 const LONGEST_SECONDS = 86_400;
-
-function readSchema(run: RunFolder): SavedSchema {
-  const absent = [FILES.schema, FILES.model].find((name) => !existsSync(run.path(name)));
-  if (absent) {
-    throw new FoldwiseError("RUN_NOT_FOUND", {
-      problem: `${run.root} is not a finished run: it has no ${absent}.`,
-      remedy: "Pass the folder of a run that ended with a submission, such as artifacts/<timestamp>.",
-    });
-  }
-  try {
-    return savedSchema.parse(JSON.parse(readFileSync(run.path(FILES.schema), "utf8")));
-  } catch {
-    throw new FoldwiseError("RUN_UNREADABLE", {
-      problem: `${run.path(FILES.schema)} is damaged, or was written by a newer Foldwise.`,
-      remedy: "Restore it from a copy, or upgrade Foldwise.",
-    });
-  }
-}
 
 /** Types new rows as the run typed its own, and writes them where the runtime can read them. */
 async function prepareRows(file: string, schema: SavedSchema, parquet: string) {
@@ -84,7 +66,8 @@ async function prepareRows(file: string, schema: SavedSchema, parquet: string) {
 
 export async function predictFile({ settings, onProgress, ...paths }: PredictRequest): Promise<Prediction> {
   const run = new RunFolder(resolve(paths.run));
-  const schema = readSchema(run);
+  const schema = run.readJson(FILES.schema, savedSchema);
+  const model = run.require(FILES.model);
   const out = resolve(paths.out);
   if (out === resolve(paths.file)) {
     throw new FoldwiseError("SETTING_INVALID", {
@@ -98,10 +81,10 @@ export async function predictFile({ settings, onProgress, ...paths }: PredictReq
     const job = {
       kind: "predict",
       seconds: LONGEST_SECONDS,
-      model: run.path(FILES.model),
+      model,
       table: join(scratch, "rows.parquet"),
       file: join(scratch, "decisions.f64"),
-      sandbox: {},
+      sandbox: sandboxPolicy(settings),
     } as const;
     const { format, warnings } = await prepareRows(paths.file, schema, job.table);
     const python = await preparePython({ interpreter: settings.python, onProgress });

@@ -1,10 +1,10 @@
-import type { Competition } from "../competition/competition.js";
+import type { Facts } from "../competition/facts.js";
 import { taskType } from "../competition/task.js";
 import { count, oneLine, textTable } from "./format.js";
 import { PROFILE_HEADER, profileRow, targetText } from "./profile-text.js";
 import type { Inspection } from "./results.js";
 
-export function inspectionOf({ task, id, validation, rows, columns, findings, warnings }: Competition): Inspection {
+export function inspectionOf({ task, id, validation, rows, columns, findings, warnings }: Facts): Inspection {
   const explained = Object.entries(findings).map(([name, { reason, isGuess }]) => [name, { reason, guessed: isGuess }]);
   return {
     formatVersion: 1,
@@ -24,9 +24,9 @@ export function inspectionOf({ task, id, validation, rows, columns, findings, wa
 }
 
 /** Each finding with its value and the reason for it. */
-export function findingRows(competition: Competition): string[][] {
+export function findingRows(competition: Facts): string[][] {
   const { task } = inspectionOf(competition);
-  const row = (label: string, value: string, { reason, isGuess }: Competition["findings"]["id"]) => [
+  const row = (label: string, value: string, { reason, isGuess }: Facts["findings"]["id"]) => [
     label,
     isGuess ? `${value} (a guess)` : value,
     reason,
@@ -43,7 +43,7 @@ export function findingRows(competition: Competition): string[][] {
 
 const MOST_COLUMNS_SHOWN = 200;
 
-export function inspectionText(competition: Competition): string {
+export function inspectionText(competition: Facts): string {
   const { profile, columns, warnings } = competition;
   const profiles = new Map(profile.columns.map((column) => [column.name, column]));
   const rows = columns.slice(0, MOST_COLUMNS_SHOWN).map(({ name, kind, reason }) => {

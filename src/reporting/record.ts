@@ -1,29 +1,47 @@
-import type { Competition } from "../competition/competition.js";
-import type { Ledger } from "../execution/ledger.js";
-import { FILES, type RunFolder } from "../run/artifacts.js";
-import type { Clock } from "../run/clock.js";
+import { resolve } from "node:path";
+import { type Facts, factsSchema } from "../competition/facts.js";
+import { Ledger } from "../execution/ledger.js";
+import { addUsage, NO_USAGE, type Usage } from "../llm/usage.js";
+import { FILES, RunFolder } from "../run/artifacts.js";
 import { inspectionOf } from "./inspection.js";
 import type { RunResult } from "./results.js";
 
 /** All that a report may draw on. */
 export interface RunRecord {
-  competition: Competition;
+  competition: Facts;
   ledger: Ledger;
   folder: RunFolder;
-  clock: Clock;
 }
 
-export function resultOf({ competition, ledger, folder, clock }: RunRecord): RunResult {
+/** A run as its folder holds it, wherever that has been moved. */
+export function openRun(path: string): RunRecord {
+  const folder = new RunFolder(resolve(path));
+  return {
+    competition: folder.readJson(FILES.facts, factsSchema),
+    ledger: new Ledger(folder.require(FILES.events)),
+    folder,
+  };
+}
+
+export function usageOf({ ledger }: RunRecord, stage?: string): Usage {
+  const calls = ledger.all("llm_called").filter((call) => stage === undefined || call.stage === stage);
+  return calls.map(({ usage }) => usage).reduce(addUsage, NO_USAGE);
+}
+
+export function resultOf(record: RunRecord): RunResult {
+  const { competition, ledger, folder } = record;
   const last = ledger.current("submission_written").at(-1);
   return {
     ...inspectionOf(competition),
     warnings: ledger.warnings(),
-    status: ledger.all("run_finished").at(-1)?.status ?? "interrupted",
+    status: ledger.status() ?? "interrupted",
     runDir: folder.root,
     submission: last ? folder.path(FILES.submission) : null,
     report: folder.path(FILES.report),
-    seconds: Number(clock.now().toFixed(2)),
+    seconds: Number(ledger.now().toFixed(2)),
     firstSubmissionSeconds: ledger.all("submission_written")[0]?.at ?? null,
     cvScore: last?.score ?? null,
+    tokens: usageOf(record),
+    kaggle: ledger.all("kaggle_submitted").at(-1)?.outcome ?? null,
   };
 }

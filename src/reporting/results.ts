@@ -31,6 +31,17 @@ export interface RunResult extends Inspection {
   firstSubmissionSeconds: number | null;
   /** The metric on out-of-fold predictions. */
   cvScore: number | null;
+  /** Of every LLM call. The cost is there only when the service reports one. */
+  tokens: { input: number; output: number; cost?: number };
+  /** Null when nothing was sent. */
+  kaggle: {
+    competition: string;
+    status: "complete" | "pending" | "failed";
+    publicScore?: number;
+    place?: number;
+    teams?: number;
+    error?: string;
+  } | null;
 }
 
 /** What `predict` wrote. */

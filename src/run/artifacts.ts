@@ -1,6 +1,7 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
+import type { z } from "zod";
 import { FoldwiseError, messageOf } from "./errors.js";
 
 /** Where things are in a run's folder. */
@@ -10,11 +11,16 @@ export const FILES = {
   result: "result.json",
   solution: "solution.json",
   schema: "schema.json",
+  facts: "competition.json",
+  kaggle: "submission/kaggle.json",
   model: "tune/model.joblib",
   submission: "submission/submission.csv",
   report: "reports/benchmark_report.md",
   cache: "cache",
 } as const;
+
+export const attemptPath = (stage: string, attempt: number, author: string, file: string): string =>
+  join(stage, `attempt-${attempt}`, author, file);
 
 export class RunFolder {
   constructor(readonly root: string) {}
@@ -38,6 +44,36 @@ export class RunFolder {
 
   path(...parts: string[]): string {
     return join(this.root, ...parts);
+  }
+
+  /** As `path`, for a file that a command cannot do without. */
+  require(name: string): string {
+    if (existsSync(this.path(name))) return this.path(name);
+    throw new FoldwiseError("RUN_NOT_FOUND", {
+      problem: existsSync(this.root)
+        ? `${this.root} is not a finished run: it has no ${name}.`
+        : `${this.root} does not exist.`,
+      remedy: "Pass the folder of a run, such as artifacts/<timestamp>. `foldwise runs` lists them.",
+    });
+  }
+
+  holds(name: RegExp): boolean {
+    return (
+      statSync(this.root, { throwIfNoEntry: false })?.isDirectory() === true &&
+      readdirSync(this.root, { recursive: true }).some((path) => name.test(String(path)))
+    );
+  }
+
+  readJson<Schema extends z.ZodType>(name: string, schema: Schema): z.output<Schema> {
+    const path = this.require(name);
+    try {
+      return schema.parse(JSON.parse(readFileSync(path, "utf8")));
+    } catch {
+      throw new FoldwiseError("RUN_UNREADABLE", {
+        problem: `${path} is damaged, or was written by a newer Foldwise.`,
+        remedy: "Restore it from a copy, or upgrade Foldwise.",
+      });
+    }
   }
 
   /** As `path`, with its folder made. */

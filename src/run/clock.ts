@@ -19,6 +19,11 @@ export class Clock {
     return this.total - Math.min(3, 0.6 + this.total / 100);
   }
 
+  /** When the models and the files must be done, if an LLM is to write the report's prose after them. */
+  get beforeProse(): number {
+    return this.end - Math.min(40, this.total / 20);
+  }
+
   /** The moment at which `share` of the time is spent. */
   at(share: number): number {
     return this.end * share;

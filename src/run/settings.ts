@@ -1,8 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { parse as parseYaml } from "yaml";
 import { z } from "zod";
+import { CATALOGUE } from "../solution/catalogue.js";
+import { familyOf, isModel } from "../solution/graph.js";
 import { FoldwiseError, messageOf } from "./errors.js";
 
+const MODEL_FAMILIES = [...CATALOGUE.values()].filter(isModel).map(familyOf);
 const UNITS: Record<string, number> = { s: 1, m: 60, h: 3600 };
 const LONGEST_SECONDS = 14 * 86_400;
 
@@ -20,6 +23,7 @@ const whole = (low: number, high: number) => {
   return z.coerce.number({ error }).int({ error }).min(low, { error }).max(high, { error });
 };
 const text = z.union([z.string().min(1), z.number(), z.boolean()], { error: "expected text" }).transform(String);
+const toggle = z.union([z.boolean(), z.stringbool()], { error: "expected true or false" });
 const names = z.union([text.transform((name) => [name]), z.array(text)]);
 
 const settingsSchema = z.strictObject({
@@ -35,9 +39,26 @@ const settingsSchema = z.strictObject({
   dateOrder: z.enum(["dmy", "mdy"]).optional(),
   seed: whole(0, 2 ** 30).default(0),
   workers: whole(1, 256).optional(),
+  folds: whole(2, 50).optional(),
+  /** Families, such as lightgbm; all by default. */
+  models: names
+    .transform((given) => given.flatMap((name) => name.toLowerCase().split(/\s*,\s*/)))
+    .pipe(z.array(z.enum(MODEL_FAMILIES)))
+    .optional(),
   attempts: whole(1, 10).default(3),
   trials: whole(0, 10_000).default(40),
   python: text.optional(),
+  knowledge: text.optional(),
+  submit: toggle.default(true),
+  llm: toggle.default(true),
+  maxTokens: whole(1, 2 ** 31).optional(),
+  private: toggle.default(false),
+  replay: text.optional(),
+  hint: names.optional(),
+  allowUnsandboxed: toggle.default(false),
+  codeTimeout: duration.refine((seconds) => seconds >= 30 && seconds <= 1800, "expected 30s to 30m").default(120),
+  codeMemory: whole(256, 2 ** 20).default(4096),
+  codeCheck: toggle.default(true),
 });
 export type Settings = z.output<typeof settingsSchema>;
 

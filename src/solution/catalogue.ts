@@ -3,6 +3,7 @@ import { defineOperator, type Operator } from "./operator.js";
 import { fittedFeatures } from "./operators/fitted-features.js";
 import { models } from "./operators/models.js";
 import { rowFeatures } from "./operators/row-features.js";
+import { writtenFeatures } from "./operators/written-features.js";
 
 const none = z.strictObject({});
 const ensemble = {
@@ -24,6 +25,7 @@ const operators: Operator[] = [
   }),
   ...rowFeatures,
   ...fittedFeatures,
+  ...writtenFeatures,
   ...models,
   defineOperator({
     type: "ensemble.blend",

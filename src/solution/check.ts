@@ -3,7 +3,7 @@ import { z } from "zod";
 import { at, listed, tally, unique } from "../run/lists.js";
 import { CATALOGUE } from "./catalogue.js";
 import { type Graph, type GraphNode, upstream } from "./graph.js";
-import { type EdgeType, type FeatureKind, GraphError, type Inputs, type Operator } from "./operator.js";
+import { type EdgeType, type FeatureKind, GraphError, type Inputs, LeakError, type Operator } from "./operator.js";
 
 /** Whose rows a value draws on, from the narrowest to the widest use of labels. */
 const TIME_SCOPES = ["same-row", "all-rows", "earlier-rows", "other-folds"] as const;
@@ -25,6 +25,7 @@ export interface Source {
   columns: readonly { name: string; kind: FeatureKind }[];
   /** Columns that test lacks, each with the reason that it may not be used. */
   forbidden: ReadonlyMap<string, string>;
+  targets: readonly string[];
   outputs: number;
   timeMatters: boolean;
   /** Changes whenever the tables, the task, the folds or the seed do. */
@@ -38,9 +39,6 @@ export interface CheckedNode extends GraphNode {
   perFold: boolean;
   columns: FeatureColumn[];
 }
-
-/** A use of the label, or of a column that test lacks, in the row that it would help to predict. */
-export class LeakError extends GraphError {}
 
 /** Checks a graph before any compute and orders it, with its one terminal last. */
 export function checkGraph(graph: Graph, source: Source, terminal: EdgeType): CheckedNode[] {
@@ -112,13 +110,24 @@ function byName(columns: readonly FeatureColumn[]): Map<string, FeatureColumn> {
   return new Map(columns.map((column) => [column.name, column]));
 }
 
+/** An operator names a column for what it holds, so two nodes of one type that both give `count(a)` do not clash. */
+function columnsOf(nodes: readonly CheckedNode[]): FeatureColumn[] {
+  const isFreelyNamed = ({ type }: CheckedNode) => /^features\.(formula|code|extract)$/.test(type);
+  const entries = nodes.flatMap((node) =>
+    node.columns.map((column) => [`${isFreelyNamed(node) ? node.key : node.type} ${column.name}`, column] as const),
+  );
+  return [...new Map(entries).values()];
+}
+
 function checkNode(node: GraphNode, inputNodes: readonly CheckedNode[], source: Source): CheckedNode {
   const operator = operatorOf(node);
   const parsed = operator.params.safeParse(node.params);
   if (!parsed.success) throw new GraphError(`Its params are wrong. ${z.prettifyError(parsed.error)}`);
-  const available = byName(inputNodes.flatMap(({ columns }) => columns));
+  const available = byName(columnsOf(inputNodes));
   const inputs: Inputs = {
     kinds: new Map([...available].map(([name, { kind }]) => [name, kind])),
+    targets: source.targets,
+    forbidden: [...source.forbidden.keys()],
     outputs: source.outputs,
     use(name, ...kinds) {
       const column = available.get(name);
@@ -132,14 +141,10 @@ function checkNode(node: GraphNode, inputNodes: readonly CheckedNode[], source: 
     },
   };
 
-  const readsLabel = operator.scope === "label-reading";
-  const ownScope = readsLabel
-    ? source.timeMatters
-      ? "earlier-rows"
-      : "other-folds"
-    : operator.scope === "label-free"
-      ? "all-rows"
-      : "same-row";
+  const scope = operator.scopeOf?.(parsed.data as never) ?? operator.scope;
+  const readsLabel = scope === "label-reading";
+  const labelScope = source.timeMatters ? "earlier-rows" : "other-folds";
+  const ownScope = readsLabel ? labelScope : scope === "label-free" ? "all-rows" : "same-row";
   const made = operator.columns?.(parsed.data as never, inputs) ?? [];
   const columns = made.map(({ name, kind, from }): FeatureColumn => {
     const parents = from.flatMap((each) => available.get(each) ?? []);
@@ -156,7 +161,7 @@ function checkNode(node: GraphNode, inputNodes: readonly CheckedNode[], source: 
   byName(columns);
 
   const params = operator.lower?.(parsed.data as never, inputs) ?? parsed.data;
-  const identity = [source.fingerprint, node.type, params, inputNodes.map(({ key }) => key)];
+  const identity = [source.fingerprint, node.type, params, scope, inputNodes.map(({ key }) => key)];
   return {
     ...node,
     params,

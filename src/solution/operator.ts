@@ -15,6 +15,9 @@ export interface NewColumn {
 
 export interface Inputs {
   kinds: ReadonlyMap<string, FeatureKind>;
+  targets: readonly string[];
+  /** Columns that test lacks. `use` refuses each with the reason. */
+  forbidden: readonly string[];
   /** The width of the task's predictions. */
   outputs: number;
   /** Returns `column`, or throws a GraphError when it is missing or of another kind. */
@@ -29,6 +32,8 @@ export interface Operator<Params = never> {
   output: EdgeType;
   scope: Scope;
   params: z.ZodObject;
+  /** For an operator whose params say whether it reads the label. */
+  scopeOf?(params: Params): Scope;
   /** The columns that it gives, in the order that the runtime returns them. */
   columns?(params: Params, inputs: Inputs): NewColumn[];
   /** What the runtime gets in place of the params, when they need translating. */
@@ -39,6 +44,9 @@ export interface Operator<Params = never> {
 export class GraphError extends Error {
   override readonly name = "GraphError";
 }
+
+/** A use of the label, or of a column that test lacks, in the row that it would help to predict. */
+export class LeakError extends GraphError {}
 
 export type Declaration<Schema extends z.ZodObject> = Operator<z.output<Schema>> & { params: Schema };
 

@@ -1,4 +1,7 @@
+import type { Finding } from "../competition/detection/finding.js";
 import type { Ledger } from "../execution/ledger.js";
+import type { Library } from "../knowledge/library.js";
+import type { Consultant } from "../llm/consultant.js";
 import type { Modeller } from "../modelling/modeller.js";
 import type { RunFolder } from "../run/artifacts.js";
 import type { Clock } from "../run/clock.js";
@@ -11,5 +14,9 @@ export interface Run {
   ledger: Ledger;
   folder: RunFolder;
   modeller: Modeller;
+  library: Library;
+  consultant: Consultant | undefined;
   signal: AbortSignal;
+  /** Replaces `modeller` with one for another metric. Throws a FoldwiseError, and changes nothing, if it does not suit. */
+  changeMetric(metric: Finding<string>): Promise<void>;
 }

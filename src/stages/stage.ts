@@ -1,11 +1,12 @@
-import { join } from "node:path";
-import type { AuthorName, Problem, StageName } from "../execution/events.js";
-import { STAGE_ENDS } from "../modelling/workbench.js";
+import { type AuthorName, type Problem, REFUSALS, type StageName } from "../execution/events.js";
+import { stageEnd } from "../modelling/workbench.js";
+import { attemptPath } from "../run/artifacts.js";
 import type { Run } from "./run.js";
 
 /** One author's attempt at a stage. */
 export interface Brief {
   run: Run;
+  stage: Stage["name"];
   author: AuthorName;
   attempt: number;
   /** Why the last attempt did not pass. */
@@ -64,9 +65,10 @@ export function defineStage<Plan, Outcome>(definition: StageDefinition<Plan, Out
     author,
     attempt,
     feedback: feedback[author] ?? [],
-    deadline: run.clock.at(STAGE_ENDS[name]),
+    stage: name,
+    deadline: stageEnd(run.modeller.bench, name),
     save(file, content) {
-      const path = join(name, `attempt-${attempt}`, author, file);
+      const path = attemptPath(name, attempt, author, file);
       if (typeof content === "string") run.folder.write(path, content);
       else run.folder.writeJson(path, content);
     },
@@ -106,6 +108,9 @@ export function defineStage<Plan, Outcome>(definition: StageDefinition<Plan, Out
         const brief = briefFor(run, author, attempt, feedback);
         const problems = made.rejection ? [made.rejection] : await definition.validate(made.outcome as Outcome, brief);
         brief.save("verdict.json", { passed: problems.length === 0, problems });
+        for (const { subject, message } of problems.filter(({ cause }) => REFUSALS.includes(cause))) {
+          run.ledger.record({ type: "proposal_refused", stage: name, subject, message });
+        }
         verdicts[author] = problems;
       }
       return verdicts;

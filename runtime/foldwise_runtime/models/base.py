@@ -34,6 +34,7 @@ class Lesson:
     encoder: Any
     seed: int
     threads: int
+    sandbox: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Model(ABC):
     def learn(self, lesson: Lesson) -> Learned: ...
 
     @abstractmethod
-    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
+    def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         """Numbers, the probability of class 1, or rows by classes."""
 
     def fit(self, train: Rows, valid: Rows | None, context: Context) -> Fitted:
@@ -96,7 +97,7 @@ class Model(ABC):
         encoder, states = state
         features = encoder.transform(table)
         pairs = zip(context.task.targets, states, strict=True)
-        return np.hstack([self._apply_target(target, each, features, context.threads) for target, each in pairs])
+        return np.hstack([self._apply_target(target, each, features, context) for target, each in pairs])
 
     def _sampled(self, rows: Rows, context: Context) -> Rows:
         if self.max_rows is None or len(rows.labels) <= self.max_rows:
@@ -124,13 +125,13 @@ class Model(ABC):
             present = present[:0]
         valid = samples[1] if len(samples) > 1 and len(samples[1].labels) else None
         learned = self.learn(
-            Lesson(samples[0], valid, len(present), encoder, context.seed + self.seed, context.threads)
+            Lesson(samples[0], valid, len(present), encoder, context.seed + self.seed, context.threads, context.sandbox)
         )
         return TargetState(learned.estimator, present, centre, scale, bounds), learned
 
-    def _apply_target(self, target: Target, state: TargetState, features: Any, threads: int) -> Array:
+    def _apply_target(self, target: Target, state: TargetState, features: Any, context: Context) -> Array:
         rows = features.shape[0]
-        raw = None if state.estimator is None else np.asarray(self.predict(state.estimator, features, threads), float)
+        raw = None if state.estimator is None else np.asarray(self.predict(state.estimator, features, context), float)
         if not target.is_class:
             if raw is None:
                 return np.full((rows, 1), state.present[0])

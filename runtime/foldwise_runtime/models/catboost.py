@@ -67,8 +67,9 @@ class CatBoostModel(Booster):
         model.fit(train, eval_set=valid, early_stopping_rounds=self.patience if lesson.valid else None)
         return Learned((model, categorical, lesson.classes), model.tree_count_)
 
-    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
+    def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         model, categorical, classes = estimator
         kind = "Probability" if classes else "RawFormulaVal"
-        predictions: Array = model.predict(_pool(features, categorical, threads), kind, thread_count=threads)
+        pool = _pool(features, categorical, context.threads)
+        predictions: Array = model.predict(pool, kind, thread_count=context.threads)
         return predictions

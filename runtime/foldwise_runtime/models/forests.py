@@ -30,8 +30,8 @@ class RandomForest(Model):
         )
         return Learned(forest.fit(lesson.train.features, lesson.train.labels, lesson.train.weights))
 
-    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
-        estimator.n_jobs = threads
+    def predict(self, estimator: Any, features: Any, context: Context) -> Array:
+        estimator.n_jobs = context.threads
         predictions: Array = getattr(estimator, "predict_proba", estimator.predict)(features)
         return predictions
 

@@ -5,6 +5,7 @@ import lightgbm as lgb
 
 from foldwise_runtime.models.base import Learned, Lesson
 from foldwise_runtime.models.boosting import Booster
+from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array
 
 OBJECTIVES: dict[str, dict[str, Any]] = {
@@ -59,6 +60,6 @@ class LightGbm(Booster):
             return {"objective": "multiclass", "num_class": classes}
         return {"objective": "binary"} if classes else OBJECTIVES[self.loss]
 
-    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
-        predictions: Array = estimator.predict(features, num_threads=threads)
+    def predict(self, estimator: Any, features: Any, context: Context) -> Array:
+        predictions: Array = estimator.predict(features, num_threads=context.threads)
         return predictions

@@ -25,6 +25,6 @@ class Linear(Model):
         features = lesson.train.features if lesson.classes else lesson.train.features.astype(np.float64)
         return Learned(model.fit(features, lesson.train.labels, sample_weight=lesson.train.weights))
 
-    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
+    def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         predictions: Array = getattr(estimator, "predict_proba", estimator.predict)(features)
         return predictions

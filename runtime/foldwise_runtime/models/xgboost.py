@@ -5,6 +5,7 @@ import xgboost as xgb
 
 from foldwise_runtime.models.base import Learned, Lesson, Sample
 from foldwise_runtime.models.boosting import Booster
+from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array
 
 OBJECTIVES: dict[str, dict[str, Any]] = {
@@ -56,7 +57,7 @@ class XgBoost(Booster):
             return {"objective": "multi:softprob", "num_class": classes}
         return {"objective": "binary:logistic"} if classes else OBJECTIVES[self.loss]
 
-    def predict(self, estimator: Any, features: Any, threads: int) -> Array:
-        estimator.set_param("nthread", threads)
+    def predict(self, estimator: Any, features: Any, context: Context) -> Array:
+        estimator.set_param("nthread", context.threads)
         predictions: Array = estimator.inplace_predict(features)
         return predictions

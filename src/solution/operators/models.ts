@@ -51,6 +51,9 @@ export const models = [
     maxBins: z.int().min(3).max(4095).default(255),
     extraTrees: z.boolean().default(false),
   }),
+  defineModel("code", "Python that defines fit(X, y, ctx) and predict(model, X, ctx). It runs in the sandbox.", {
+    code: z.string().min(1),
+  }),
   defineModel("xgboost", "XGBoost.", {
     ...boosting,
     depth: z.int().min(1).max(16).default(6),

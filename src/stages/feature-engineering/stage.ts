@@ -5,6 +5,7 @@ import { at } from "../../run/lists.js";
 import type { Run } from "../run.js";
 import { defineStage } from "../stage.js";
 import { builtInFeatures } from "./built-in.js";
+import { llmFeatures } from "./llm.js";
 
 /** Writes the chosen features and their lineage. Training goes on meanwhile. */
 async function saveFeatures({ modeller, folder, ledger, clock }: Run): Promise<void> {
@@ -30,9 +31,9 @@ async function saveFeatures({ modeller, folder, ledger, clock }: Run): Promise<v
 
 export const featureEngineering = defineStage({
   name: "feature_engineering",
-  authors: [builtInFeatures],
+  authors: [builtInFeatures, llmFeatures],
   async run(ideas, { run, author, deadline }) {
-    const trials = await run.modeller.lab.judge(ideas, author, () => deadline);
+    const trials = await run.modeller.lab.judge(ideas, author, deadline);
     return trials.map(({ idea, ...trial }) => ({ name: idea.name, ...trial }));
   },
   validate: (trials) =>

@@ -1,12 +1,13 @@
 import { summaryFigures } from "../../reporting/summary.js";
 import { defineStage } from "../stage.js";
 import { builtInReport } from "./built-in.js";
+import { llmReport } from "./llm.js";
 import { summaryProblems } from "./validate.js";
 
 /** Writes the prose. The tables around it come from the ledger when the run ends, however it ends. */
 export const report = defineStage({
   name: "report",
-  authors: [builtInReport],
+  authors: [builtInReport, llmReport],
   run: async (text) => text,
   validate(text, { run, author }) {
     const problems = summaryProblems(text, summaryFigures(run.modeller.bench));

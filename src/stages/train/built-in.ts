@@ -18,7 +18,7 @@ export function revised(plan: ModelPlan, problem: Problem, attempt: number, rows
 
 export const builtInTrain = builtIn<ModelPlan[]>(({ run, attempt, feedback }) => {
   const { shape } = run.modeller.bench;
-  const plans = portfolio(shape);
+  const plans = portfolio(run.modeller.bench);
   if (attempt === 1) return plans;
   const retries = feedback.flatMap((problem) => {
     const plan = plans.find(({ name }) => name === problem.subject);

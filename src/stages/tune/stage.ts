@@ -2,10 +2,11 @@ import { groupBy } from "../../run/lists.js";
 import { defineStage } from "../stage.js";
 import { builtInTune } from "./built-in.js";
 import { chooseSolution } from "./finish.js";
+import { llmTune } from "./llm.js";
 
 export const tune = defineStage({
   name: "tune",
-  authors: [builtInTune],
+  authors: [builtInTune, llmTune],
   async run(studies, { run }) {
     const { tuner, publisher } = run.modeller;
     const results = await tuner.tune(studies, run.settings.trials, () => publisher.fitsEnd);

@@ -1,11 +1,11 @@
 import type { Competition } from "../../competition/competition.js";
-import { type BaseColumn, isProse } from "../../modelling/base-features.js";
-import type { Idea } from "../../modelling/feature-lab.js";
-import type { Shape } from "../../modelling/shape.js";
-import { commonWords } from "../../modelling/string-parts.js";
 import { combinations, unique } from "../../run/lists.js";
 import { DATA, type GraphNode, node } from "../../solution/graph.js";
 import { crossName, MOST_ENCODED_OUTPUTS } from "../../solution/operators/fitted-features.js";
+import { type BaseColumn, isProse } from "../base-features.js";
+import type { Idea } from "../feature-lab.js";
+import type { Shape } from "../shape.js";
+import { commonWords } from "../string-parts.js";
 
 /** What the built-in ideas are drawn from. */
 export interface Material {

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { columnSchema } from "./columns.js";
+import type { Competition } from "./competition.js";
+import { VALIDATION_KINDS } from "./detection/validation.js";
+import { parseMetric } from "./metrics.js";
+import type { Profile } from "./profile.js";
+import { targetSchema } from "./task.js";
+
+/** What is known of a competition, without its rows. Reports are made from this and the ledger. */
+export type Facts = Pick<
+  Competition,
+  "folder" | "task" | "id" | "validation" | "findings" | "rows" | "columns" | "profile" | "warnings"
+>;
+
+const finding = z
+  .object({ reason: z.string(), isGuess: z.boolean() })
+  .transform((found) => ({ ...found, value: undefined }));
+
+/** competition.json */
+export const factsSchema = z.object({
+  formatVersion: z.literal(1),
+  folder: z.string(),
+  task: z.object({
+    targets: z.array(targetSchema),
+    metric: z.string().transform(parseMetric),
+    lowestLabel: z.number(),
+    group: z.string().optional(),
+  }),
+  id: z.string(),
+  validation: z.object({ kind: z.enum(VALIDATION_KINDS) }),
+  findings: z.object({ targets: finding, id: finding, metric: finding, validation: finding }),
+  rows: z.object({ train: z.int(), test: z.int() }),
+  columns: z.array(columnSchema),
+  // Only ever shown, so it is not checked field by field.
+  profile: z.custom<Profile>(
+    (profile) => z.object({ columns: z.array(z.object()), targets: z.array(z.object()) }).safeParse(profile).success,
+  ),
+  warnings: z.array(z.string()),
+});
+
+export function savedFacts({
+  folder,
+  task,
+  id,
+  validation,
+  findings,
+  rows,
+  columns,
+  profile,
+  warnings,
+}: Facts): object {
+  const reasons = Object.entries(findings).map(([name, { reason, isGuess }]) => [name, { reason, isGuess }]);
+  return {
+    formatVersion: 1,
+    folder,
+    task: { ...task, metric: task.metric.name },
+    id,
+    validation: { kind: validation.kind },
+    findings: Object.fromEntries(reasons),
+    rows,
+    columns,
+    profile,
+    warnings,
+  };
+}

@@ -1,0 +1,51 @@
+import { type Database, literal } from "../competition/reading/database.js";
+import { cellOf, type TextTable } from "../competition/reading/text-table.js";
+import { at, listed, sum } from "../run/lists.js";
+import { FORMULA_CELL, INJECTION_PHRASE } from "./input-scan.js";
+
+/** The scan only reports, and prompts are filtered whatever it finds, so it need not hold up a large table. */
+const MOST_CELLS = 2_000_000;
+/** No formula or phrase is free of all these, and almost every number is. */
+const WORTH_A_LOOK = "[=(|<\\[ ]";
+
+const isInjection = (text: string): boolean => new RegExp(INJECTION_PHRASE, "i").test(text);
+
+async function scanTable(db: Database, table: TextTable, columns: readonly string[]): Promise<string[]> {
+  const rows = `(FROM ${table.name} LIMIT ${Math.ceil(MOST_CELLS / columns.length)})`;
+  const cells = `SELECT unnest([${columns.map((name) => cellOf(table, name)).join(", ")}]) AS cell, unnest(range(${columns.length})) AS position FROM ${rows}`;
+  const [positions = [], formulas = [], injections = []] = await db.columns<number>(
+    `SELECT position, count(*) FILTER (regexp_matches(cell, ${literal(FORMULA_CELL)})), count(*) FILTER (regexp_matches(cell, ${literal(INJECTION_PHRASE)}, 'i'))
+     FROM (${cells}) WHERE regexp_matches(cell, ${literal(WORTH_A_LOOK)}) GROUP BY 1 ORDER BY 1`,
+  );
+  const report = (counts: number[], what: string) => {
+    const where = listed(
+      positions.filter((_, index) => at(counts, index) > 0).map((position) => at(columns, position)),
+    );
+    return sum(counts) > 0
+      ? [
+          `${table.file} has ${sum(counts)} cells ${what}, in ${where}. They are treated as plain text, and kept out of prompts.`,
+        ]
+      : [];
+  };
+  return [
+    ...report(formulas, "that a spreadsheet would run as formulas"),
+    ...report(injections, "that read like instructions to an LLM"),
+  ];
+}
+
+/** A warning for each kind of suspect text in the tables and the description. */
+export async function scanInput(db: Database, tables: readonly TextTable[], description: string): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const table of tables) {
+    warnings.push(...(await scanTable(db, table, table.header)));
+    if (table.header.some(isInjection))
+      warnings.push(
+        `The header of ${table.file} reads like instructions to an LLM. Those words are kept out of prompts.`,
+      );
+  }
+  if (isInjection(description))
+    warnings.push(
+      "The description holds what read like instructions to an LLM. Those sentences are kept out of prompts.",
+    );
+  return warnings;
+}

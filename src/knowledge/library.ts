@@ -1,0 +1,93 @@
+import { join, resolve } from "node:path";
+import type { Competition } from "../competition/competition.js";
+import { taskType } from "../competition/task.js";
+import type { Ledger } from "../execution/ledger.js";
+import type { Provider } from "../llm/provider.js";
+import { sortBy, unique } from "../run/lists.js";
+import { PACKAGE_ROOT } from "../run/paths.js";
+import type { Settings } from "../run/settings.js";
+import type { Excerpt } from "./base.js";
+import type { Recipe } from "./recipes.js";
+import type { EmbeddingService } from "./service-embedder.js";
+
+const TOPICS = ["eda", "features", "improve"] as const;
+export type Topic = (typeof TOPICS)[number];
+
+/** The user's own folder, which is where notes are added. */
+export const ownKnowledge = ({ knowledge = "knowledge" }: Settings): string => resolve(knowledge);
+
+/** `--knowledge` replaces the included notes; without it they are searched too. */
+export const knowledgeFolders = (settings: Settings): string[] =>
+  unique([ownKnowledge(settings), ...(settings.knowledge ? [] : [join(PACKAGE_ROOT, "knowledge")])]);
+
+export const embeddingService = (provider: Provider | undefined): EmbeddingService | undefined =>
+  provider?.embeddingModel
+    ? { baseUrl: provider.baseUrl, apiKey: provider.apiKey, model: provider.embeddingModel }
+    : undefined;
+
+/** Made of names and kinds alone, since a query may go to a hosted service. */
+function queriesFor({ task, validation, profile, description, rows }: Competition): Record<Topic, string[]> {
+  const strongest = sortBy(profile.columns, ({ association }) => -association).slice(0, 20);
+  const subject = `${description.slice(0, 400)} Columns: ${strongest.map(({ name }) => name).join(", ")}`;
+  const kinds = unique(strongest.map(({ kind }) => kind)).join(", ");
+  return {
+    eda: [subject, `Exploring a ${taskType(task)} table with ${kinds} columns, validated by ${validation.kind} folds`],
+    features: [subject, `Features from ${kinds} columns for a ${taskType(task)} task`],
+    improve: [`Improving ${task.metric.title} on ${rows.train} rows: models, tuning and blending`, subject],
+  };
+}
+
+export interface LibraryParts {
+  competition: Competition;
+  settings: Settings;
+  provider: Provider | undefined;
+  ledger: Ledger;
+  /** Nothing is read before this settles, so that the first submission does not wait for a core. */
+  after: Promise<unknown>;
+  signal: AbortSignal;
+}
+
+/** The knowledge base as a run sees it: read once, in the background. */
+export class Library {
+  readonly recipes: Promise<Recipe[]>;
+  readonly retrieval: Promise<void>;
+
+  constructor(private readonly parts: LibraryParts) {
+    const module = parts.after.then(() => import("./index.js"));
+    this.recipes = module.then(({ readRecipes }) =>
+      readRecipes(knowledgeFolders(parts.settings), (message) => parts.ledger.warn(message)),
+    );
+    this.retrieval = module
+      .then((knowledge) => this.retrieve(knowledge))
+      .catch((error: unknown) => {
+        if (!parts.signal.aborted) throw error;
+      });
+  }
+
+  private async retrieve({ openKnowledge }: typeof import("./index.js")): Promise<void> {
+    const { competition, settings, provider, ledger, signal } = this.parts;
+    if (ledger.all("knowledge_retrieved").length > 0) return;
+    const base = await openKnowledge({
+      folders: knowledgeFolders(settings),
+      service: embeddingService(provider),
+      interpreter: settings.python,
+      download: false,
+      onWarning: (message) => ledger.warn(message),
+      onOff: (message) => signal.aborted || ledger.record({ type: "notice", message }),
+      signal,
+    });
+    if (!base) return;
+    try {
+      const queries = queriesFor(competition);
+      for (const topic of TOPICS)
+        ledger.record({ type: "knowledge_retrieved", topic, excerpts: await base.search(queries[topic]) });
+    } finally {
+      await base.close();
+    }
+  }
+
+  async excerpts(topic: Topic): Promise<Excerpt[]> {
+    await this.retrieval;
+    return this.parts.ledger.all("knowledge_retrieved").find((event) => event.topic === topic)?.excerpts ?? [];
+  }
+}

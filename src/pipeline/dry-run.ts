@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { planFolds } from "../execution/dataset.js";
+import { usableCores } from "../execution/local-pool.js";
+import { transcript } from "../llm/consultant.js";
+import { baseFeatures } from "../modelling/base-features.js";
+import { standardIdeas } from "../modelling/ideas/standard.js";
+import { portfolio } from "../modelling/portfolio.js";
+import { shapeOf } from "../modelling/shape.js";
+import { duration, textTable } from "../reporting/format.js";
+import { inspectionOf, inspectionText } from "../reporting/inspection.js";
+import { FoldwiseError } from "../run/errors.js";
+import { EXAMPLE_FOLDER } from "../run/paths.js";
+import type { Settings } from "../run/settings.js";
+import { edaPrompt } from "../stages/eda/llm.js";
+import { featurePrompt } from "../stages/feature-engineering/llm.js";
+import { downloadFolder, kaggleSlugOf } from "./kaggle.js";
+import { overridesOf, withCompetition } from "./load.js";
+import { chosenCompetition, providerFor, secondsFor } from "./start.js";
+
+function localFolder(competition: string | undefined): string {
+  const slug = competition === undefined ? undefined : kaggleSlugOf(competition);
+  if (slug === undefined) return resolve(competition ?? EXAMPLE_FOLDER);
+  if (existsSync(downloadFolder(slug))) return downloadFolder(slug);
+  throw new FoldwiseError("FOLDER_NOT_FOUND", {
+    problem: `There is no folder "${slug}", and a dry run downloads nothing.`,
+    remedy: "Pass a folder, or run once without --dry-run.",
+  });
+}
+
+/** The plan and the first prompts. It starts no Python, calls no service and writes no file. */
+export function dryRun(given: string | undefined, settings: Settings): Promise<{ value: object; text: string }> {
+  const chosen = chosenCompetition(given);
+  return withCompetition(localFolder(chosen), overridesOf(settings), async (competition) => {
+    const [shape, base] = [shapeOf(competition), baseFeatures(competition)];
+    const [seconds, workers] = [secondsFor(chosen, settings), settings.workers ?? usableCores()];
+    const plan = {
+      seconds,
+      workers,
+      folds: planFolds(competition, seconds * workers, settings.folds).folds,
+      llm: providerFor(settings)?.model ?? null,
+      ideas: standardIdeas({ competition, shape, columns: base.columns }).map(({ name }) => name),
+      models: portfolio({ shape, settings }).map(({ name }) => name),
+    };
+    const situation = { competition, settings, findings: [], excerpts: [], canRunPython: true };
+    const prompts = {
+      eda: transcript(await edaPrompt(situation)),
+      feature_engineering: transcript(await featurePrompt(situation, base)),
+    };
+    const text = [
+      inspectionText(competition),
+      textTable([
+        ["Time", `${duration(seconds)} on ${workers} workers, ${plan.folds} folds`],
+        ["LLM", plan.llm ?? "none, so the prompts below would not be sent"],
+        ["Ideas", plan.ideas.join(", ")],
+        ["Models", plan.models.join(", ")],
+      ]),
+      "A real run adds excerpts from the knowledge base to these prompts, and the findings of the first to the second.",
+      ...Object.entries(prompts).map(([stage, prompt]) => `===== ${stage} =====\n${prompt}`),
+    ];
+    return { value: { ...inspectionOf(competition), plan, prompts }, text: text.join("\n\n") };
+  });
+}

@@ -1,0 +1,54 @@
+import type { Usage } from "../../llm/usage.js";
+import { sum } from "../../run/lists.js";
+import { count, duration, percent } from "../format.js";
+import { type RunRecord, usageOf } from "../record.js";
+import { type Section, section } from "./section.js";
+
+export function knowledge({ ledger }: RunRecord): Section {
+  const rows = ledger
+    .all("knowledge_retrieved")
+    .flatMap(({ topic, excerpts }) => excerpts.map(({ source, text }) => [topic, source, `${text.slice(0, 120)}…`]));
+  return section("Knowledge retrieved", { header: ["for", "source", "excerpt"], rows });
+}
+
+export function stages(record: RunRecord): Section {
+  const { ledger } = record;
+  const finished = ledger.all("stage_finished");
+  const total = usageOf(record);
+  const hasLlm = ledger.all("llm_called").length > 0;
+  const hasCost = total.cost !== undefined;
+  const spent = ({ input, output, cost = 0 }: Usage) =>
+    hasLlm ? [count(input), count(output), ...(hasCost ? [cost.toFixed(4)] : [])] : [];
+  const busy = sum(ledger.all("run_finished").map(({ busySeconds }) => busySeconds));
+  const workers = ledger.all("run_started")[0]?.workers ?? 1;
+  return section(
+    "Stages",
+    {
+      header: [
+        "stage",
+        "attempts",
+        "time",
+        ...(hasLlm ? ["tokens in", "tokens out"] : []),
+        ...(hasCost ? ["cost"] : []),
+        "verdict",
+      ],
+      rows: [
+        ...finished.map(({ stage, attempts, seconds, problems }) => [
+          stage,
+          attempts,
+          duration(seconds),
+          ...spent(usageOf(record, stage)),
+          problems.length > 0 ? "went on with problems" : "passed",
+        ]),
+        ["total", sum(finished.map(({ attempts }) => attempts)), duration(ledger.now()), ...spent(total), ""],
+      ],
+    },
+    {
+      bullets: finished.flatMap(({ stage, problems }) =>
+        problems.map(({ subject, message }) => `${stage}, ${subject}: ${message.slice(0, 300)}`),
+      ),
+    },
+    busy > 0 && `Workers: ${workers}, busy for ${percent(busy / workers / ledger.now())} of the run.`,
+    { bullets: ledger.all("notice").map(({ message }) => message) },
+  );
+}

@@ -1,0 +1,42 @@
+import type { EventOf } from "../../execution/events.js";
+import { count, figure } from "../format.js";
+import type { RunRecord } from "../record.js";
+import { fillSummary, summaryFigures } from "../summary.js";
+import { type Section, section } from "./section.js";
+
+export function kaggleText({
+  competition,
+  status,
+  publicScore,
+  place,
+  teams,
+  error,
+}: EventOf<"kaggle_submitted">["outcome"]): string {
+  if (status === "failed") return `Not submitted to ${competition}. ${error}`;
+  if (publicScore === undefined)
+    return `Submitted to ${competition}, which has given no public score yet. Ask again with: foldwise submit RUN`;
+  return `Kaggle's public score: ${figure(publicScore)}${place ? `, place ${count(place)} of ${count(teams ?? place)}` : ""}.`;
+}
+
+export function headline({ ledger, competition }: RunRecord): string {
+  const final = ledger.current("submission_written").at(-1);
+  const { title, higherIsBetter } = competition.task.metric;
+  if (!final)
+    return ledger.status() ? "No model could be trained, so there is no submission." : "No model has been trained yet.";
+  return `Cross-validated ${title}: ${figure(final.score)} (${higherIsBetter ? "higher" : "lower"} is better).`;
+}
+
+export function summary(record: RunRecord): Section {
+  const { ledger } = record;
+  const summaries = ledger.current("summary_written");
+  const prose = summaries.findLast(({ author }) => author === "llm") ?? summaries.at(-1);
+  const kaggle = ledger.all("kaggle_submitted").at(-1);
+  return section(
+    "Summary",
+    kaggle && kaggleText(kaggle.outcome),
+    ledger.status() === "interrupted" && "The run was interrupted. This is what it had by then.",
+    ...(prose ? fillSummary(prose.text, summaryFigures(record)).split(/\n\s*\n/) : []),
+  );
+}
+
+export const warnings = ({ ledger }: RunRecord): Section => section("Warnings", { bullets: ledger.warnings() });

@@ -1,0 +1,79 @@
+import type { Competition } from "../competition/competition.js";
+import type { ColumnProfile, Spread, TargetProfile } from "../competition/profile.js";
+import { isClass, taskType } from "../competition/task.js";
+import { quoteAsData, withoutSuspectText } from "../guards/input-scan.js";
+import type { Excerpt } from "../knowledge/index.js";
+import { count, figure, percent } from "../reporting/format.js";
+import { targetText, valuesText } from "../reporting/profile-text.js";
+import { at, sortBy } from "../run/lists.js";
+import type { Settings } from "../run/settings.js";
+
+/** What a prompt may draw on. It needs no worker, so a dry run can show the first prompts. */
+export interface Situation {
+  competition: Competition;
+  settings: Settings;
+  findings: readonly string[];
+  excerpts: readonly Excerpt[];
+  canRunPython: boolean;
+}
+
+const MOST_COLUMNS = 80;
+const LONGEST = { description: 4000, columns: 12_000, findings: 2000, excerpts: 2400 };
+/** Below this many distinct values, a mean would all but give the values away. */
+const FEWEST_TO_HIDE_AMONG = 3;
+
+/** The least, the median and the greatest are cells, so a private run gives moments alone. */
+const moments = ({ mean, std, skew }: Spread): string =>
+  `mean ${figure(mean)}, std ${figure(std)}, skew ${skew.toFixed(1)}`;
+
+function columnLine(column: ColumnProfile, isPrivate: boolean): string {
+  const { name, kind, missingShare, distinct, association, spread, commonest = [] } = column;
+  const aggregates = spread && kind === "number" && distinct >= FEWEST_TO_HIDE_AMONG ? moments(spread) : "";
+  const harmless = commonest.map((each) => ({ ...each, value: withoutSuspectText(each.value) }));
+  const values = isPrivate ? aggregates : valuesText({ ...column, commonest: harmless });
+  const missing = missingShare > 0 ? `${percent(missingShare, missingShare < 0.01 ? 1 : 0)} missing` : "";
+  const facts = [kind, missing, `${count(distinct)} distinct`, `association ${association.toFixed(2)}`, values];
+  return `${JSON.stringify(name)}: ${facts.filter(Boolean).join("; ")}`;
+}
+
+function targetLine({ task }: Competition, profile: TargetProfile, index: number, isPrivate: boolean): string {
+  const target = at(task.targets, index);
+  const { spread, balance = [] } = profile;
+  const classes = balance.map(({ value, share }) => {
+    const label = isPrivate ? "" : ` is ${JSON.stringify(withoutSuspectText(value).slice(0, 40))}`;
+    return `code ${target.classes.indexOf(value)}${label} (${percent(share)})`;
+  });
+  const values = isClass(target) ? classes.join(", ") : isPrivate && spread ? moments(spread) : targetText(profile);
+  return `TARGET ${JSON.stringify(target.name)}: ${values}`;
+}
+
+const quotedList = (lines: readonly string[], longest: number): string =>
+  lines.length > 0 ? quoteAsData(lines.join("\n"), longest) : "";
+
+/** The values of prompts/competition.md: profiles and never rows. */
+export function briefing({ competition, settings, findings, excerpts, canRunPython }: Situation) {
+  const { task, profile, rows, validation, description } = competition;
+  const shown = new Set(sortBy(profile.columns, ({ association }) => -association).slice(0, MOST_COLUMNS));
+  const hidden = profile.columns.length - shown.size;
+  const columns = [
+    ...profile.targets.slice(0, 10).map((target, index) => targetLine(competition, target, index, settings.private)),
+    ...profile.columns.filter((column) => shown.has(column)).map((column) => columnLine(column, settings.private)),
+    ...(hidden > 0 ? [`... and ${hidden} weaker columns`] : []),
+  ];
+  return {
+    description: description.trim() ? quoteAsData(description, LONGEST.description) : "It has no description.",
+    taskType: taskType(task),
+    metric: `${task.metric.name} (${task.metric.higherIsBetter ? "higher" : "lower"} is better)`,
+    validation: validation.kind,
+    trainRows: count(rows.train),
+    testRows: count(rows.test),
+    columns: quotedList(columns, LONGEST.columns),
+    findings: quotedList(findings, LONGEST.findings),
+    excerpts: quotedList(
+      excerpts.map(({ source, text }) => `[${source}] ${text}`),
+      LONGEST.excerpts,
+    ),
+    hints: (settings.hint ?? []).join(" "),
+    canRunPython,
+  };
+}

@@ -1,0 +1,84 @@
+import type { z } from "zod";
+import type { Problem } from "../execution/events.js";
+import { quoteAsData } from "../guards/input-scan.js";
+import type { Topic } from "../knowledge/library.js";
+import type { Message } from "../llm/client.js";
+import type { Reply } from "../llm/consultant.js";
+import { fencedBlocks, parseReply } from "../llm/reply.js";
+import type { Situation } from "./briefing.js";
+import { renderPrompt } from "./prompts.js";
+import type { Run } from "./run.js";
+import { type Author, type Brief, Rejection } from "./stage.js";
+
+const LONGEST_FEEDBACK = 1200;
+const LONGEST_ECHO = 12_000;
+/** Failures whose text a library wrote, and which may therefore quote a cell. */
+const UNSCRUBBED = ["error", "crash"];
+
+export async function situationOf(run: Run, topic?: Topic): Promise<Situation> {
+  return {
+    competition: run.modeller.bench.competition,
+    settings: run.settings,
+    findings: run.ledger.all("findings_noted").at(-1)?.findings ?? [],
+    excerpts: topic ? await run.library.excerpts(topic) : [],
+    canRunPython: await run.modeller.canRunPython(),
+  };
+}
+
+export const reject = (subject: string, cause: string, message: string): never => {
+  throw new Rejection({ subject, cause, message });
+};
+
+export function parsed<Schema extends z.ZodType>(text: string, schema: Schema): z.output<Schema> {
+  const result = parseReply(text, schema);
+  return result.ok ? result.value : reject("the reply", "format", result.problem);
+}
+
+/** The Python block labelled `name`, or the only one there is. */
+export function pythonBlock(text: string, name: string): string | undefined {
+  const blocks = fencedBlocks(text).filter(({ language }) => language.startsWith("py"));
+  const isLabelled = ({ info, body }: (typeof blocks)[number]) =>
+    `${info} ${body.match(/^#.*/)?.[0]}`.split(/\W+/).includes(name);
+  return (blocks.findLast(isLabelled) ?? (blocks.length === 1 ? blocks[0] : undefined))?.body;
+}
+
+export function feedbackText(problems: readonly Problem[], isPrivate: boolean): string {
+  const line = ({ subject, cause, message }: Problem) => {
+    const told = isPrivate && UNSCRUBBED.includes(cause) ? `It failed (${/^\w+/.exec(message)?.[0]}).` : message;
+    return `${subject}:\n${quoteAsData(told, LONGEST_FEEDBACK)}`;
+  };
+  return problems.slice(0, 8).map(line).join("\n\n");
+}
+
+export interface Exchange<Plan> {
+  /** Undefined when there is nothing to ask. */
+  prompt(brief: Brief): Promise<Message[] | undefined>;
+  /** Throws a Rejection when the reply holds no plan. */
+  read(reply: Reply, brief: Brief): Plan | Promise<Plan>;
+  /** When the reply is needed by, if that is before the stage's end. */
+  deadline?(brief: Brief): number;
+}
+
+/** An author that asks the LLM. A later attempt shows it its last reply and what was wrong with that. */
+export function llmAuthor<Plan>(exchange: Exchange<Plan>): Author<Plan> {
+  return {
+    name: "llm",
+    isAvailable: ({ consultant }) => consultant?.isAvailable ?? false,
+    async propose(brief) {
+      const { run, stage, attempt, feedback } = brief;
+      const deadline = exchange.deadline?.(brief) ?? brief.deadline;
+      if (attempt > 1 && run.clock.until(deadline) <= 0) return undefined;
+      const messages = await exchange.prompt(brief);
+      if (!messages || !run.consultant) return undefined;
+      if (feedback.length > 0) {
+        const last = run.consultant.saved({ stage, attempt: attempt - 1 })?.text.slice(0, LONGEST_ECHO);
+        const repair = await renderPrompt("prompts/repair", { problems: feedbackText(feedback, run.settings.private) });
+        messages.push({ role: "assistant", content: last || "(nothing)" }, { role: "user", content: repair });
+      }
+      const reply = await run.consultant.ask({ stage, attempt, messages, isRepair: attempt > 1, deadline });
+      if (reply?.cutOff)
+        reject("the reply", "cut-off", "It was cut off, so none of it was used. Think less, and send a shorter one.");
+      return reply && exchange.read(reply, brief);
+    },
+  };
+}

@@ -1,0 +1,88 @@
+import { z } from "zod";
+import type { Span } from "../../execution/jobs.js";
+import { bestOfEachFamily } from "../../modelling/blending.js";
+import { SEARCH_SPACES } from "../../modelling/search-spaces.js";
+import type { StudyPlan } from "../../modelling/tuner.js";
+import { leaderboard } from "../../modelling/workbench.js";
+import { figure } from "../../reporting/format.js";
+import { listed } from "../../run/lists.js";
+import { CATALOGUE } from "../../solution/catalogue.js";
+import type { Operator } from "../../solution/operator.js";
+import { isWholeParam, signatureOf } from "../../solution/signature.js";
+import { briefing } from "../briefing.js";
+import { llmAuthor, parsed, reject, situationOf } from "../llm-author.js";
+import { conversation } from "../prompts.js";
+import type { Run } from "../run.js";
+import { CLOCK_PARAMS } from "../train/llm.js";
+
+const spanSchema = z.union([
+  z.object({ choices: z.array(z.union([z.string(), z.number(), z.boolean()])).min(1) }),
+  z.object({ low: z.number(), high: z.number(), log: z.boolean().default(false) }),
+]);
+const replySchema = z.object({
+  studies: z.array(z.object({ family: z.string(), space: z.record(z.string(), spanSchema) })).max(2),
+});
+
+function leaders({ modeller: { bench }, ledger }: Run) {
+  return bestOfEachFamily(leaderboard(bench)).flatMap((model) => {
+    const operator = CATALOGUE.get(`model.${model.family}`);
+    const params = Object.entries(ledger.nodes().find(({ id }) => id === model.id)?.params ?? {}).filter(
+      ([name]) => !CLOCK_PARAMS.includes(name),
+    );
+    return operator && model.family in SEARCH_SPACES
+      ? [{ ...model, operator, params: Object.fromEntries(params) }]
+      : [];
+  });
+}
+
+function checkedSpan(operator: Operator, name: string, span: z.output<typeof spanSchema>): Span {
+  const refuse = (cause: string) =>
+    reject(operator.type, "invalid", `"${name}" ${cause}. Send the whole answer again.`);
+  const param =
+    Object.hasOwn(operator.params.shape, name) && !CLOCK_PARAMS.includes(name)
+      ? operator.params.shape[name]
+      : refuse("is not a param that can be searched");
+  for (const value of "choices" in span ? span.choices : [span.low, span.high]) {
+    const result = z.safeParse(param, value);
+    if (!result.success) refuse(`cannot be ${JSON.stringify(value)}: ${result.error.issues[0]?.message}`);
+  }
+  if ("choices" in span) return span;
+  if (span.low > span.high || (span.log && span.low <= 0))
+    refuse('needs "low" below "high", and above 0 when "log" is true');
+  return { ...span, integer: isWholeParam(operator, name) };
+}
+
+export const llmTune = llmAuthor<StudyPlan[]>({
+  async prompt({ run }) {
+    const best = leaders(run);
+    if (best.length === 0 || run.settings.trials === 0) return undefined;
+    return conversation("tune/prompt", {
+      ...briefing(await situationOf(run)),
+      leaders: best
+        .map(({ family, score, params }) => `${family}: ${figure(score)} with ${JSON.stringify(params)}`)
+        .join("\n"),
+      operators: best
+        .map(({ family, operator }) => `${family} ${signatureOf(operator, [...CLOCK_PARAMS, "logTarget"])}`)
+        .join("\n"),
+    });
+  },
+  deadline: ({ run, deadline }) => Math.min(deadline, run.modeller.publisher.fitsEnd),
+  read({ text }, { run }) {
+    const best = leaders(run);
+    return parsed(text, replySchema).studies.map(({ family, space }) => {
+      const leader = best.find((each) => each.family === family.replace(/^model\./, ""));
+      if (!leader)
+        return reject(
+          family,
+          "invalid",
+          `The families are ${listed(best.map((each) => each.family))}. Send the whole answer again.`,
+        );
+      return {
+        leader: leader.id,
+        space: Object.fromEntries(
+          Object.entries(space).map(([name, span]) => [name, checkedSpan(leader.operator, name, span)]),
+        ),
+      };
+    });
+  },
+});
