@@ -1,5 +1,4 @@
-import { resolve } from "node:path";
-import { overridesOf, withCompetition } from "./pipeline/load.js";
+import { inspecting } from "./pipeline/load.js";
 import { predictFile } from "./pipeline/predict.js";
 import { startRun } from "./pipeline/start.js";
 import { inspectionOf } from "./reporting/inspection.js";
@@ -9,10 +8,8 @@ import { resolveSettings } from "./run/settings.js";
 export { FoldwiseError } from "./run/errors.js";
 export type { Inspection, Prediction, RunResult };
 
-/** Each is the flag of the same name; see docs/cli.md. */
-export interface InspectOptions {
-  /** A YAML file of settings. The library reads no file unless it is named. */
-  config?: string;
+/** What the default export of a competition's task.ts may hold; see docs/tasks.md. */
+export interface Task {
   target?: string | string[];
   id?: string;
   metric?: string;
@@ -20,12 +17,34 @@ export interface InspectOptions {
   validation?: string;
   drop?: string | string[];
   dateOrder?: "dmy" | "mdy";
+  group?: string;
+  weight?: string;
+  extraTrain?: string;
+  outcomes?: string | string[];
+  files?: { train?: string | string[]; test?: string; sample?: string };
+  split?: { column: string; cutoff: string | number; until?: string | number };
+  joins?: { file: string; on?: string | string[] | Record<string, string> }[];
+  evaluator?: { command: string | string[]; higherIsBetter: boolean };
+  checker?: { command: string | string[] };
+  baseline?: {
+    graph: { id: string; type: string; inputs?: string[]; params?: Record<string, unknown> }[];
+    score?: number;
+    tolerance?: number;
+  };
+}
+
+/** Each is the setting of the same name; see docs/cli.md. */
+export interface InspectOptions extends Task {
+  /** A YAML file of settings. The library does not look for one in the working folder. */
+  config?: string;
+  task?: string;
 }
 
 export interface SolveOptions extends InspectOptions {
   /** Seconds, or text such as "90s" or "10m", counted from the call. */
   time?: number | string;
   artifacts?: string;
+  output?: string;
   models?: string | string[];
   folds?: number;
   seed?: number;
@@ -54,8 +73,7 @@ export interface PredictOptions {
 
 /** What Foldwise makes of a folder, with no training and no Python. Bad input rejects with a FoldwiseError. */
 export async function inspect(folder: string, { config, ...options }: InspectOptions = {}): Promise<Inspection> {
-  const overrides = overridesOf(resolveSettings(options, process.env, config));
-  return withCompetition(resolve(folder), overrides, async (competition) => inspectionOf(competition));
+  return inspecting(folder, { options, configFile: config }, inspectionOf);
 }
 
 /** Runs the whole pipeline. Bad input rejects with a FoldwiseError; a run that trained nothing resolves as "failed". */
@@ -63,11 +81,16 @@ export async function solve(
   competition: string,
   { config, signal, onProgress, ...options }: SolveOptions = {},
 ): Promise<RunResult> {
-  const settings = resolveSettings(options, process.env, config);
-  return startRun({ competition, settings, signal, onProgress, startedAt: performance.now() });
+  return startRun({
+    competition,
+    source: { options, configFile: config },
+    signal,
+    onProgress,
+    startedAt: performance.now(),
+  });
 }
 
 /** Predicts the rows of `file` with a finished run, in the layout of its submission. */
 export async function predict(run: string, file: string, { out, config }: PredictOptions): Promise<Prediction> {
-  return predictFile({ run, file, out, settings: resolveSettings({}, process.env, config) });
+  return predictFile({ run, file, out, settings: resolveSettings({ options: {}, configFile: config }) });
 }

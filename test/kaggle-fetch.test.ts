@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { create } from "tar";
 import { describe, expect, test } from "vitest";
-import { filesIn } from "../src/kaggle/files.js";
 import { fetchCompetition } from "../src/kaggle/index.js";
-import { limitsFor, unpackArchive } from "../src/kaggle/unpack.js";
+import { filesIn } from "../src/run/file-moves.js";
+import { limitsFor, unpackArchive } from "../src/run/unpack.js";
 import { scratchFolder } from "./support/folders.js";
 import { FILES, failure, harbour, SLUG } from "./support/kaggle-client.js";
 import { refusal, zipOf } from "./support/kaggle-server.js";
@@ -224,7 +224,7 @@ describe("unpacking", () => {
     ["BROKEN", "zip, tar or tar.gz", async () => Buffer.from("<html>Sign in</html>")],
   ])("refuses an archive as %s: %s (%#)", async (code, text, archive) => {
     const { client, folder } = await harbour({ archive: await archive() });
-    await expect(fetchCompetition(client, SLUG, folder)).rejects.toMatchObject(failure(`KAGGLE_ARCHIVE_${code}`, text));
+    await expect(fetchCompetition(client, SLUG, folder)).rejects.toMatchObject(failure(`ARCHIVE_${code}`, text));
     expect(await filesIn(join(folder, ".."))).toEqual([]);
   });
 
@@ -236,6 +236,6 @@ describe("unpacking", () => {
     const root = scratchFolder({ archive: await zipOf({ "a.zip": inner, "b.zip": inner }) });
     const options = { name: "it", limits: { ...limitsFor(0), ...limit } };
     const unpacking = unpackArchive(join(root, "archive"), join(root, "out"), options);
-    await expect(unpacking).rejects.toMatchObject(failure("KAGGLE_ARCHIVE_UNSAFE", text));
+    await expect(unpacking).rejects.toMatchObject(failure("ARCHIVE_UNSAFE", text));
   });
 });

@@ -136,10 +136,7 @@ describe("a run with an LLM", () => {
     );
     const llm = await scriptedLlm({
       features: [json({ ideas: Object.keys(attacks).map((name) => codeIdea(name, ["price"])) }) + blocks.join("")],
-      train: [
-        json({ models: [{ name: "spin", hypothesis: "h", type: "model.code" }] }) +
-          python("def predict(*_): pass\ndef fit(*_):\n    while True: pass", "spin"),
-      ],
+      eda: [AUC + python("while True: pass")],
     });
     const sorted = competition({
       ...CHURN,
@@ -161,9 +158,11 @@ describe("a run with an LLM", () => {
       with_fork: "crashed",
       with_eat: "memory",
       with_order: "leak",
-      llm_spin: "timeout",
     });
     expect(llm.prompts("features")[1]).toContain("too good to be true");
+    expect(ledger.all("stage_finished").find(({ stage }) => stage === "eda")?.problems).toMatchObject([
+      { cause: "timeout" },
+    ]);
     expect(llm.prompts().join()).not.toContain("PLANTED");
     expect([connections, existsSync(outside), result.status]).toEqual([0, false, "finished"]);
   });

@@ -8,6 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from foldwise_runtime.tables import Array
+
 MEMORY_BYTES = 256 * 2**20
 
 
@@ -26,6 +28,12 @@ def write_atomically(path: Path, content: bytes) -> None:
     draft = path.with_name(f"{path.name}.{os.getpid()}.part")
     draft.write_bytes(content)
     draft.replace(path)
+
+
+def write_values(path: str, values: Array) -> dict[str, int]:
+    """Rows of raw doubles, which TypeScript maps straight into memory."""
+    write_atomically(Path(path), values.astype("<f8").tobytes())
+    return {"width": values.shape[1]}
 
 
 class NodeCache:

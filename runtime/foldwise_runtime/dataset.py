@@ -35,7 +35,12 @@ class Dataset:
     def labels(self) -> Labels:
         stored = read_table([self.folder / "labels.parquet"])
         values = np.column_stack([stored[f"target{index}"] for index in range(len(self.task.targets))])
-        return Labels(self.task.to_space(values), stored.get("weight"), stored.get("group"), stored.get("time"))
+        outcomes = [column for name, column in stored.items() if name.startswith("outcome")]
+        weights, groups, times, queries = (stored.get(name) for name in ("weight", "group", "time", "query"))
+        # A query's rows are scored together, so no inner split may part them.
+        groups = queries if groups is None else groups
+        others = np.column_stack(outcomes) if outcomes else None
+        return Labels(self.task.to_space(values), weights, groups, times, queries, others)
 
     def pair(self, fold: str) -> tuple[Array, Array]:
         """A fold's training rows and validation rows."""

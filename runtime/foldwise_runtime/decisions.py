@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from foldwise_runtime.metrics import METRICS, Scored
+from foldwise_runtime.ranking_metrics import ranking_score
 from foldwise_runtime.rows import Labels
 from foldwise_runtime.tables import Array
 from foldwise_runtime.task import Target, Task
@@ -47,7 +48,9 @@ def apply_rule(task: Task, target: Target, rule: Rule, block: Array) -> Array:
 def _score(task: Task, index: int, rule: Rule, block: Array, labels: Labels) -> float:
     target = task.targets[index]
     truth = task.from_space(labels.values[:, index])
-    scored = Scored(truth, apply_rule(task, target, rule, block), labels.weights, labels.groups)
+    if task.parts and labels.queries is not None:
+        return ranking_score(task.parts, truth, block[:, 0], labels.queries, labels.weights)
+    scored = Scored(truth, apply_rule(task, target, rule, block), labels.weights)
     return METRICS[task.metric].score(scored)
 
 
@@ -61,6 +64,8 @@ def _best(rules: Sequence[Rule], merit: Callable[[Rule], float], smooth: bool = 
 
 
 def _fit_rule(task: Task, index: int, block: Array, labels: Labels) -> Rule:
+    if task.parts:
+        return Rule()
     target, truth = task.targets[index], labels.values[:, index]
     sign = 1 if METRICS[task.metric].higher_is_better else -1
 
@@ -103,6 +108,14 @@ class Decide:
     def apply(self, rules: list[Rule], predictions: Array, task: Task) -> Array:
         parts = zip(task.targets, rules, task.split(predictions), strict=True)
         return np.column_stack([apply_rule(task, *part) for part in parts]).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Rank(Decide):
+    """`submit.rank`: only the order within a query counts, so the scores go out as they are."""
+
+    def apply(self, rules: list[Rule], predictions: Array, task: Task) -> Array:
+        return predictions.astype(np.float64)
 
 
 def score(task: Task, rules: list[Rule], predictions: Array, labels: Labels) -> float:

@@ -11,6 +11,7 @@ from foldwise_runtime.rows import Labels
 from foldwise_runtime.tables import Array
 from foldwise_runtime.task import Target, Task
 
+PERCENTILES = np.linspace(0, 1, 201)
 GREEDY_STEPS = 30
 MOST_GREEDY_ROWS = 100_000
 
@@ -28,9 +29,24 @@ class Blend:
         return np.asarray(np.average(members, axis=0, weights=self.weights))
 
 
+@dataclass(frozen=True)
+class RankAverage:
+    """The mean of the members' percentiles, for metrics of order. It is mapped back onto the members' mean scale."""
+
+    def fit(self, members: Array, labels: Labels, task: Task) -> Array:
+        return np.asarray(np.quantile(members, PERCENTILES, axis=1).transpose(2, 1, 0))
+
+    def apply(self, quantiles: Array, members: Array, task: Task) -> Array:
+        outputs = []
+        for marks, values in zip(quantiles, members.transpose(2, 0, 1), strict=True):
+            ranks = np.mean([np.interp(v, m, PERCENTILES) for v, m in zip(values, marks, strict=True)], axis=0)
+            outputs.append(np.interp(ranks, PERCENTILES, marks.mean(axis=0)))
+        return np.column_stack(outputs)
+
+
 def greedy_weights(members: Array, labels: Labels, task: Task) -> Array:
     """Ensemble selection (Caruana et al., 2004): keep adding, with replacement, whichever member helps most."""
-    rows = np.arange(0, len(labels), max(1, len(labels) // MOST_GREEDY_ROWS))
+    rows = labels.sample(MOST_GREEDY_ROWS)
     labels = labels.take(rows)
     terms = np.array([losses.terms(task, member[rows], labels) for member in members], dtype=np.float32)
     counts, running = np.zeros(len(members)), np.zeros_like(terms[0])

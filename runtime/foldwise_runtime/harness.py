@@ -60,6 +60,9 @@ class Harness:
         train_rows = self.data.pair(fold)[0]
         train, others = self.labelled(table, train_rows), np.setdiff1d(everything, train_rows, assume_unique=True)
         state = operator.fit(train, context)
+        if getattr(operator, "is_causal", False):
+            # It looks only at rows strictly before the one in hand, so no row meets its own label.
+            return state, [column.astype(np.float32) for column in operator.apply(state, table, context)]
         columns = np.full((len(node.columns), len(everything)), np.nan, dtype=np.float32)
         columns[:, others] = operator.apply(state, take(table, others), context)
         # A training row's features come from other rows' labels, never its own.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise_runtime.groups import group_means
 from foldwise_runtime.metrics import likelihoods
 from foldwise_runtime.rows import Labels
 from foldwise_runtime.tables import Array
@@ -15,7 +16,10 @@ def terms(task: Task, predictions: Array, labels: Labels) -> Array:
     found = []
     for target, block, truth in zip(task.targets, task.split(predictions), labels.values.T, strict=True):
         values = block if target.kind == "multiclass" else block[:, 0]
-        found.append(likelihoods(truth, values) if target.is_class else values - truth)
+        found.append(likelihoods(truth, values) if task.loss == "logloss" else values - truth)
+    if task.loss == "within" and labels.queries is not None:
+        queries, codes = np.unique(labels.queries, return_inverse=True)
+        found = [errors - group_means(codes, errors, len(queries))[codes] for errors in found]
     return np.array(found)
 
 
@@ -28,7 +32,7 @@ def penalties(task: Task, linear_terms: Array) -> Array:
 def total(task: Task, linear_terms: Array, weights: Array | None) -> Array:
     """Reduces the last two axes, so that many blends are scored in one call."""
     per_target = np.average(penalties(task, linear_terms), axis=-1, weights=weights)
-    return np.asarray((np.sqrt(per_target) if task.loss == "l2" else per_target).mean(axis=-1))
+    return np.asarray((np.sqrt(per_target) if task.loss in ("l2", "within") else per_target).mean(axis=-1))
 
 
 def smooth_loss(task: Task, predictions: Array, labels: Labels) -> float:

@@ -20,7 +20,6 @@ class Scored:
     # Class codes, numbers, probabilities (rows by classes, or of the positive class) or ranked class codes.
     predicted: Array
     weights: Array | None = None
-    groups: Array | None = None
 
     def mean(self, values: Array) -> float:
         return float(np.average(values, weights=self.weights))

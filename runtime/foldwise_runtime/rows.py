@@ -20,13 +20,22 @@ class Labels:
     weights: Array | None = None
     groups: Array | None = None
     times: Array | None = None
+    # What a ranking is scored within.
+    queries: Array | None = None
+    # Rows by the other things that happened to them, which test lacks.
+    outcomes: Array | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Array) -> "Labels":
-        extras = (self.weights, self.groups, self.times)
+        extras = (self.weights, self.groups, self.times, self.queries, self.outcomes)
         return Labels(self.values[rows], *(None if extra is None else extra[rows] for extra in extras))
+
+    def sample(self, most: int) -> Array:
+        """About `most` evenly spread rows at most, in whole queries."""
+        units = np.arange(len(self)) if self.queries is None else np.unique(self.queries, return_inverse=True)[1]
+        return np.flatnonzero(units % -(-len(self) // most) == 0)
 
     def random_splits(self, seed: int) -> list[tuple[Array, Array]]:
         """(rows to fit on, rows to apply to) pairs that cover every row once and keep groups whole."""

@@ -36,12 +36,16 @@ class Task:
     # Models fit, and blends mix, a numeric target in this space. The last step maps it back.
     space: Space = "raw"
     # The smooth loss that stands in for the metric where a step function would be noise.
-    loss: Literal["l2", "l1", "logloss"] = "l2"
+    # "within" is the squared error once each query's mean error is taken out, which no ranking depends on.
+    loss: Literal["l2", "l1", "logloss", "within"] = "l2"
+    # The measures of which a ranking metric is the mean, each with its cut-off.
+    parts: tuple[tuple[str, int], ...] = ()
 
     @classmethod
     def parse(cls, spec: dict[str, Any]) -> "Task":
         targets = tuple(Target(t["kind"], t["classes"], tuple(t["grades"])) for t in spec["targets"])
-        return cls(targets, spec["metric"], spec["topK"], spec["space"], spec["loss"])
+        parts = tuple((part["measure"], part["topK"]) for part in spec["parts"])
+        return cls(targets, spec["metric"], spec["topK"], spec["space"], spec["loss"], parts)
 
     def split(self, predictions: Array) -> list[Array]:
         ends = np.cumsum([target.width for target in self.targets])

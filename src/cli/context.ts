@@ -1,14 +1,18 @@
 import { existsSync, readFileSync } from "node:fs";
 import { parse } from "dotenv";
-import { resolveSettings, type Settings } from "../run/settings.js";
+import { arrivedInDownload } from "../competition/task-file.js";
+import { resolveSettings, type Settings, type SettingsSource } from "../run/settings.js";
 
 export interface CommonFlags {
   config?: string;
   json?: boolean;
 }
 
+/** The working folder may be a downloaded competition's. */
+const isUsersOwn = (file: string): boolean => existsSync(file) && !arrivedInDownload(file);
+
 function loadEnvFile(): void {
-  if (!existsSync(".env")) return;
+  if (!isUsersOwn(".env")) return;
   for (const [name, value] of Object.entries(parse(readFileSync(".env")))) if (value) process.env[name] ??= value;
 }
 
@@ -22,9 +26,11 @@ export function enterUsersFolder(): void {
   loadEnvFile();
 }
 
-export function settingsFrom({ config, json: _, ...flags }: CommonFlags): Settings {
-  return resolveSettings(flags, process.env, config ?? (existsSync("config.yaml") ? "config.yaml" : undefined));
+export function sourceOf({ config, json: _, ...options }: CommonFlags): SettingsSource {
+  return { options, configFile: config ?? (isUsersOwn("config.yaml") ? "config.yaml" : undefined) };
 }
+
+export const settingsFrom = (flags: CommonFlags): Settings => resolveSettings(sourceOf(flags));
 
 /** The command's answer: one JSON object with `--json`, and otherwise text. */
 export function answer(flags: CommonFlags, value: object, text: () => string): void {

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { createLogUpdate } from "log-update";
-import { asLoss, parseMetric } from "../competition/metrics.js";
+import { asLoss } from "../competition/metrics.js";
 import { type LedgerEvent, STAGE_NAMES } from "../execution/events.js";
 import type { Ledger } from "../execution/ledger.js";
 import { count, duration, figure, oneLine, textTable } from "../reporting/format.js";
@@ -15,7 +15,7 @@ export function plainLine(event: LedgerEvent): string | undefined {
     case "run_started":
       return `solving ${event.folder} in ${duration(event.seconds)}; workers: ${event.workers}`;
     case "task_set":
-      return `metric: ${event.metric}; folds: ${event.folds}`;
+      return `metric: ${event.title}; folds: ${event.folds}`;
     case "stage_started":
       return `stage ${event.stage}${event.attempt > 1 ? `, attempt ${event.attempt}` : ""}`;
     case "model_finished":
@@ -63,7 +63,7 @@ export function frame(ledger: Ledger, now: number): string {
   const [started] = ledger.all("run_started");
   const task = ledger.all("task_set").at(-1);
   if (!started || !task) return "";
-  const metric = parseMetric(task.metric);
+
   const finished = new Map(
     ledger.all("stage_finished").map(({ stage, problems }) => [stage, problems.length > 0 ? "!" : "✓"]),
   );
@@ -73,14 +73,14 @@ export function frame(ledger: Ledger, now: number): string {
   );
   const done = new Set(ledger.current("model_finished").map(({ id }) => id));
   const running = ledger.current("model_started").filter(({ id }) => !done.has(id));
-  const models = sortBy(ledger.scoredModels(), ({ score }) => asLoss(metric, score));
+  const models = sortBy(ledger.scoredModels(), ({ score }) => asLoss(task, score));
   const best = ledger.current("submission_written").at(-1);
 
   return [
     `${oneLine(basename(started.folder))}  ${bar(now / started.seconds)}  ${duration(Math.max(0, started.seconds - now))} left`,
     stages.join("  "),
     "",
-    `${metric.title} on disk: ${best ? figure(best.score) : "none yet"}   models scored: ${models.length}`,
+    `${task.title} on disk: ${best ? figure(best.score) : "none yet"}   models scored: ${models.length}`,
     textTable(
       models.slice(0, MODELS_SHOWN).map(({ id, score }) => [id, figure(score)]),
       "  ",

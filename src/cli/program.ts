@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { Command } from "commander";
 import { METRIC_NAMES } from "../competition/metrics.js";
 import { submitRun } from "../pipeline/kaggle.js";
-import { overridesOf, withCompetition } from "../pipeline/load.js";
+import { inspecting } from "../pipeline/load.js";
 import { predictFile } from "../pipeline/predict.js";
 import { count, oneLine } from "../reporting/format.js";
 import { inspectionOf, inspectionText } from "../reporting/inspection.js";
 import { PACKAGE_ROOT } from "../run/paths.js";
-import { answer, type CommonFlags, progress, settingsFrom } from "./context.js";
+import { answer, type CommonFlags, progress, settingsFrom, sourceOf } from "./context.js";
 import { resultText, runCommand } from "./run-command.js";
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -30,7 +30,11 @@ function withTaskFlags(command: Command): Command {
     .option("--id <column>", "the column of test that identifies a row")
     .option("--metric <name>", METRIC_NAMES.join(", "))
     .option("--positive <label>", "the positive class of a binary target")
-    .option("--validation <kind>", "stratified, kfold, group:COLUMN or time:COLUMN")
+    .option("--validation <kind>", "stratified, kfold, group:COLUMN, time:COLUMN or folds:COLUMN")
+    .option("--group <column>", "rank the rows within each value of this column")
+    .option("--weight <column>", "a weight for each row, in the fits and in the metric")
+    .option("--extra-train <file>", "outside rows that join the training folds only")
+    .option("--task <file>", "a task.ts or YAML file, in place of the folder's own")
     .option("--drop <column>", "a column not to learn from; repeat it for several", repeated)
     .option("--date-order <order>", "dmy or mdy, for dates that could be either");
 }
@@ -61,6 +65,7 @@ export function program(): Command {
   )
     .option("--time <duration>", "wall clock, such as 90s, 10m or 2h (default: 5m, or 20m with an LLM)")
     .option("--artifacts <folder>", "where run folders go (default: artifacts)")
+    .option("--output <file>", "keep a copy of the submission here too")
     .option("--models <families>", "the model families to train, such as lightgbm,catboost (default: all)")
     .option("--folds <number>", "how many folds (default: by the data's size and the time)")
     .option("--seed <number>", "seeds the folds and the models (default: 0)")
@@ -72,7 +77,7 @@ export function program(): Command {
 
   withTaskFlags(command("inspect <folder>", "say what is understood of a competition, and why; trains nothing")).action(
     (folder: string, flags: CommonFlags) =>
-      withCompetition(resolve(folder), overridesOf(settingsFrom(flags)), async (competition) =>
+      inspecting(folder, sourceOf(flags), (competition) =>
         answer(flags, inspectionOf(competition), () => inspectionText(competition)),
       ),
   );

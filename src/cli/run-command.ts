@@ -1,16 +1,16 @@
-import { parseMetric } from "../competition/metrics.js";
+import { EXTERNAL_METRIC, parseMetric } from "../competition/metrics.js";
 import type { Observer } from "../pipeline/solve.js";
 import { startRun } from "../pipeline/start.js";
 import { count, duration, figure, oneLine, textTable } from "../reporting/format.js";
 import type { RunResult } from "../reporting/results.js";
 import { kaggleText } from "../reporting/sections/opening.js";
-import { answer, type CommonFlags, progress, settingsFrom } from "./context.js";
+import { answer, type CommonFlags, progress, sourceOf } from "./context.js";
 import { downloadBar, follow } from "./display.js";
 
 const EXIT_CODES = { finished: 0, failed: 1, interrupted: 130 };
 
 export function resultText({ task, cvScore, submission, report, seconds, status, tokens, kaggle }: RunResult): string {
-  const { title } = parseMetric(task.metric);
+  const title = task.metric === EXTERNAL_METRIC ? "score by the evaluator" : parseMetric(task.metric).title;
   const outcome = cvScore === null ? "No model was trained." : `Cross-validated ${title}: ${figure(cvScore)}`;
   const rows = [
     tokens.input > 0 && ["Tokens:", `${count(tokens.input)} in, ${count(tokens.output)} out`],
@@ -46,8 +46,8 @@ export async function runCommand(
   competition: string | undefined,
   { dryRun, ...flags }: CommonFlags & { dryRun?: boolean },
 ): Promise<void> {
-  const settings = settingsFrom(flags);
-  if (!dryRun) return attend(flags, (observer) => startRun({ competition, settings, startedAt: 0, ...observer }));
-  const { value, text } = await (await import("../pipeline/dry-run.js")).dryRun(competition, settings);
+  const source = sourceOf(flags);
+  if (!dryRun) return attend(flags, (observer) => startRun({ competition, source, startedAt: 0, ...observer }));
+  const { value, text } = await (await import("../pipeline/dry-run.js")).dryRun(competition, source);
   answer(flags, value, () => text);
 }

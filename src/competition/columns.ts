@@ -20,6 +20,8 @@ export const columnSchema = z.object({
   reason: z.string().optional(),
   /** How train spells it. Absent for a column that no model sees. */
   spelling: spellingSchema.optional(),
+  /** The side file that it comes from, if it is not train's own. */
+  from: z.string().optional(),
 });
 export type Column = z.infer<typeof columnSchema>;
 export type TypedColumn = Column & { spelling: Spelling };
@@ -33,6 +35,8 @@ export interface TypingRequest {
   /** Columns of train that are no features, with the reason. */
   excluded: ReadonlyMap<string, string>;
   dateOrder: DateOrder | undefined;
+  /** Whether a numeric id stays readable, as a key to side tables. */
+  keepsId?: boolean;
   warn: (message: string) => void;
 }
 
@@ -79,7 +83,13 @@ async function typeColumn(name: string, inTest: string, request: TypingRequest):
     return unique(file.sample(column)).map((value) => isNumber(value, style));
   });
   if (share(numeric, Boolean) >= MOSTLY && !values.some(isCode)) {
-    if (isId) return { name, kind: "id", reason: "it identifies the rows" };
+    if (isId)
+      return {
+        name,
+        kind: "id",
+        reason: "it identifies the rows",
+        ...(request.keepsId && { spelling: train.numberSpelling(name) }),
+      };
     const perSecond = epochUnit(values);
     if (perSecond) return { name, kind: "datetime", spelling: { as: "epoch", perSecond } };
     return { name, kind: "number", spelling: train.numberSpelling(name) };
@@ -116,7 +126,7 @@ async function settleDateOrder(name: string, inTest: string, request: TypingRequ
 }
 
 /** How `file` spells a column whose kind is settled. */
-async function respell(file: FileReader, column: string, known: Spelling): Promise<Spelling> {
+export async function respell(file: FileReader, column: string, known: Spelling): Promise<Spelling> {
   if (known.as === "number") return file.numberSpelling(column);
   if (known.as !== "date") return known;
   const order = await file.dateOrder(column);

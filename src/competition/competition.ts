@@ -1,30 +1,31 @@
-import { basename } from "node:path";
 import { scanInput } from "../guards/scan-tables.js";
-import { FoldwiseError } from "../run/errors.js";
-import { at, listed } from "../run/lists.js";
-import { type Column, countValues, isTyped, type TypedColumn, typeColumns, typingSql } from "./columns.js";
-import type { Finding } from "./detection/finding.js";
-import { filledInTest, findId, findTargets, requireColumn, type Tables } from "./detection/roles.js";
+import { type Column, isTyped, typeColumns } from "./columns.js";
+import { type Finding, known } from "./detection/finding.js";
+import { findRankingGroup } from "./detection/ranking-group.js";
+import { filledInTest, findId, findTargets, requireColumn } from "./detection/roles.js";
 import { detectTask } from "./detection/task-detection.js";
 import { chooseValidation, type Validation } from "./detection/validation.js";
 import { findFiles } from "./files.js";
-import { type Profile, profileOf, type Samples, sampleRows } from "./profile.js";
+import { applyJoins, type Join } from "./joins/join.js";
+import { planJoins } from "./joins/side-tables.js";
+import { readMainTables } from "./main-tables.js";
+import { mediaIn } from "./media.js";
+import { asExternal } from "./metrics.js";
+import type { Profile, Samples } from "./profile.js";
 import type { Database } from "./reading/database.js";
-import { FileReader } from "./reading/file-reader.js";
-import type { DateOrder } from "./reading/spellings.js";
-import { readTextTable } from "./reading/text-table.js";
+import { matchName, type TextTable } from "./reading/text-table.js";
 import { findSubmissionFormat, type SubmissionFormat } from "./submission-format.js";
+import { requireFeatures, survey } from "./survey.js";
 import { isClass, type Task } from "./task.js";
+import type { TaskSettings } from "./task-settings.js";
+import { findOutcomes, writeTypedTables } from "./typed-tables.js";
 
 /** What the user said, which wins over anything that the files suggest. */
-export interface Overrides {
-  target?: readonly string[] | undefined;
-  id?: string | undefined;
-  metric?: Finding<string> | undefined;
-  positive?: string | undefined;
-  validation?: string | undefined;
-  drop?: readonly string[] | undefined;
-  dateOrder?: DateOrder | undefined;
+export interface Overrides extends TaskSettings {
+  /** Why `metric` is what it is, when no flag or file gave it. */
+  metricReason?: string | undefined;
+  /** From before the tables were read. */
+  warnings?: readonly string[];
 }
 
 export interface Competition {
@@ -33,152 +34,143 @@ export interface Competition {
   task: Task;
   id: string;
   validation: Validation;
-  findings: Record<"targets" | "id" | "metric" | "validation", Finding<unknown>>;
-  rows: { train: number; test: number };
+  findings: Record<"targets" | "id" | "metric" | "validation", Finding<unknown>> & {
+    group?: Finding<unknown> | undefined;
+  };
+  /** `train` counts any outside rows, which come last. */
+  rows: { train: number; test: number; outside: number };
   columns: Column[];
+  joins: Join[];
   /** Columns besides the targets that only train has. */
   trainOnly: string[];
+  /** Those of them that are numbers, and may serve as history or as further labels. */
+  outcomes: string[];
+  weight: string | undefined;
+  trainText: TextTable;
   profile: Profile;
   samples: Samples;
-  /** The targets in the same sampled rows, with classes as codes. */
   labelSamples: Samples;
   submission: SubmissionFormat;
   warnings: string[];
 }
 
-const FEWEST_ROWS = 10;
-
 /** Reads a folder, and leaves the typed tables `train`, `test` and `labels` in `db`. */
-export async function loadCompetition(db: Database, folder: string, overrides: Overrides): Promise<Competition> {
-  const warnings: string[] = [];
+export async function loadCompetition(db: Database, given: string, overrides: Overrides): Promise<Competition> {
+  const warnings = [...(overrides.warnings ?? [])];
   const warn = (message: string) => void warnings.push(message);
-  const files = findFiles(folder);
-  if (files.others.length > 0)
-    warn(`Only the main tables are used, not ${listed(files.others.map((path) => basename(path)))}.`);
-  const read = async (name: string, path: string) => FileReader.open(db, await readTextTable(db, `${name}_text`, path));
-  const train = await read("train", files.train);
-  const test = await read("test", files.test);
-  const tables: Tables = { db, train, test, sample: files.sample ? await read("sample", files.sample) : undefined };
+  const files = await findFiles(given, overrides);
+  const { description, folder } = files;
+  const tables = await readMainTables(db, files, overrides);
+  const { train, test } = tables;
+  (await scanInput(db, tables.hasTest ? [train.table, test.table] : [train.table], description)).forEach(warn);
 
-  const targets = await findTargets(tables, overrides.target ?? []);
+  const optional = (name: string | undefined, flag: string) =>
+    name === undefined ? undefined : requireColumn(name, train.table, flag);
+  const weight = optional(overrides.weight, "--weight");
+  const fold = optional(/^folds?:(.+)$/i.exec(overrides.validation ?? "")?.[1], "--validation");
+  const targets = await findTargets(tables, overrides.target ?? [], description, [weight, fold]);
   const id = await findId(tables, targets.value, overrides.id);
-  const { description } = files;
-  (await scanInput(db, [train.table, test.table], description)).forEach(warn);
-  const { metric: wanted, positive, dateOrder } = overrides;
-  const { task, metric, labelSql } = await detectTask(tables, {
+  const wanted =
+    overrides.metric === undefined ? undefined : known(overrides.metric, overrides.metricReason ?? "given by --metric");
+  const request = {
     targets: targets.value,
     description,
     metric: wanted,
-    positive,
+    positive: overrides.positive,
+    isGrouped: overrides.group !== undefined,
     warn,
-  });
+  };
+  const { task, metric, labelSql } = await detectTask(tables, request);
+  if (overrides.evaluator) task.metric = asExternal(task.metric, overrides.evaluator.higherIsBetter);
   if (metric.isGuess) warn(`The metric, ${metric.value.title}, is a guess: ${metric.reason}. Pass --metric to set it.`);
   const submission = await findSubmissionFormat(tables, task, id.value, warn);
 
-  const excluded = new Map([
-    ...(overrides.drop ?? []).map((name) => [requireColumn(name, train.table, "--drop"), "dropped by --drop"] as const),
-    ...targets.value.map((name) => [name, "it is the target"] as const),
-  ]);
-  const guessedColumns = await typeColumns({ train, test, id: id.value.inTest, excluded, dateOrder, warn });
-  const rows = {
-    train: await writeTypedTables(tables, requireFeatures(guessedColumns), labelSql, warn),
-    test: test.table.rows,
+  const hasSides = (overrides.joins ?? files.others).length > 0;
+  const dropped = (overrides.drop ?? []).flatMap((name) =>
+    hasSides ? (matchName(name, train.table.header) ?? []) : requireColumn(name, train.table, "--drop"),
+  );
+  const reasons = [
+    ...dropped.map((name) => [name, "dropped by --drop"]),
+    [weight, "it is the weight"],
+    [fold, "it numbers the folds"],
+    ...targets.value.map((name) => [name, "it is the target"]),
+  ];
+  const excluded = new Map(reasons.filter((pair): pair is [string, string] => pair[0] !== undefined));
+  const typing = {
+    train,
+    test,
+    id: id.value.inTest,
+    excluded,
+    dateOrder: overrides.dateOrder,
+    keepsId: hasSides,
+    warn,
   };
+  const own = (await typeColumns(typing)).filter(({ name }) => !targets.value.includes(name));
+  if (!own.some(isTyped)) requireFeatures(own, folder);
+  const outcomes = await findOutcomes(tables, [...excluded.keys()]);
+  const { rows, addOutsideRows } = await writeTypedTables(
+    tables,
+    own.filter(isTyped),
+    { labelSql, weight, fold, outcomes },
+    warn,
+  );
 
-  const typed = guessedColumns.filter(isTyped);
-  const counts = await countValues(db, "train", typed);
-  const varied = typed
-    .map((column, index) => ({ ...column, counts: at(counts, index) }))
-    .filter(({ counts: { distinct, filled } }) => distinct + Number(filled < rows.train) > 1);
-  const variedNames = new Set(varied.map(({ name }) => name));
-  const columns = guessedColumns
-    .filter(({ name }) => !targets.value.includes(name))
-    .map(
-      (column): Column =>
-        isTyped(column) && !variedNames.has(column.name)
-          ? { name: column.name, kind: "ignored", reason: "it is constant" }
-          : column,
-    );
-  requireFeatures(columns);
-
-  const names = [...variedNames];
-  const sampleOf = async (table: "train" | "test"): Promise<Samples> =>
-    new Map(
-      (await sampleRows(db, table, names, rows[table], names.length)).map((values, index) => [
-        at(names, index),
-        values,
-      ]),
-    );
-  const samples = { train: await sampleOf("train"), test: await sampleOf("test") };
-  const labelNames = labelSql.map((_, index) => `target${index}`);
-  const labels = (await sampleRows(db, "labels", labelNames, rows.train, names.length)) as number[][];
-  const profile = profileOf({
-    columns: varied,
-    samples: samples.train,
-    targets: task.targets,
-    labels,
-    rows: rows.train,
-  });
+  // How test differs from train is judged on the competition's own rows and columns, before any are added.
+  let surveyed = await survey(db, own, task.targets, rows);
   const evidence = {
     db,
-    columns: profile.columns,
-    samples,
+    columns: surveyed.profile.columns,
+    samples: surveyed.samples,
     rows,
     hasClasses: task.targets.some((target) => isClass(target) || target.kind === "ordinal"),
   };
-  const validation = await chooseValidation(evidence, overrides.validation);
+  const validation = fold
+    ? known<Validation>({ kind: "kfold", foldColumn: fold }, `the folds are those in "${fold}"`)
+    : await chooseValidation(evidence, overrides.validation);
+  const sampleKeys = submission.fields.filter(({ holds }) => holds === "key").map(({ name }) => name);
+  const group =
+    task.metric.family === "ranking"
+      ? findRankingGroup(
+          { ...evidence, rows: rows.train, description, validation: validation.value, sampleKeys },
+          overrides.group,
+        )
+      : undefined;
+
+  const sides = await planJoins({
+    db,
+    files,
+    settings: overrides,
+    columns: own.filter(isTyped),
+    profiles: evidence.columns,
+    header: train.table.header,
+    hidden: [...targets.value, ...outcomes],
+    validation: validation.value,
+    warn,
+  });
+  const allRows = { ...rows, train: await addOutsideRows() };
+  for (const table of ["train", "test"]) await applyJoins(db, table, sides.joins);
+  if (sides.joins.length > 0 || allRows.train > rows.train)
+    surveyed = await survey(db, [...own, ...sides.columns], task.targets, allRows);
+  requireFeatures(surveyed.columns, folder, surveyed.samples.train);
+  const media = mediaIn(folder);
+  if (media) warn(`Images and audio (such as ${media}) are not used, only the tables.`);
 
   return {
-    folder,
+    folder: given,
     description,
-    task,
+    task: { ...task, group: group?.value },
     id: id.value.name,
     validation: validation.value,
-    findings: { targets, id, metric, validation },
-    rows,
-    columns,
+    findings: { targets, id, metric, validation, ...(group && { group }) },
+    rows: { ...allRows, outside: allRows.train - rows.train },
+    ...surveyed,
+    samples: surveyed.samples.train,
+    joins: sides.joins,
     trainOnly: train.table.header.filter((name) => !targets.value.includes(name) && !filledInTest(name, tables)),
-    profile,
-    samples: samples.train,
-    labelSamples: new Map(task.targets.map(({ name }, index) => [name, at(labels, index)])),
+    outcomes,
+    weight,
+    trainText: train.table,
     submission,
     warnings,
   };
-}
-
-function requireFeatures(columns: readonly Column[]): TypedColumn[] {
-  if (columns.some((column) => isTyped(column) && column.kind !== "id")) return columns.filter(isTyped);
-  const reasons = columns.slice(0, 8).map(({ name, reason }) => `"${name}": ${reason}`);
-  throw new FoldwiseError("NO_FEATURES", {
-    problem: `No column is left to learn from (${reasons.join("; ")}).`,
-    remedy: "Check that train and test have the same header.",
-  });
-}
-
-/** Returns the number of training rows that have every label. */
-async function writeTypedTables(
-  { db, train, test }: Tables,
-  columns: readonly TypedColumn[],
-  labelSql: readonly string[],
-  warn: (message: string) => void,
-): Promise<number> {
-  const labelled = labelSql.map((sql) => `(${sql}) NOT NULL`).join(" AND ");
-  for (const [name, file, kept] of [
-    ["train", train, labelled],
-    ["test", test, "true"],
-  ] as const) {
-    const { select, warnings } = await typingSql(file, columns);
-    await db.run(`CREATE TABLE ${name} AS SELECT ${select} FROM (FROM ${file.table.name} WHERE ${kept})`);
-    warnings.forEach(warn);
-  }
-  const labels = labelSql.map((sql, index) => `(${sql})::DOUBLE AS target${index}`);
-  await db.run(`CREATE TABLE labels AS SELECT ${labels.join(", ")} FROM ${train.table.name} WHERE ${labelled}`);
-  const rows = at(await db.column<number>("SELECT count(*) FROM labels"), 0);
-  if (rows < train.table.rows)
-    warn(`${train.table.rows - rows} rows of ${train.table.file} have no label and are left out.`);
-  if (rows >= FEWEST_ROWS) return rows;
-  throw new FoldwiseError("TOO_FEW_ROWS", {
-    problem: `${train.table.file} has ${rows} labelled rows, too few to validate a model on.`,
-    remedy: `Give it at least ${FEWEST_ROWS}.`,
-  });
 }

@@ -1,6 +1,6 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import { at, clamp, groupBy, range, sortBy } from "../run/lists.js";
+import { at, clamp, groupBy, range, sortBy, unique } from "../run/lists.js";
 
 /** Row indices of train. Every way of validating is just a maker of these. */
 export interface Fold {
@@ -38,6 +38,16 @@ export function randomFolds(rows: number, count: number, seed: number, strata?: 
   for (const [position, row] of (strata ? sortBy(order, (each) => at(strata, each)) : order).entries())
     parts[row] = position % count;
   return foldsFrom(parts, count, others);
+}
+
+/** The user's own folds. A row with none, or with a negative number, is only ever trained on. */
+export function givenFolds(names: readonly (string | null)[]): Fold[] {
+  const distinct = unique(names).filter((name) => name !== null && !(Number(name) < 0));
+  return foldsFrom(
+    names.map((name) => distinct.indexOf(name)),
+    distinct.length,
+    others,
+  );
 }
 
 /** Whole groups, the largest first, each to the fold that is then smallest. */

@@ -4,7 +4,7 @@ export interface MetricDefinition {
   title: string;
   higherIsBetter: boolean;
   /** What a submission holds. */
-  takes: "labels" | "grades" | "probabilities" | "ranked labels" | "numbers";
+  takes: "labels" | "grades" | "probabilities" | "ranked labels" | "numbers" | "scores";
   /** Small changes leave it flat or make it jump, so close calls are judged on the smooth loss. */
   isStep?: true;
   /** How descriptions word it. */
@@ -108,8 +108,17 @@ export const METRICS = {
 
 export type MetricFamily = keyof typeof METRICS;
 
+export interface RankingPart {
+  measure: "gauc" | "ndcg" | "gmap";
+  topK: number;
+}
+
 export interface Metric extends MetricDefinition {
-  family: MetricFamily;
+  family: MetricFamily | "ranking";
+  /** The measures of which a ranking metric is the mean. */
+  parts?: RankingPart[];
+  /** The user's own script gives the score. The rest of this then describes its nearest built-in relative. */
+  isExternal?: boolean;
   /** As flags and results spell it: `auc`, `map@3`. */
   name: string;
   topK: number;
@@ -120,8 +129,55 @@ export function metricOf(family: MetricFamily, topK = 0): Metric {
   return { ...METRICS[family], family, topK, name: family + suffix, title: METRICS[family].title + suffix };
 }
 
+const RANKING_WORDING = /\bgauc\b|\bndcg/;
+
+export function rankingMetric(parts: readonly RankingPart[]): Metric {
+  const sorted = parts.toSorted((a, b) => a.measure.localeCompare(b.measure) || a.topK - b.topK);
+  const titles = sorted.map(
+    ({ measure, topK }) => ({ gauc: "GAUC", ndcg: `nDCG@${topK}`, gmap: `MAP@${topK}` })[measure],
+  );
+  return {
+    family: "ranking",
+    parts: sorted,
+    name: sorted.map(({ measure, topK }) => `${measure}${topK || ""}`).join("_"),
+    title: `${titles.length > 1 ? "mean of " : ""}${titles.join(" and ")}`,
+    ...higher,
+    takes: "scores",
+    isStep: true,
+    topK: 0,
+    wording: RANKING_WORDING,
+  };
+}
+
+const RANKING_PART =
+  /\b(?:(gauc|group(?:ed| wise)? auc)\b|(ndcg|normali[sz]ed discounted cumulative gain|g?map|mean average precision)(?: \(\w+\))? ?(?:@|at)? ?([1-9]\d{0,3})\b)/g;
+
+/** The measures of order that some plain words name, each once. */
+export function rankingPartsIn(words: string): RankingPart[] {
+  const parts = [...words.replaceAll("n dcg", "ndcg").matchAll(RANKING_PART)].map(
+    ([, gauc, other = "", topK]): RankingPart => {
+      if (gauc) return { measure: "gauc", topK: 0 };
+      return { measure: other.startsWith("n") ? "ndcg" : "gmap", topK: Number(topK) };
+    },
+  );
+  return [...new Map(parts.map((part) => [JSON.stringify(part), part])).values()];
+}
+
+/** What results call a metric that the user's evaluator computes. */
+export const EXTERNAL_METRIC = "evaluator";
+
+export const asExternal = (metric: Metric, higherIsBetter: boolean): Metric => ({
+  ...metric,
+  title: "evaluator's score",
+  higherIsBetter,
+  isStep: true,
+  isExternal: true,
+});
+
 export const METRIC_FAMILIES = Object.keys(METRICS) as MetricFamily[];
-export const METRIC_NAMES: string[] = METRIC_FAMILIES.map((family) => (family === "map" ? "map@K" : family)).sort();
+export const METRIC_NAMES: string[] = METRIC_FAMILIES.map((family): string => (family === "map" ? "map@K" : family))
+  .concat("gauc", "ndcg@K", "gauc_ndcg5")
+  .sort();
 
 /** Lower case, with the punctuation that varies between writers turned into spaces. */
 export function plainWords(text: string): string {
@@ -139,6 +195,11 @@ export function parseMetric(name: string): Metric {
   const words = plainWords(name).trim();
   const topK = /^map ?(@|at)? ?([1-9]\d?)$/.exec(words)?.[2];
   if (topK) return metricOf("map", Number(topK));
+  if (
+    words.replace(RANKING_PART, "").replace(/\b(mean|of|and)\b|[ ,+]/g, "") === "" &&
+    rankingPartsIn(words).length > 0
+  )
+    return rankingMetric(rankingPartsIn(words));
   const bare = words.replace(/^mean (?=\w+$)| score$/, "");
   const family = METRIC_FAMILIES.find(
     (each) =>
@@ -153,4 +214,5 @@ export function parseMetric(name: string): Metric {
 }
 
 /** Turns a score into something to minimise. */
-export const asLoss = (metric: Metric, score: number): number => (metric.higherIsBetter ? -score : score);
+export const asLoss = (metric: Pick<Metric, "higherIsBetter">, score: number): number =>
+  metric.higherIsBetter ? -score : score;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { columnSchema } from "./columns.js";
 import type { Competition } from "./competition.js";
+import { joinSchema } from "./joins/join.js";
 import { fieldsSchema } from "./submission-format.js";
 import { targetSchema } from "./task.js";
 
@@ -11,9 +12,17 @@ export const savedSchema = z.object({
   targets: z.array(targetSchema),
   metric: z.string(),
   fields: fieldsSchema,
+  joins: z.array(joinSchema),
 });
 export type SavedSchema = z.infer<typeof savedSchema>;
 
-export function schemaOf({ columns, task, submission }: Competition): SavedSchema {
-  return { formatVersion: 1, columns, targets: task.targets, metric: task.metric.name, fields: submission.fields };
+export function schemaOf({ columns, task, submission, joins }: Competition): SavedSchema {
+  return {
+    formatVersion: 1,
+    columns,
+    targets: task.targets,
+    metric: task.metric.name,
+    fields: submission.fields,
+    joins,
+  };
 }

@@ -1,19 +1,28 @@
 import { z } from "zod";
 import { FoldwiseError } from "../run/errors.js";
 import { at, listed, range, unique } from "../run/lists.js";
+import { findCompositeKey } from "./detection/composite-key.js";
 import { classNamedBy, type Id, sampleOutputs, type Tables } from "./detection/roles.js";
 import { cellOf, matchName, type TextTable } from "./reading/text-table.js";
 import type { Target, Task } from "./task.js";
 
 const fieldSchema = z.discriminatedUnion("holds", [
-  /** Copied from test; with no `from`, the row's number. */
-  z.object({ holds: z.literal("key"), name: z.string(), from: z.string().optional() }),
+  /** Copied from a column of test, or joined from several `parts`; with neither, the row's number counted from `first`. */
+  z.object({
+    holds: z.literal("key"),
+    name: z.string(),
+    from: z.string().optional(),
+    parts: z.object({ columns: z.array(z.string()), separator: z.string() }).optional(),
+    first: z.int().optional(),
+  }),
   z.object({ holds: z.enum(["number", "label", "ranked labels"]), name: z.string(), target: z.int() }),
   /** The probability of a class, or 1 and 0 when the metric wants a decision. `code` is -1 for a class that train lacks. */
   z.object({ holds: z.literal("class"), name: z.string(), target: z.int(), code: z.int() }),
 ]);
 export const fieldsSchema = z.array(fieldSchema);
 export type Field = z.infer<typeof fieldSchema>;
+
+export type KeyField = Extract<Field, { holds: "key" }>;
 
 export interface SubmissionFormat {
   fields: Field[];
@@ -59,18 +68,32 @@ function outputFields(task: Task, outputs: readonly string[], sampleFile: string
     }
     if (target.kind === "regression") return { holds: "number", name, target: index };
     if (metric.takes === "probabilities") return { holds: "class", name, target: index, code: 1 };
+    if (metric.takes === "scores") return { holds: "number", name, target: index };
     return { holds: metric.takes === "ranked labels" ? "ranked labels" : "label", name, target: index };
   });
 }
 
-export async function readCells(
-  { db }: Pick<Tables, "db">,
-  table: TextTable,
-  column: string | undefined,
-): Promise<string[]> {
-  if (column === undefined) return range(table.rows).map(String);
+export function readCells({ db }: Pick<Tables, "db">, table: TextTable, column: string): Promise<string[]> {
   return db.column<string>(`SELECT coalesce(${cellOf(table, column)}, '') FROM ${table.name} ORDER BY rowid`);
 }
+
+/** A key field's cells for the rows of `table`; undefined when that lacks its columns. */
+export async function readKey(
+  tables: Pick<Tables, "db">,
+  table: TextTable,
+  field: KeyField,
+): Promise<string[] | undefined> {
+  const parts: string[][] = [];
+  for (const name of field.parts?.columns ?? [field.from ?? field.name]) {
+    const column = matchName(name, table.header);
+    if (!column) return undefined;
+    parts.push(await readCells(tables, table, column));
+  }
+  return range(table.rows).map((row) => parts.map((cells) => cells[row]).join(field.parts?.separator));
+}
+
+export const rowNumbers = (rows: number, { first = 0 }: KeyField): string[] =>
+  range(rows).map((row) => String(row + first));
 
 export async function findSubmissionFormat(
   tables: Tables,
@@ -87,8 +110,9 @@ export async function findSubmissionFormat(
   const predicted = outputFields(task, outputs, sample?.file);
   const inTestOrder = range(test.rows);
   if (!sample) {
-    const fields: Field[] = [{ holds: "key", name: id.name, from: id.inTest }, ...predicted];
-    return { fields, order: inTestOrder, keys: [await readCells(tables, test, id.inTest)] };
+    const key: KeyField = { holds: "key", name: id.name, from: id.inTest };
+    const cells = id.inTest === undefined ? rowNumbers(test.rows, key) : await readCells(tables, test, id.inTest);
+    return { fields: [key, ...predicted], order: inTestOrder, keys: [cells] };
   }
 
   const fields = sample.header.map((name, position): Field => {
@@ -101,10 +125,18 @@ export async function findSubmissionFormat(
   const keys: { ours: string[] | undefined; theirs: string[] }[] = [];
   for (const [position, field] of fields.entries()) {
     if (field.holds !== "key") continue;
-    const ours = field.from === undefined ? undefined : await readCells(tables, test, field.from);
-    keys.push({ ours, theirs: await readCells(tables, sample, at(sample.header, position)) });
+    const theirs = await readCells(tables, sample, at(sample.header, position));
+    if (field.from === undefined) {
+      field.parts = await findCompositeKey(tables, theirs);
+      if (!field.parts && /^\d{1,15}$/.test(at(theirs, 0))) field.first = Number(theirs[0]);
+    }
+    keys.push({
+      ours: field.from === undefined && !field.parts ? undefined : await readKey(tables, test, field),
+      theirs,
+    });
   }
   const order = matchRows(keys.flatMap(({ ours, theirs }) => (ours ? [{ ours, theirs }] : [])));
+  const isNumbered = fields.some((field) => field.holds === "key" && field.first !== undefined);
   const theirKeys = keys.map(({ theirs }) => theirs);
   if (order && !order.includes(-1) && sample.rows === test.rows) return { fields, order, keys: theirKeys };
   if (order && !order.includes(-1) && sample.rows < test.rows && keys.every(({ ours }) => ours)) {
@@ -117,7 +149,7 @@ export async function findSubmissionFormat(
     unique(order).length === 1 &&
     tables.test.sample(id.inTest ?? "").some((cell) => /\D/.test(cell));
   if (sample.rows === test.rows && (!order || isRespelled)) {
-    if (keys.length > 0)
+    if (keys.length > 0 && !isNumbered)
       warn(`The ids of ${sample.file} are not in ${test.file} as spelled, so their rows are matched by position.`);
     return { fields, order: inTestOrder, keys: theirKeys };
   }

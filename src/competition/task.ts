@@ -15,13 +15,16 @@ export interface Task {
   metric: Metric;
   /** The smallest numeric label, which says whether logarithms can be taken. */
   lowestLabel: number;
+  /** The column within whose values a ranking is scored. */
+  group?: string | undefined;
 }
 
-export type TaskType = "binary" | "multiclass" | "regression" | "multi-target";
+export type TaskType = "binary" | "multiclass" | "regression" | "ranking" | "multi-target";
 
 export const isClass = (target: Target): boolean => target.kind === "binary" || target.kind === "multiclass";
 
-export function taskType({ targets: [first, ...rest] }: Task): TaskType {
+export function taskType({ targets: [first, ...rest], group }: Task): TaskType {
+  if (group !== undefined) return "ranking";
   if (!first || rest.length > 0) return "multi-target";
   return first.kind === "ordinal" ? "multiclass" : first.kind;
 }
@@ -38,7 +41,8 @@ export function labelSpace({ metric, lowestLabel }: Task): "raw" | "log" | "log1
   return lowestLabel > 0 ? "log" : "log1p";
 }
 
-export function smoothLoss({ metric, targets }: Task): "logloss" | "l1" | "l2" {
+export function smoothLoss({ metric, targets }: Task): "logloss" | "l1" | "l2" | "within" {
+  if (metric.family === "ranking") return "within";
   if (targets.every(isClass)) return "logloss";
   return ["mae", "median_ae", "mape", "smape"].includes(metric.family) ? "l1" : "l2";
 }

@@ -65,7 +65,13 @@ export const eventSchema = z.discriminatedUnion("type", [
     kaggle: z.string().optional(),
   }),
   /** Scores before it are not comparable with those after. */
-  event("task_set", { metric: z.string(), folds: z.int(), fingerprint: z.string() }),
+  event("task_set", {
+    metric: z.string(),
+    title: z.string(),
+    higherIsBetter: z.boolean(),
+    folds: z.int(),
+    fingerprint: z.string(),
+  }),
   event("stage_started", { stage, attempt: z.int() }),
   event("stage_finished", { stage, attempts: z.int(), seconds: z.number(), problems: z.array(problemSchema) }),
   event("node_added", { node: nodeSchema }),
@@ -81,6 +87,7 @@ export const eventSchema = z.discriminatedUnion("type", [
     /** Its share of the call that proposed it. */
     tokens: z.number(),
   }),
+  event("baseline_reproduced", { score: z.number(), stated: z.number().nullable() }),
   event("ensemble_measured", { method: z.string(), members: z.int(), measure: measureSchema }),
   event("submission_written", { score: z.number(), members: z.record(z.string(), z.number().nullable()) }),
   /** Its figures are still placeholders, such as {{score}}. */

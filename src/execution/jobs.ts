@@ -4,6 +4,8 @@ import { measureSchema } from "./events.js";
 
 const nothing = z.object({});
 const values = z.object({ width: z.int() });
+/** With a `file`, the out-of-fold decisions are written there too. */
+const measured = measureSchema.extend({ width: z.int().optional() });
 
 /** The seam: each kind of job that the runtime answers, with the shape of its answer. */
 export const RESULTS = {
@@ -14,10 +16,10 @@ export const RESULTS = {
     importance: z.record(z.string(), z.number()),
     fitSeconds: z.number(),
   }),
-  probe: z.object({ seconds: z.tuple([z.number(), z.number()]) }),
+  probe: z.object({ rounds: z.tuple([z.int(), z.int()]), seconds: z.tuple([z.number(), z.number()]) }),
   screen: z.object({ gains: z.array(z.number()) }),
-  score: measureSchema,
-  weigh: measureSchema.extend({ weights: z.array(z.number()) }),
+  score: measured,
+  weigh: measured.extend({ weights: z.array(z.number()) }),
   suggest: z.object({ params: z.record(z.string(), z.unknown()) }),
   script: z.object({ output: z.string() }),
   confinement: z.object({ available: z.boolean(), reason: z.string().nullable() }),
@@ -65,8 +67,8 @@ export interface JobInputs {
   fit: { fold: string; part: string; rounds?: number };
   probe: { rounds: [number, number] };
   screen: { model: string };
-  score: Empty;
-  weigh: Empty;
+  score: { file?: string };
+  weigh: { file?: string };
   suggest: { space: Space; history: { params: Record<string, unknown>; loss: number }[]; seed: number };
   script: { code: string; targets: readonly string[] };
   confinement: Empty;

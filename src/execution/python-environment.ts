@@ -14,6 +14,7 @@ import { cacheFolder, RUNTIME_FOLDER } from "../run/paths.js";
 const REQUIREMENTS = {
   core: ["numpy", "pandas", "pyarrow", "sklearn", "lightgbm", "xgboost", "catboost", "optuna"],
   knowledge: ["faiss", "fastembed"],
+  torch: ["torch"],
   dev: ["pytest", "ruff", "mypy", "kagglesdk"],
 } as const;
 type Requirements = keyof typeof REQUIREMENTS;
@@ -45,11 +46,14 @@ export async function installedPython({ interpreter, extras = [] }: PythonReques
   return wanted.every(isInstalled) ? environmentPython() : undefined;
 }
 
-/** The environment of a runtime process: this one's, less anything that looks like a credential. */
-export function pythonVariables(): NodeJS.ProcessEnv {
-  const harmless = Object.entries(process.env).filter(([name]) => !/KEY|TOKEN|SECRET|PASSWORD|^KAGGLE_/i.test(name));
-  return { ...Object.fromEntries(harmless), PYTHONPATH: RUNTIME_FOLDER };
+export function withoutCredentials(): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/KEY|TOKEN|SECRET|PASSWORD|^KAGGLE_/i.test(name)),
+  );
 }
+
+/** The environment of a runtime process. */
+export const pythonVariables = (): NodeJS.ProcessEnv => ({ ...withoutCredentials(), PYTHONPATH: RUNTIME_FOLDER });
 
 const requirementsFile = (name: Requirements): string => join(RUNTIME_FOLDER, "requirements", `${name}.txt`);
 const digest = (name: Requirements): string =>

@@ -8,6 +8,7 @@ import type { Measure, Outcome, StageName } from "./events.js";
 import { type JobQueue, PRIORITY, type Priority, type Terms } from "./job-queue.js";
 import { JobFailure, type JobInputs, type JobKind, type JobResult, RESULTS, type SandboxPolicy } from "./jobs.js";
 import type { Ledger } from "./ledger.js";
+import type { Referee } from "./referee.js";
 
 export interface Candidate {
   /** Ends in a model, whose id names the candidate. */
@@ -26,6 +27,7 @@ export interface SchedulerParts {
   ledger: Ledger;
   clock: Clock;
   dataset: Dataset;
+  referee: Referee;
   cache: string;
   sandbox: SandboxPolicy;
 }
@@ -63,6 +65,20 @@ export class Scheduler {
     const graph = nodes.length > 0 && { nodes, data: dataset.folder, cache, sandbox };
     const signal = terms.signal ? AbortSignal.any([terms.signal, this.stopping.signal]) : this.stopping.signal;
     return RESULTS[kind].parse(await queue.run({ kind, ...graph, ...input }, { ...terms, signal })) as JobResult<Kind>;
+  }
+
+  /** Measures out-of-fold predictions. Where the user has an evaluator, the score is its. */
+  async judge<Kind extends "score" | "weigh">(
+    kind: Kind,
+    nodes: readonly CheckedNode[],
+    terms: Terms,
+  ): Promise<Omit<JobResult<Kind>, "width">> {
+    const { referee } = this.parts;
+    const file = referee.nextFile();
+    const { width, ...measure } = await this.job(kind, nodes, { file } as JobInputs[Kind], terms);
+    if (file === undefined || width === undefined) return measure;
+    const score = await referee.score(file, width);
+    return { ...measure, score, foldScores: [score] };
   }
 
   /** The node cache: what has been computed, or is being computed, is not asked for again. */
@@ -147,12 +163,10 @@ export class Scheduler {
     }
     folds.push(...(await Promise.all(range(count).slice(folds.length).map(fitFold)).finally(() => withdrawal.abort())));
 
-    const measure = await this.job(
-      "score",
-      nodes,
-      {},
-      { priority: PRIORITY.urgent, deadline: Math.max(deadline, clock.end) },
-    );
+    const measure = await this.judge("score", nodes, {
+      priority: PRIORITY.urgent,
+      deadline: Math.max(deadline, clock.end),
+    });
     const objection = doubt?.(measure);
     if (objection) throw new LeakError(objection);
     const rounds = folds.flatMap((fit) => fit.rounds ?? []);

@@ -1,7 +1,8 @@
 import { open, rm } from "node:fs/promises";
 import { z } from "zod";
+import { digestOf, sizeOf } from "../run/file-moves.js";
 import type { Connection } from "./connection.js";
-import { digestOf, readRecord, sizeOf, writeRecord } from "./files.js";
+import { readRecord, writeRecord } from "./records.js";
 import { connectionProblem, PassingFault, retryAfterMs, retrying, untilSilent } from "./retry.js";
 
 export interface DownloadOptions {

@@ -4,12 +4,13 @@ import { mkdir, readFile, rename, rm, rmdir, writeFile } from "node:fs/promises"
 import { join } from "node:path";
 import { z } from "zod";
 import { FoldwiseError } from "../run/errors.js";
+import { filesIn, firstClash, moveFiles, sizeOf } from "../run/file-moves.js";
+import { isArchive, unpackArchive } from "../run/unpack.js";
 import type { Competition, KaggleClient } from "./client.js";
 import { describeCompetition } from "./description.js";
 import { type DownloadOptions, downloadArchive } from "./download.js";
-import { exclusively, filesIn, firstClash, moveFiles, readRecord, sizeOf, writeRecord } from "./files.js";
+import { exclusively, readRecord, writeRecord } from "./records.js";
 import { PassingFault } from "./retry.js";
-import { isArchive, unpackArchive } from "./unpack.js";
 
 const RECORD = ".foldwise-kaggle.json";
 const WORK_FOLDER = ".foldwise-download";

@@ -1,7 +1,7 @@
 import { PRIORITY } from "../execution/job-queue.js";
 import { sum } from "../run/lists.js";
 import type { Modeller } from "./modeller.js";
-import { portfolio, warmUps } from "./portfolio.js";
+import { warmUps } from "./portfolio.js";
 import { leadingStudies } from "./tuner.js";
 import { stageEnd } from "./workbench.js";
 
@@ -12,8 +12,7 @@ import { stageEnd } from "./workbench.js";
 export async function workThroughBacklog(modeller: Modeller, signal: AbortSignal): Promise<void> {
   const { bench, lab, trainer, tuner, publisher } = modeller;
   const { queue, clock, settings } = bench;
-  const plans = [...warmUps(bench), ...portfolio(bench)];
-  const claims = sum(plans.map(({ share }) => share));
+
   const priority = PRIORITY.background;
   const ideas = await modeller.firstIdeas;
   if (signal.aborted) return;
@@ -21,7 +20,9 @@ export async function workThroughBacklog(modeller: Modeller, signal: AbortSignal
   for (let trials = 0; ; ) {
     await queue.turn(PRIORITY.backgroundTurn);
     if (signal.aborted) return;
-    const plan = plans.find((each) => !trainer.hasBegun(each));
+    const affordable = trainer.affordable();
+    const plan = [...warmUps(bench), ...affordable].find((each) => !trainer.hasBegun(each));
+    const claims = sum(affordable.map(({ share }) => share)) || 1;
     const studies = leadingStudies(bench).filter((study) => tuner.hasTimeFor(study, publisher.fitsEnd));
     const study = studies[trials % studies.length];
     if (plan) {

@@ -85,7 +85,10 @@ export function baseFeatures({ profile, samples, validation }: Competition): Bas
   const gaps = combinations(dates.slice(0, 5), 2).map((pair) => ({ left: at(pair, 0), op: "-", right: at(pair, 1) }));
   if (gaps.length > 0) add("date_gaps", "arithmetic", { pairs: gaps });
 
-  const strings = sortBy(ofKind("category", "text", "id"), ({ distinct }) => -distinct).slice(0, MOST_STRING_COLUMNS);
+  const strings = sortBy(
+    ofKind("category", "text", "id").filter(({ spread }) => !spread),
+    ({ distinct }) => -distinct,
+  ).slice(0, MOST_STRING_COLUMNS);
   const parts: StringPart[] = [];
   for (const { name, kind, distinct } of strings.filter((column) => !isProse(samples.get(column.name)))) {
     for (const part of findParts(name, samples.get(name), kind === "id")) {

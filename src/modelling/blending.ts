@@ -1,13 +1,14 @@
 import { asLoss } from "../competition/metrics.js";
 import type { Measure } from "../execution/events.js";
 import { PRIORITY, type Terms } from "../execution/job-queue.js";
+import { JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
 import { at, sortBy, sum, unique } from "../run/lists.js";
 import { type Graph, node, upstream } from "../solution/graph.js";
 import { leaderboard, type Workbench } from "./workbench.js";
 
 export interface Ensemble {
-  method: "single model" | "greedy blend" | "vote" | "stack";
+  method: "single model" | "greedy blend" | "vote" | "rank average" | "stack";
   /** The whole solution, down to the submit node. */
   graph: Graph;
   /** Each member's weight; null where a stacker has no one figure for it. */
@@ -26,14 +27,14 @@ function combined(bench: Workbench, type: string, members: readonly string[], pa
   return upstream([...bench.ledger.nodes(), node(ENSEMBLE, type, members, params)], ENSEMBLE);
 }
 
-const withSubmit = (graph: Graph): Graph => [
+const withSubmit = ({ competition }: Workbench, graph: Graph): Graph => [
   ...graph,
-  node("submit", "submit.table", [at(graph, graph.length - 1).id]),
+  node("submit", competition.task.group ? "submit.rank" : "submit.table", [at(graph, graph.length - 1).id]),
 ];
 
 export function singleModel(bench: Workbench, model: ScoredModel): Ensemble {
   const { score, loss, foldScores } = model;
-  const graph = withSubmit(upstream(bench.ledger.nodes(), model.id));
+  const graph = withSubmit(bench, upstream(bench.ledger.nodes(), model.id));
   return { method: "single model", graph, members: { [model.id]: 1 }, measure: { score, loss, foldScores } };
 }
 
@@ -51,7 +52,7 @@ export async function greedyBlend(bench: Workbench, deadline: number): Promise<E
   if (ranked.length === 1) return singleModel(bench, at(ranked, 0));
   const ids = pool(ranked);
   const nodes = scheduler.check(combined(bench, "ensemble.blend", ids), "predictions");
-  const { weights, ...measure } = await scheduler.job("weigh", nodes, {}, { priority: PRIORITY.urgent, deadline });
+  const { weights, ...measure } = await scheduler.judge("weigh", nodes, { priority: PRIORITY.urgent, deadline });
   const chosen = ids
     .map((id, index) => ({ id, weight: at(weights, index) }))
     .filter(({ weight }) => weight >= SMALLEST_WEIGHT);
@@ -60,6 +61,7 @@ export async function greedyBlend(bench: Workbench, deadline: number): Promise<E
     sortBy(chosen, ({ weight }) => -weight).map(({ id, weight }) => [id, Number((weight / total).toFixed(4))]),
   );
   const graph = withSubmit(
+    bench,
     combined(bench, "ensemble.blend", Object.keys(members), { weights: Object.values(members) }),
   );
   return { method: "greedy blend", graph, members, measure };
@@ -70,13 +72,13 @@ export async function compareEnsembles(bench: Workbench, deadline: number): Prom
   const { scheduler, competition } = bench;
   const terms: Terms = { priority: PRIORITY.urgent, deadline };
   const families = bestOfEachFamily(leaderboard(bench)).map(({ id }) => id);
-  const measured = async (method: "vote" | "stack", type: string, ids: string[]): Promise<Ensemble> => {
+  const measured = async (method: Ensemble["method"], type: string, ids: string[]): Promise<Ensemble> => {
     const graph = combined(bench, type, ids);
-    const measure = await scheduler.job("score", scheduler.check(graph, "predictions"), {}, terms);
+    const measure = await scheduler.judge("score", scheduler.check(graph, "predictions"), terms);
     return {
       method,
-      graph: withSubmit(graph),
-      members: Object.fromEntries(ids.map((id) => [id, method === "vote" ? 1 / ids.length : null])),
+      graph: withSubmit(bench, graph),
+      members: Object.fromEntries(ids.map((id) => [id, method === "stack" ? null : 1 / ids.length])),
       measure,
     };
   };
@@ -84,8 +86,18 @@ export async function compareEnsembles(bench: Workbench, deadline: number): Prom
     families.length > 1
       ? [measured("vote", "ensemble.blend", families.slice(0, 4)), measured("stack", "ensemble.stack", families)]
       : [];
+  const { metric } = competition.task;
+  if (families.length > 1 && ["auc", "gini", "ranking"].includes(metric.family) && bench.shape.outputs === 1) {
+    rivals.push(measured("rank average", "ensemble.rank_average", families.slice(0, 4)));
+  }
   const settled = await Promise.allSettled([greedyBlend(bench, deadline), ...rivals]);
   const found = settled.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
+
+  for (const each of settled) if (each.status === "rejected" && !(each.reason instanceof JobFailure)) throw each.reason;
+  if (metric.isExternal)
+    return sortBy([...found, singleModel(bench, at(leaderboard(bench), 0))], ({ measure }) =>
+      asLoss(metric, measure.score),
+    );
 
   // A win on the metric alone is often luck, so it counts only when the smooth loss does not contradict it.
   const lowest = Math.min(...found.map(({ measure }) => measure.loss));

@@ -21,7 +21,7 @@ export interface Idea extends FeatureSet {
   hypothesis: string;
   /** Its nodes that give categories, for a model that encodes them itself. Used if the idea is kept. */
   categories?: string[];
-  /** Its nodes for linear models. Used whatever the verdict, since trees cannot judge them. */
+  /** Its nodes for linear models. Bags of n-grams are used whatever the verdict, since trees cannot judge them. */
   wide?: string[];
   /** Its share of the LLM call that proposed it. */
   tokens?: number;
@@ -143,8 +143,9 @@ export class FeatureLab {
       if (!outcome || ranOut || outcome.cause === "cancelled") return { idea, gain, verdict: "not measured" };
       return { idea, gain, verdict: REFUSALS.includes(outcome.cause) ? "refused" : "failed", failure: outcome };
     });
-    for (const { idea, verdict, gain } of bench.scheduler.isStopped ? [] : trials) {
-      if (idea.wide && verdict !== "failed")
+    for (const { idea, verdict, gain, failure } of bench.scheduler.isStopped ? [] : trials) {
+      const isBag = idea.nodes.some(({ type }) => type === "features.tfidf");
+      if (idea.wide && (isBag ? !failure : verdict === "kept"))
         this.sets.wide = joined(this.sets.wide, { nodes: idea.nodes, outputs: idea.wide });
       bench.ledger.record({
         type: "idea_judged",

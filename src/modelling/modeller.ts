@@ -4,6 +4,7 @@ import { workThroughBacklog } from "./backlog.js";
 import { FeatureLab, type Idea } from "./feature-lab.js";
 import { firstIdeas } from "./ideas/first-round.js";
 import { Publisher, type Solution } from "./publisher.js";
+import { reproduceBaseline } from "./stated.js";
 import { Trainer } from "./trainer.js";
 import { Tuner } from "./tuner.js";
 import type { Workbench } from "./workbench.js";
@@ -26,10 +27,13 @@ export class Modeller {
     readonly onError: (error: unknown) => void,
   ) {
     this.publisher = new Publisher(bench, onError);
+    reproduceBaseline(bench).catch(onError);
     this.lab = new FeatureLab(bench);
+    this.lab.baseline.catch(onError);
     this.trainer = new Trainer(bench, this.lab);
     this.tuner = new Tuner(bench);
     this.firstIdeas = firstIdeas(bench, this.lab);
+    this.firstIdeas.catch(onError);
     workThroughBacklog(this, this.backlog.signal).catch(onError);
   }
 

@@ -1,6 +1,8 @@
 import { clamp } from "../run/lists.js";
-import { familyOf } from "../solution/graph.js";
-import type { FeatureSets } from "./feature-sets.js";
+
+import { DATA, familyOf, node } from "../solution/graph.js";
+import { type FeatureSet, type FeatureSets, setOf } from "./feature-sets.js";
+import { type Cast, castOf } from "./ranking.js";
 import type { Shape } from "./shape.js";
 import type { Workbench } from "./workbench.js";
 
@@ -8,7 +10,8 @@ import type { Workbench } from "./workbench.js";
 export interface ModelPlan {
   name: string;
   type: string;
-  features: keyof FeatureSets;
+  /** One of the lab's sets as it then stands, or features of the plan's own. */
+  features: keyof FeatureSets | FeatureSet;
   params: Record<string, unknown>;
   /** Its claim on the time, beside the other plans'. */
   share: number;
@@ -34,10 +37,10 @@ const plan = (
   isRequired,
 });
 
-type Choice = Pick<Workbench, "shape" | "settings">;
+type Choice = Pick<Workbench, "competition" | "shape" | "settings" | "hasTorch">;
 
 const allowed = ({ models }: Choice["settings"], plans: ModelPlan[]): ModelPlan[] =>
-  plans.filter((each) => models?.includes(familyOf(each)) ?? true);
+  plans.filter((each) => models?.some((family) => `${familyOf(each)}_`.startsWith(`${family}_`)) ?? true);
 
 const objective = (shape: Shape) => ({ loss: shape.isAbsolute ? "huber" : "l2", logTarget: shape.isSkewed });
 
@@ -64,7 +67,8 @@ const forestLeaf = (shape: Shape): number =>
   Math.ceil((shape.rows * Math.sqrt(shape.outputs)) / 6000) + (shape.hasClasses ? 1 : 0);
 
 /** Cheap models on the base features, for workers that would idle while features are being judged. */
-export function warmUps({ shape, settings }: Choice): ModelPlan[] {
+export function warmUps({ competition, shape, settings }: Choice): ModelPlan[] {
+  if (competition.task.group) return [];
   return allowed(settings, [
     plan("extra_trees_raw", "extra_trees", "base", 0.4, {
       minLeaf: forestLeaf(shape),
@@ -75,8 +79,54 @@ export function warmUps({ shape, settings }: Choice): ModelPlan[] {
   ]);
 }
 
+function rankingPortfolio({ competition, shape, hasTorch }: Choice, { user, item, attributes }: Cast): ModelPlan[] {
+  // Every field enters every interaction of a factorisation machine, so it gets few.
+  const fields = (count: number): FeatureSet => {
+    const others = attributes
+      .filter(({ kind, name }) => kind !== "text" && name !== competition.validation.timeColumn)
+      .slice(0, count);
+    const ids = node("ids", "features.raw_categorical", [DATA.id], { columns: [user, item ?? []].flat() });
+    return others.length > 0
+      ? setOf(ids, node(`fields_${count}`, "features.columns", [DATA.id], { columns: others.map(({ name }) => name) }))
+      : setOf(ids);
+  };
+  const boosted = {
+    learningRate: 0.04,
+    leaves: shape.isSmall ? 8 : 31,
+    minLeaf: clamp(Math.round(shape.rows / 500), 2, 100),
+    columnShare: 0.4,
+    l2: 10,
+  };
+  const { outcomes } = competition;
+  return [
+    plan("fm", "fm", fields(1), 1.5, {}, true),
+    plan("lightgbm_binary", shape.hasClasses ? "lightgbm_binary" : "lightgbm", "best", 1.5, boosted, true),
+    ...outcomes.slice(0, 1).map((outcome) => plan("fm_outcome", "fm", fields(1), 1.5, { outcome })),
+    plan("lightgbm_rank", "lightgbm_rank", "best", 1.5, boosted, true),
+    plan("catboost", "catboost", "best", 1.5, { learningRate: 0.06, depth: 6, columnShare: 0.5, l2: 10 }),
+    ...(hasTorch ? [plan("deepfm", "deepfm", fields(6), 1.5, {})] : []),
+    ...(hasTorch && outcomes.length > 0
+      ? [plan("multitask", "multitask", fields(6), 1.5, { outcomes: outcomes.slice(0, 6) })]
+      : []),
+  ];
+}
+
+/** With time for only a few fits like the yardstick's, three models that converge beat ten that are cut short. */
+export function lean(plans: readonly ModelPlan[], shape: Shape): ModelPlan[] {
+  const shares: Record<string, number> = {
+    lightgbm: 3,
+    linear: 0.3,
+    mlp: 1.5,
+    ...(shape.outputs === 1 && { catboost: 3 }),
+  };
+  return plans.flatMap((each) => (each.name in shares ? [{ ...each, share: shares[each.name] ?? each.share }] : []));
+}
+
 /** One of each family, then variants that tend to earn a place in the blend by differing from those. */
-export function portfolio({ shape, settings }: Choice): ModelPlan[] {
+export function portfolio(choice: Choice): ModelPlan[] {
+  const { competition, shape, settings } = choice;
+  const cast = castOf(competition);
+  if (cast) return allowed(settings, rankingPortfolio(choice, cast));
   const { isSmall, hasClasses } = shape;
   const boosted = objective(shape);
   const logTarget = shape.isSkewed;
@@ -106,6 +156,7 @@ export function portfolio({ shape, settings }: Choice): ModelPlan[] {
       { ...boosted, learningRate: 0.04, depth: isSmall ? 5 : hasClasses ? 6 : 7, rowShare: 0.9, columnShare: 1, l2: 3 },
       true,
     ),
+    plan("kernel", "kernel", "best", 1, { logTarget }),
     plan("extra_trees", "extra_trees", "best", 0.7, { minLeaf: forestLeaf(shape), columnShare: 0.4, logTarget }, true),
     plan(
       "xgboost",
@@ -123,6 +174,7 @@ export function portfolio({ shape, settings }: Choice): ModelPlan[] {
       },
       true,
     ),
+    plan("mlp", "mlp", "best", 1.2, { logTarget, l2: hasClasses ? 25 : 5 }),
     plan(
       "random_forest",
       "random_forest",

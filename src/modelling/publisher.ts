@@ -1,7 +1,9 @@
+import { statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { readDecisions, renderSubmission, submissionProblems, toCsv } from "../competition/submission-file.js";
 import { PRIORITY } from "../execution/job-queue.js";
 import { type Copies, JobFailure } from "../execution/jobs.js";
-import { FILES } from "../run/artifacts.js";
+import { FILES, RunFolder } from "../run/artifacts.js";
 import { clamp } from "../run/lists.js";
 import { type Ensemble, greedyBlend } from "./blending.js";
 import { refitTime, withoutRefit } from "./refit.js";
@@ -16,6 +18,12 @@ export interface Solution {
 export const DELIVERY_SECONDS = 600;
 /** Interim blends may take one part in this many of the time. */
 const THRIFT = 25;
+
+function writeCopy(output: string, content: string): void {
+  const isFolder = output.endsWith("/") || statSync(output, { throwIfNoEntry: false })?.isDirectory();
+  const path = isFolder ? join(output, basename(FILES.submission)) : output;
+  new RunFolder(dirname(path)).write(basename(path), content);
+}
 
 /** Keeps the best solution so far on disk, as a valid submission. */
 export class Publisher {
@@ -85,7 +93,7 @@ export class Publisher {
 
   /** Replaces the submission on disk, unless the new one has problems, which it returns. */
   async publish(solution: Solution): Promise<string[]> {
-    const { scheduler, competition, folder, ledger, clock } = this.bench;
+    const { scheduler, competition, folder, ledger, clock, settings } = this.bench;
     const { ensemble, copies } = solution;
     const file = folder.place(FILES.cache, "decisions.f64");
     const terms = { priority: PRIORITY.urgent, deadline: clock.now() + DELIVERY_SECONDS };
@@ -100,7 +108,9 @@ export class Publisher {
     const records = renderSubmission(competition.submission, competition.task, readDecisions(file, width));
     const problems = submissionProblems(records, competition.submission, competition.task);
     if (problems.length > 0) return problems;
-    folder.write(FILES.submission, toCsv(records));
+    const content = toCsv(records);
+    folder.write(FILES.submission, content);
+    if (settings.output !== undefined) writeCopy(settings.output, content);
     folder.writeJson(FILES.solution, { formatVersion: 1, nodes: ensemble.graph, copies });
     this.seconds.write = clock.now() - began;
     this.current = solution;

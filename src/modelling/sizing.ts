@@ -17,6 +17,14 @@ export interface Allowance {
 const FASTEST_RATE = 0.3;
 const MOST_ROUNDS = 8000;
 const TREES = { fewest: 24, most: 300 };
+/** For the models whose round is a pass over the rows. */
+const PASSES: Record<string, typeof TREES> = {
+  "model.mlp": { fewest: 8, most: 60 },
+  "model.fm": { fewest: 30, most: 300 },
+  "model.deepfm": { fewest: 6, most: 40 },
+  "model.multitask": { fewest: 6, most: 40 },
+};
+const CENTRES = [8000, 5000, 3500, 2000, 1200, 700];
 /** How much further than the yardstick each family usually has to go. */
 const DISTANCE: Record<string, number> = { "model.catboost": 3, "model.xgboost": 1.2 };
 
@@ -25,6 +33,7 @@ export const isBoosted = (plan: Pick<ModelPlan, "params">): boolean => typeof pl
 /** The two round counts at which to time a model, or undefined for one that has no rounds. */
 export function probeRounds(plan: ModelPlan): [number, number] | undefined {
   if (isBoosted(plan)) return [2, 18];
+  if (plan.type in PASSES) return [1, 2];
   return plan.type === "model.random_forest" || plan.type === "model.extra_trees" ? [1, 4] : undefined;
 }
 
@@ -35,7 +44,8 @@ export function probeRounds(plan: ModelPlan): [number, number] | undefined {
 export function fitToClock(plan: ModelPlan, pace: Pace, allowance: Allowance): Record<string, unknown> | undefined {
   const affordable = Math.max(allowance.foldSeconds - pace.setupSeconds, allowance.foldSeconds / 4) / pace.roundSeconds;
   const distance = allowance.distance * (DISTANCE[plan.type] ?? 1.2) * (plan.params.extraTrees ? 2 : 1);
-  const fewest = isBoosted(plan) ? clamp(distance / FASTEST_RATE / 2, 30, 150) : TREES.fewest;
+  const span = PASSES[plan.type] ?? TREES;
+  const fewest = isBoosted(plan) ? clamp(distance / FASTEST_RATE / 2, 30, 150) : span.fewest;
   if (affordable < fewest && !plan.isRequired) return undefined;
 
   const affordableShare = allowance.foldSeconds / (pace.setupSeconds + fewest * pace.roundSeconds);
@@ -43,8 +53,21 @@ export function fitToClock(plan: ModelPlan, pace: Pace, allowance: Allowance): R
   const sample =
     affordableShare < 0.8 && rows > 2000 ? { maxRows: Math.max(2000, Math.round(rows * affordableShare)) } : {};
   const rounds = Math.round(Math.max(fewest, affordable));
-  if (!isBoosted(plan)) return { ...plan.params, ...sample, rounds: Math.min(rounds, TREES.most) };
+  if (!isBoosted(plan)) return { ...plan.params, ...sample, rounds: Math.min(rounds, span.most) };
   const wanted = Number(plan.params.learningRate);
   const learningRate = Number(clamp((1.25 * distance) / rounds, wanted, Math.max(wanted, FASTEST_RATE)).toPrecision(2));
   return { ...plan.params, ...sample, learningRate, rounds: Math.min(MOST_ROUNDS, Math.round(rounds * 1.15)) };
+}
+
+/** A kernel model's cost is matrix algebra, which can be reckoned without a probe. */
+export function kernelToClock(
+  plan: ModelPlan,
+  { foldSeconds, rows }: Allowance,
+  targets: number,
+): Record<string, unknown> | undefined {
+  const seconds = (centres: number) =>
+    (rows <= centres ? rows ** 3 / 8e10 : (rows * centres ** 2) / 2.5e10) + (rows * Math.min(rows, centres)) / 5e7;
+  const centres =
+    CENTRES.find((each) => targets * seconds(each) <= foldSeconds) ?? (plan.isRequired ? CENTRES.at(-1) : undefined);
+  return centres === undefined ? undefined : { centres, ...plan.params };
 }

@@ -6,8 +6,8 @@ import { sum } from "../run/lists.js";
 import { GraphError } from "../solution/operator.js";
 import type { FeatureLab } from "./feature-lab.js";
 import { type FeatureSet, modelOn } from "./feature-sets.js";
-import type { ModelPlan } from "./portfolio.js";
-import { fitToClock, probeRounds } from "./sizing.js";
+import { lean, type ModelPlan, portfolio } from "./portfolio.js";
+import { fitToClock, kernelToClock, probeRounds } from "./sizing.js";
 import { errorOf, leaderboard, type Workbench } from "./workbench.js";
 
 export interface Training {
@@ -23,6 +23,8 @@ export interface Slot extends Terms {
 
 /** Cells that a model with no rounds to count gets through in a second, at worst. */
 const CELLS_PER_SECOND = 3_000_000;
+/** Counted in fits of the yardstick. */
+const FEW_FITS = 12;
 
 /** Sizes planned models to the clock and fits them. A plan is fitted once on any one set of features. */
 export class Trainer {
@@ -34,7 +36,19 @@ export class Trainer {
   ) {}
 
   private keyOf(plan: ModelPlan): string {
-    return JSON.stringify([plan.type, plan.params, this.lab.sets[plan.features].outputs]);
+    return JSON.stringify([plan.type, plan.params, this.featuresFor(plan).outputs]);
+  }
+
+  private featuresFor({ features }: ModelPlan): FeatureSet {
+    return typeof features === "string" ? this.lab.sets[features] : features;
+  }
+
+  /** The built-in plans that the time left can afford. */
+  affordable(): ModelPlan[] {
+    const { clock, queue, shape, settings, competition } = this.bench;
+    const plans = portfolio(this.bench);
+    const fits = (clock.until(clock.at(0.85)) * queue.slots) / (this.lab.reference?.seconds ?? 0);
+    return fits < FEW_FITS && !settings.models && !competition.task.group ? lean(plans, shape) : plans;
   }
 
   hasBegun(plan: ModelPlan): boolean {
@@ -66,7 +80,7 @@ export class Trainer {
   private async sizeAndFit(plan: ModelPlan, slot: Slot): Promise<Outcome | undefined> {
     const { scheduler, clock, queue } = this.bench;
     if (clock.until(slot.deadline) <= 0 || (slot.coreSeconds <= 0 && !plan.isRequired)) return undefined;
-    const features = this.lab.sets[plan.features];
+    const features = this.featuresFor(plan);
     const id = this.bench.ledger.freeId(plan.name);
 
     // A model that cannot even be timed is evaluated as planned, which puts its failure in the ledger.
@@ -97,8 +111,10 @@ export class Trainer {
     const { scheduler, dataset, shape } = this.bench;
     const foldSeconds = slot.coreSeconds / dataset.folds.length;
     const rows = dataset.folds.at(-1)?.train.length ?? shape.rows;
-    const rounds = probeRounds(plan);
-    if (!rounds) {
+    const allowance = { foldSeconds, rows, distance: this.lab.distance };
+    if (plan.type === "model.kernel") return kernelToClock(plan, allowance, dataset.source.targets.length);
+    const probed = probeRounds(plan);
+    if (!probed) {
       const affordable = Math.max(
         20_000,
         Math.round((foldSeconds * CELLS_PER_SECOND) / (shape.columns * shape.outputs)),
@@ -107,10 +123,11 @@ export class Trainer {
     }
     const nodes = scheduler.check(modelOn(features, plan.name, plan.type, plan.params), "predictions");
     await scheduler.prepare(nodes, slot);
-    const [few, more] = (await scheduler.job("probe", nodes, { rounds }, slot)).seconds;
+    const { rounds, seconds } = await scheduler.job("probe", nodes, { rounds: probed }, slot);
+    const [few, more] = seconds;
     // The first fit also pays for cold caches, which can hide the difference.
     const roundSeconds = Math.max((more - few) / (rounds[1] - rounds[0]), more / rounds[1] / 3);
     const pace = { roundSeconds, setupSeconds: Math.max(0, more - rounds[1] * roundSeconds) };
-    return fitToClock(plan, pace, { foldSeconds, rows, distance: this.lab.distance });
+    return fitToClock(plan, pace, allowance);
   }
 }

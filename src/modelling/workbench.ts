@@ -4,6 +4,7 @@ import type { Dataset } from "../execution/dataset.js";
 import type { Measure } from "../execution/events.js";
 import type { JobQueue } from "../execution/job-queue.js";
 import type { Ledger, ScoredModel } from "../execution/ledger.js";
+import type { Referee } from "../execution/referee.js";
 import type { Scheduler } from "../execution/scheduler.js";
 import type { Recipe } from "../knowledge/recipes.js";
 import type { RunFolder } from "../run/artifacts.js";
@@ -18,6 +19,8 @@ export interface Workbench {
   shape: Shape;
   dataset: Dataset;
   scheduler: Scheduler;
+  referee: Referee;
+  hasTorch: boolean;
   queue: JobQueue;
   ledger: Ledger;
   clock: Clock;

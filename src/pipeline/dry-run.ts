@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { planFolds } from "../execution/dataset.js";
+import { planFolds } from "../competition/fold-plan.js";
 import { usableCores } from "../execution/local-pool.js";
 import { transcript } from "../llm/consultant.js";
 import { baseFeatures } from "../modelling/base-features.js";
+import { historyIdeas } from "../modelling/ideas/history.js";
 import { standardIdeas } from "../modelling/ideas/standard.js";
 import { portfolio } from "../modelling/portfolio.js";
 import { shapeOf } from "../modelling/shape.js";
@@ -11,11 +12,11 @@ import { duration, textTable } from "../reporting/format.js";
 import { inspectionOf, inspectionText } from "../reporting/inspection.js";
 import { FoldwiseError } from "../run/errors.js";
 import { EXAMPLE_FOLDER } from "../run/paths.js";
-import type { Settings } from "../run/settings.js";
+import type { SettingsSource } from "../run/settings.js";
 import { edaPrompt } from "../stages/eda/llm.js";
 import { featurePrompt } from "../stages/feature-engineering/llm.js";
 import { downloadFolder, kaggleSlugOf } from "./kaggle.js";
-import { overridesOf, withCompetition } from "./load.js";
+import { inspecting } from "./load.js";
 import { chosenCompetition, providerFor, secondsFor } from "./start.js";
 
 function localFolder(competition: string | undefined): string {
@@ -29,9 +30,9 @@ function localFolder(competition: string | undefined): string {
 }
 
 /** The plan and the first prompts. It starts no Python, calls no service and writes no file. */
-export function dryRun(given: string | undefined, settings: Settings): Promise<{ value: object; text: string }> {
+export function dryRun(given: string | undefined, source: SettingsSource): Promise<{ value: object; text: string }> {
   const chosen = chosenCompetition(given);
-  return withCompetition(localFolder(chosen), overridesOf(settings), async (competition) => {
+  return inspecting(localFolder(chosen), source, async (competition, settings) => {
     const [shape, base] = [shapeOf(competition), baseFeatures(competition)];
     const [seconds, workers] = [secondsFor(chosen, settings), settings.workers ?? usableCores()];
     const plan = {
@@ -39,8 +40,10 @@ export function dryRun(given: string | undefined, settings: Settings): Promise<{
       workers,
       folds: planFolds(competition, seconds * workers, settings.folds).folds,
       llm: providerFor(settings)?.model ?? null,
-      ideas: standardIdeas({ competition, shape, columns: base.columns }).map(({ name }) => name),
-      models: portfolio({ shape, settings }).map(({ name }) => name),
+      ideas: [historyIdeas, standardIdeas]
+        .flatMap((make) => make({ competition, shape, columns: base.columns }))
+        .map(({ name }) => name),
+      models: portfolio({ competition, shape, settings, hasTorch: false }).map(({ name }) => name),
     };
     const situation = { competition, settings, findings: [], excerpts: [], canRunPython: true };
     const prompts = {

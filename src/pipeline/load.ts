@@ -1,11 +1,17 @@
+import { resolve } from "node:path";
 import { type Competition, loadCompetition, type Overrides } from "../competition/competition.js";
-import { known } from "../competition/detection/finding.js";
 import { savedFacts } from "../competition/facts.js";
+import { planFolds } from "../competition/fold-plan.js";
+import { validatedMask } from "../competition/folds.js";
+import { readHeldOut } from "../competition/held-out.js";
+import { lookupName } from "../competition/joins/join.js";
 import { Database } from "../competition/reading/database.js";
 import { schemaOf } from "../competition/saved-schema.js";
-import { planFolds, writeDataset } from "../execution/dataset.js";
+import { settingsFor } from "../competition/task-file.js";
+import { writeDataset } from "../execution/dataset.js";
 import type { JobQueue } from "../execution/job-queue.js";
 import { sandboxPolicy } from "../execution/jobs.js";
+import { Referee } from "../execution/referee.js";
 import { Scheduler } from "../execution/scheduler.js";
 import { Library } from "../knowledge/library.js";
 import { Consultant } from "../llm/consultant.js";
@@ -13,13 +19,9 @@ import type { Provider } from "../llm/provider.js";
 import { Modeller } from "../modelling/modeller.js";
 import { shapeOf } from "../modelling/shape.js";
 import type { Workbench } from "../modelling/workbench.js";
-import { FILES } from "../run/artifacts.js";
-import type { Settings } from "../run/settings.js";
+import { FILES, lookupFile } from "../run/artifacts.js";
+import type { Settings, SettingsSource } from "../run/settings.js";
 import type { Run } from "../stages/run.js";
-
-export function overridesOf({ metric, ...settings }: Settings): Overrides {
-  return { ...settings, metric: metric === undefined ? undefined : known(metric, "given by --metric") };
-}
 
 /** Reads a competition and lends its typed tables to `use`. They are freed afterwards, before the models need the memory. */
 export async function withCompetition<T>(
@@ -35,9 +37,22 @@ export async function withCompetition<T>(
   }
 }
 
+/** Reads a competition as a run would, for a command that trains nothing. */
+export async function inspecting<T>(
+  given: string,
+  source: SettingsSource,
+  use: (competition: Competition, settings: Settings) => T | Promise<T>,
+): Promise<T> {
+  const folder = resolve(given);
+  const { settings, warnings } = await settingsFor(folder, source);
+  return withCompetition(folder, { ...settings, warnings }, async (competition) => use(competition, settings));
+}
+
 export interface Site extends Pick<Run, "settings" | "clock" | "ledger" | "folder" | "signal"> {
   queue: JobQueue;
   provider: Provider | undefined;
+  python: string;
+  hasTorch: boolean;
   /** Told of a fault in work that no stage awaits. */
   onError: (error: unknown) => void;
 }
@@ -54,34 +69,42 @@ async function startModelling(
   const tables = folder.path(FILES.cache, `data-${ledger.all("task_set").length}`);
   const dataset = await writeDataset(db, competition, tables, plan, settings.seed);
   folder.writeJson(FILES.schema, schemaOf(competition));
+  for (const index of competition.joins.keys())
+    await db.copyToParquet(`FROM ${lookupName(index)}`, folder.place(lookupFile(index)));
   folder.writeJson(FILES.facts, savedFacts(competition));
+  const { name: metric, title, higherIsBetter } = competition.task.metric;
   ledger.record({
     type: "task_set",
-    metric: competition.task.metric.name,
+    metric,
+    title,
+    higherIsBetter,
     folds: dataset.folds.length,
     fingerprint: dataset.source.fingerprint,
   });
   for (const warning of competition.warnings) ledger.warn(warning);
+  const needsHeldOut = settings.evaluator || competition.rows.test === 0;
+  const heldOut = needsHeldOut
+    ? await readHeldOut(db, competition, validatedMask(dataset.folds, competition.rows.train))
+    : undefined;
+  if (heldOut && competition.rows.test === 0) {
+    competition.submission = heldOut.format;
+    ledger.record({
+      type: "notice",
+      message:
+        "There is no test set, so the submission holds out-of-fold predictions of the training rows. For new rows: foldwise predict RUN FILE --out FILE",
+    });
+  }
+  const referee = new Referee({ ...site, competition, heldOut });
   const scheduler = new Scheduler({
     queue,
     ledger,
     clock,
     dataset,
+    referee,
     cache: folder.path(FILES.cache, "nodes"),
     sandbox: sandboxPolicy(settings),
   });
-  const bench = {
-    competition,
-    shape: shapeOf(competition),
-    dataset,
-    scheduler,
-    queue,
-    ledger,
-    clock,
-    folder,
-    settings,
-    ...extras,
-  };
+  const bench = { ...site, competition, shape: shapeOf(competition), dataset, scheduler, referee, ...extras };
   return new Modeller(bench, site.onError);
 }
 
@@ -102,8 +125,8 @@ export async function openSite(site: Site, competition: Competition, db: Databas
     library,
     consultant,
     modeller: await startModelling(site, competition, db, extras),
-    changeMetric: (metric) =>
-      withCompetition(competition.folder, { ...overridesOf(settings), metric }, async (changed, tables) => {
+    changeMetric: (metric, metricReason) =>
+      withCompetition(competition.folder, { ...settings, metric, metricReason }, async (changed, tables) => {
         await run.modeller.stop();
         run.modeller = await startModelling(site, changed, tables, extras);
       }),

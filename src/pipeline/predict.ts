@@ -1,24 +1,26 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { isTyped, typingSql } from "../competition/columns.js";
+import { applyJoins, lookupName } from "../competition/joins/join.js";
 import { parseMetric } from "../competition/metrics.js";
-import { Database } from "../competition/reading/database.js";
+import { Database, pathLiteral } from "../competition/reading/database.js";
 import { FileReader } from "../competition/reading/file-reader.js";
 import { matchName, readTextTable } from "../competition/reading/text-table.js";
 import { type SavedSchema, savedSchema } from "../competition/saved-schema.js";
 import { readDecisions, renderSubmission, toCsv } from "../competition/submission-file.js";
-import { readCells } from "../competition/submission-format.js";
-import { copyToParquet } from "../execution/dataset.js";
+import { readKey, rowNumbers } from "../competition/submission-format.js";
 import { JobFailure, RESULTS, sandboxPolicy } from "../execution/jobs.js";
 import { LocalPool, usableCores } from "../execution/local-pool.js";
 import { preparePython } from "../execution/python-environment.js";
 import type { Prediction } from "../reporting/results.js";
-import { FILES, RunFolder } from "../run/artifacts.js";
+import { FILES, lookupFile, RunFolder } from "../run/artifacts.js";
 import { FoldwiseError } from "../run/errors.js";
 import { listed, range } from "../run/lists.js";
 import type { Settings } from "../run/settings.js";
+import { needsTorch } from "../solution/operators/models.js";
+import { savedSolution } from "../solution/saved.js";
 
 export interface PredictRequest {
   run: string;
@@ -31,16 +33,11 @@ export interface PredictRequest {
 const LONGEST_SECONDS = 86_400;
 
 /** Types new rows as the run typed its own, and writes them where the runtime can read them. */
-async function prepareRows(file: string, schema: SavedSchema, parquet: string) {
-  if (!existsSync(file))
-    throw new FoldwiseError("FILE_NOT_FOUND", {
-      problem: `${file} does not exist.`,
-      remedy: "Pass the table of rows to predict.",
-    });
+async function prepareRows(run: RunFolder, file: string, schema: SavedSchema, parquet: string) {
   const db = await Database.open();
   try {
     const table = await readTextTable(db, "rows_text", file);
-    const columns = schema.columns.filter(isTyped);
+    const columns = schema.columns.filter(isTyped).filter(({ from }) => from === undefined);
     const missing = columns.map(({ name }) => name).filter((name) => !matchName(name, table.header));
     if (missing.length > 0) {
       throw new FoldwiseError("COLUMN_NOT_FOUND", {
@@ -49,14 +46,20 @@ async function prepareRows(file: string, schema: SavedSchema, parquet: string) {
       });
     }
     const { select, warnings } = await typingSql(await FileReader.open(db, table), columns);
-    await copyToParquet(db, `SELECT ${select} FROM ${table.name}`, parquet);
+    await db.run(`CREATE TABLE typed AS SELECT ${select} FROM ${table.name}`);
+    for (const index of schema.joins.keys()) {
+      await db.run(
+        `CREATE TABLE ${lookupName(index)} AS FROM read_parquet(${pathLiteral(run.require(lookupFile(index)))}, hive_partitioning = false)`,
+      );
+    }
+    await applyJoins(db, "typed", schema.joins);
+    await db.copyToParquet("FROM typed", parquet);
     const keys: string[][] = [];
     for (const field of schema.fields) {
       if (field.holds !== "key") continue;
-      const column = matchName(field.from ?? field.name, table.header);
-      if (!column)
-        warnings.push(`${table.file} has no "${field.from ?? field.name}", so its rows are numbered from 0.`);
-      keys.push(await readCells({ db }, table, column));
+      const cells = await readKey({ db }, table, field);
+      if (!cells && field.from) warnings.push(`${table.file} has no "${field.from}", so its rows are numbered from 0.`);
+      keys.push(cells ?? rowNumbers(table.rows, field));
     }
     return { format: { fields: schema.fields, keys, order: range(table.rows) }, warnings };
   } finally {
@@ -86,8 +89,11 @@ export async function predictFile({ settings, onProgress, ...paths }: PredictReq
       file: join(scratch, "decisions.f64"),
       sandbox: sandboxPolicy(settings),
     } as const;
-    const { format, warnings } = await prepareRows(paths.file, schema, job.table);
-    const python = await preparePython({ interpreter: settings.python, onProgress });
+    const { format, warnings } = await prepareRows(run, paths.file, schema, job.table);
+    const extras = run.readJson(FILES.solution, savedSolution).nodes.some(({ type }) => needsTorch(type))
+      ? (["torch"] as const)
+      : [];
+    const python = await preparePython({ interpreter: settings.python, extras, onProgress });
     pool = new LocalPool(1, { python, threads: settings.workers ?? usableCores(), onOutput: () => {} });
     const { width } = RESULTS.predict.parse(await pool.run(job));
     const records = renderSubmission(

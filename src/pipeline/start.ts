@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
+import { settingsFor } from "../competition/task-file.js";
 import { type Provider, resolveProvider } from "../llm/provider.js";
 import type { RunResult } from "../reporting/results.js";
 import { RunFolder } from "../run/artifacts.js";
 import { Clock } from "../run/clock.js";
 import { FoldwiseError } from "../run/errors.js";
 import { EXAMPLE_FOLDER } from "../run/paths.js";
-import type { Settings } from "../run/settings.js";
+import { resolveSettings, type Settings, type SettingsSource } from "../run/settings.js";
 import { download, kaggleSlugOf, submitRun } from "./kaggle.js";
 import { type Observer, solveFolder } from "./solve.js";
 
@@ -14,7 +15,7 @@ const SECONDS = { example: 45, usual: 300, withLlm: 1200 };
 export interface Start extends Observer {
   /** A folder or a Kaggle competition; with none, KAGGLE_COMPETITION or else the bundled example. */
   competition: string | undefined;
-  settings: Settings;
+  source: SettingsSource;
   /** When the clock started, on the scale of `performance.now()`. */
   startedAt: number;
   signal?: AbortSignal | undefined;
@@ -32,26 +33,36 @@ export function secondsFor(competition: string | undefined, settings: Settings):
   return competition === undefined ? SECONDS.example : SECONDS.usual;
 }
 
-function requireReplies(replay: string): void {
-  if (new RunFolder(resolve(replay)).holds(/reply(\.cut-off)?\.md$/)) return;
+function requireReplies(replay: string | undefined): void {
+  if (replay === undefined || new RunFolder(resolve(replay)).holds(/reply(\.cut-off)?\.md$/)) return;
   throw new FoldwiseError("REPLAY_EMPTY", {
     problem: `${replay} holds no saved LLM replies.`,
     remedy: "Pass --replay with the folder of a run that used an LLM.",
   });
 }
 
-export async function startRun({ startedAt, ...request }: Start): Promise<RunResult> {
-  const { settings } = request;
+export async function startRun({ startedAt, source, ...request }: Start): Promise<RunResult> {
+  // A bad setting is reported before a long download.
+  requireReplies(resolveSettings(source).replay);
   const competition = chosenCompetition(request.competition);
-  const clock = new Clock(secondsFor(competition, settings), startedAt);
-  if (settings.replay !== undefined) requireReplies(settings.replay);
-  const provider = providerFor(settings);
   const slug = competition === undefined ? undefined : kaggleSlugOf(competition);
-  if (slug === undefined)
-    return solveFolder({ ...request, folder: resolve(competition ?? EXAMPLE_FOLDER), clock, provider });
+  const beforeDownload = performance.now();
+  const kaggle = slug === undefined ? undefined : await download(slug, request);
+  const waited = performance.now() - beforeDownload;
 
-  const { folder, refusal, warnings } = await clock.excluding(() => download(slug, request));
-  const result = await solveFolder({ ...request, folder, clock, provider, kaggle: { slug, warnings } });
-  if (!settings.submit || refusal || result.status !== "finished") return result;
+  const folder = kaggle?.folder ?? resolve(competition ?? EXAMPLE_FOLDER);
+  const { settings, warnings } = await settingsFor(folder, source);
+  const clock = new Clock(secondsFor(competition, settings), startedAt + waited);
+  warnings.push(...(kaggle?.warnings ?? []));
+  const result = await solveFolder({
+    ...request,
+    folder,
+    settings,
+    clock,
+    provider: providerFor(settings),
+    kaggle: slug,
+    warnings,
+  });
+  if (!kaggle || kaggle.refusal || !settings.submit || result.status !== "finished") return result;
   return submitRun(result.runDir, { ...request, keepsFailure: true });
 }

@@ -1,24 +1,30 @@
 import type { Facts } from "../competition/facts.js";
+import { EXTERNAL_METRIC } from "../competition/metrics.js";
 import { taskType } from "../competition/task.js";
-import { count, oneLine, textTable } from "./format.js";
+import { count, oneLine, percent, textTable } from "./format.js";
 import { PROFILE_HEADER, profileRow, targetText } from "./profile-text.js";
 import type { Inspection } from "./results.js";
 
-export function inspectionOf({ task, id, validation, rows, columns, findings, warnings }: Facts): Inspection {
-  const explained = Object.entries(findings).map(([name, { reason, isGuess }]) => [name, { reason, guessed: isGuess }]);
+export function inspectionOf({ task, id, validation, rows, columns, joins, findings, warnings }: Facts): Inspection {
+  const explained = Object.entries(findings).map(([name, found]) => [
+    name,
+    { reason: found?.reason, guessed: found?.isGuess },
+  ]);
   return {
     formatVersion: 1,
     task: {
       type: taskType(task),
       targets: task.targets.map(({ name }) => name),
       id,
-      metric: task.metric.name,
+      metric: task.metric.isExternal ? EXTERNAL_METRIC : task.metric.name,
+      group: task.group ?? null,
       validation: validation.kind,
-      trainRows: rows.train,
+      trainRows: rows.train - rows.outside,
       testRows: rows.test,
     },
     reasons: Object.fromEntries(explained),
     columns: columns.map(({ name, kind }) => ({ name, kind })),
+    joins: joins.map(({ file, kind, keys, columns: added }) => ({ file, kind, keys, columns: added })),
     warnings,
   };
 }
@@ -33,11 +39,21 @@ export function findingRows(competition: Facts): string[][] {
   ];
   const { findings } = competition;
   return [
-    ["Task", task.type, `${count(task.trainRows)} training rows, ${count(task.testRows)} test rows`],
+    [
+      "Task",
+      task.type,
+      `${count(task.trainRows)} training rows, ${competition.rows.outside > 0 ? `${count(competition.rows.outside)} outside rows, ` : ""}${count(task.testRows)} test rows`,
+    ],
     row("Target", task.targets.join(", "), findings.targets),
     row("Id", task.id, findings.id),
     row("Metric", task.metric, findings.metric),
+    ...(findings.group && task.group ? [row("Group", task.group, findings.group)] : []),
     row("Validation", task.validation, findings.validation),
+    ...competition.joins.map(({ file, kind, keys, columns, matched, asOf }) => [
+      "Join",
+      file,
+      `${kind} on ${keys.join(", ")}${asOf ? ", from earlier rows only" : ""}; adds ${columns.length} columns to ${percent(matched)} of the rows`,
+    ]),
   ];
 }
 

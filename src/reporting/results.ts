@@ -9,14 +9,18 @@ export interface Inspection {
     id: string;
     /** With several targets, the score is this metric's mean over them. */
     metric: string;
+    /** The column within whose values a ranking is scored. */
+    group: string | null;
     validation: "stratified" | "kfold" | "group" | "time";
     trainRows: number;
     testRows: number;
   };
   /** Why each of these was chosen. The wording may change between releases. */
   reasons: Record<"targets" | "id" | "metric" | "validation", { reason: string; guessed: boolean }>;
-  /** Every column of train except the targets. */
+  /** Every column of train except the targets, then those that joins add. */
   columns: { name: string; kind: "number" | "category" | "text" | "datetime" | "id" | "ignored" }[];
+  /** The side tables in use, with the columns that each adds. */
+  joins: { file: string; kind: "one-to-one" | "many-to-one" | "one-to-many"; keys: string[]; columns: string[] }[];
   warnings: string[];
 }
 

@@ -19,6 +19,9 @@ export const FILES = {
   cache: "cache",
 } as const;
 
+/** A side table, reduced to what `predict` needs of it. */
+export const lookupFile = (index: number): string => `lookups/${index}.parquet`;
+
 export const attemptPath = (stage: string, attempt: number, author: string, file: string): string =>
   join(stage, `attempt-${attempt}`, author, file);
 

@@ -1,42 +1,20 @@
 import { existsSync, readFileSync } from "node:fs";
 import { parse as parseYaml } from "yaml";
 import { z } from "zod";
+import { taskSettingsSchema } from "../competition/task-settings.js";
 import { CATALOGUE } from "../solution/catalogue.js";
 import { familyOf, isModel } from "../solution/graph.js";
 import { FoldwiseError, messageOf } from "./errors.js";
+import { duration, names, text, toggle, whole } from "./setting-types.js";
 
 const MODEL_FAMILIES = [...CATALOGUE.values()].filter(isModel).map(familyOf);
-const UNITS: Record<string, number> = { s: 1, m: 60, h: 3600 };
-const LONGEST_SECONDS = 14 * 86_400;
-
-const duration = z.union([z.number(), z.string()]).transform((value, context) => {
-  const match = /^(\d+(?:\.\d+)?)\s*(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:ours?|rs?)?)?$/i.exec(
-    String(value).trim(),
-  );
-  const seconds = Number(match?.[1]) * (UNITS[(match?.[2] ?? match?.[3] ?? match?.[4] ?? "s").toLowerCase()] ?? 1);
-  if (seconds > 0 && seconds <= LONGEST_SECONDS) return seconds;
-  context.addIssue({ code: "custom", message: "expected a length of time such as 90s, 10m or 2h, up to 14 days" });
-  return z.NEVER;
-});
-const whole = (low: number, high: number) => {
-  const error = `expected a whole number from ${low} to ${high}`;
-  return z.coerce.number({ error }).int({ error }).min(low, { error }).max(high, { error });
-};
-const text = z.union([z.string().min(1), z.number(), z.boolean()], { error: "expected text" }).transform(String);
-const toggle = z.union([z.boolean(), z.stringbool()], { error: "expected true or false" });
-const names = z.union([text.transform((name) => [name]), z.array(text)]);
 
 const settingsSchema = z.strictObject({
-  formatVersion: z.literal(1).optional(),
+  ...taskSettingsSchema.shape,
+  task: text.optional(),
+  output: text.optional(),
   time: duration.optional(),
   artifacts: text.default("artifacts"),
-  target: names.optional(),
-  id: text.optional(),
-  metric: text.optional(),
-  positive: text.optional(),
-  validation: text.optional(),
-  drop: names.optional(),
-  dateOrder: z.enum(["dmy", "mdy"]).optional(),
   seed: whole(0, 2 ** 30).default(0),
   workers: whole(1, 256).optional(),
   folds: whole(2, 50).optional(),
@@ -62,15 +40,23 @@ const settingsSchema = z.strictObject({
 });
 export type Settings = z.output<typeof settingsSchema>;
 
-export type Environment = Readonly<Record<string, string | undefined>>;
-
 const words = (key: string): string[] => key.split(/(?=[A-Z])/).map((word) => word.toLowerCase());
 const variableOf = (key: string): string => `FOLDWISE_${words(key).join("_").toUpperCase()}`;
 
-/** Options win over the environment, and the environment over the config file. */
-export function resolveSettings(options: object, env: Environment, configFile: string | undefined): Settings {
+export interface SettingsSource {
+  options: object;
+  configFile: string | undefined;
+}
+
+/** Options win over the environment, that over the config file, and that over a competition's task file. */
+export function resolveSettings(
+  { options, configFile }: SettingsSource,
+  task?: { file: string; values: object },
+): Settings {
+  const { env } = process;
   const keys = Object.keys(settingsSchema.shape);
   const layers = [
+    { values: task?.values ?? {}, label: (key: string) => `"${key}" in ${task?.file}` },
     { values: readConfig(configFile), label: (key: string) => `"${key}" in ${configFile}` },
     { values: Object.fromEntries(keys.map((key) => [key, env[variableOf(key)] || undefined])), label: variableOf },
     { values: options, label: (key: string) => `--${words(key).join("-")}` },
@@ -84,17 +70,18 @@ export function resolveSettings(options: object, env: Environment, configFile: s
   if (parsed.success) return parsed.data;
 
   const [issue] = parsed.error.issues;
-  const isUnknown = issue?.code === "unrecognized_keys";
+  const isUnknown = issue?.code === "unrecognized_keys" && issue.path.length === 0;
+  const within = issue && issue.path.length > 1 ? `in ${issue.path.slice(1).join(".")}, ` : "";
   const culprit = given.get(String(isUnknown ? issue.keys[0] : issue?.path[0]));
   throw new FoldwiseError("SETTING_INVALID", {
     problem: isUnknown
       ? `${culprit?.label} is not a setting.`
-      : `${culprit?.label} is ${JSON.stringify(culprit?.value)}: ${issue?.message}.`,
+      : `${culprit?.label} is ${JSON.stringify(culprit?.value)?.slice(0, 200)}: ${within}${issue?.message}.`,
     remedy: isUnknown ? `The settings are: ${keys.join(", ")}.` : "Correct or remove it.",
   });
 }
 
-function readConfig(file: string | undefined): object {
+export function readConfig(file: string | undefined): object {
   if (file === undefined) return {};
   const unreadable = (cause: string) =>
     new FoldwiseError("CONFIG_UNREADABLE", {

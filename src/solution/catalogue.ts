@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineOperator, type Operator } from "./operator.js";
 import { fittedFeatures } from "./operators/fitted-features.js";
+import { historyFeatures } from "./operators/history-features.js";
 import { models } from "./operators/models.js";
 import { rowFeatures } from "./operators/row-features.js";
 import { writtenFeatures } from "./operators/written-features.js";
@@ -11,6 +12,14 @@ const ensemble = {
   arity: [1, Infinity],
   output: "predictions",
   scope: "label-reading",
+} as const;
+
+const submit = {
+  accepts: ["predictions"],
+  arity: [1, 1],
+  output: "submission",
+  scope: "label-reading",
+  params: none,
 } as const;
 
 const operators: Operator[] = [
@@ -25,6 +34,7 @@ const operators: Operator[] = [
   }),
   ...rowFeatures,
   ...fittedFeatures,
+  ...historyFeatures,
   ...writtenFeatures,
   ...models,
   defineOperator({
@@ -42,13 +52,26 @@ const operators: Operator[] = [
     params: none,
   }),
   defineOperator({
+    type: "ensemble.rank_average",
+    description: "The mean of the models' percentiles, for metrics of order.",
+    ...ensemble,
+    params: none,
+  }),
+  defineOperator({
+    type: "ensemble.seed_bag",
+    description: "The mean of one model under several seeds.",
+    ...ensemble,
+    params: none,
+  }),
+  defineOperator({
     type: "submit.table",
     description: "Fit the output to the metric: a threshold, class weights, cut points, a temperature or a scale.",
-    accepts: ["predictions"],
-    arity: [1, 1],
-    output: "submission",
-    scope: "label-reading",
-    params: none,
+    ...submit,
+  }),
+  defineOperator({
+    type: "submit.rank",
+    description: "Give each row a score, of which only the order within its group counts.",
+    ...submit,
   }),
 ];
 

@@ -27,7 +27,8 @@ export interface Source {
   forbidden: ReadonlyMap<string, string>;
   targets: readonly string[];
   outputs: number;
-  timeMatters: boolean;
+  outcomes: Inputs["outcomes"];
+  time: Inputs["time"];
   /** Changes whenever the tables, the task, the folds or the seed do. */
   fingerprint: string;
 }
@@ -98,6 +99,11 @@ function checkEdges(node: GraphNode, byId: ReadonlyMap<string, GraphNode>): void
     if (!accepts.includes(output))
       throw new GraphError(`"${node.id}" takes ${accepts.join(" or ")}, but "${id}" gives ${output}.`);
   }
+  const unseeded = (id: string) =>
+    JSON.stringify({ ...byId.get(id), id: "", params: { ...byId.get(id)?.params, seed: undefined } });
+  if (node.type === "ensemble.seed_bag" && unique(node.inputs.map(unseeded)).length > 1) {
+    throw new GraphError(`The inputs of "${node.id}" differ by more than their seeds. Use ensemble.blend.`);
+  }
   const { weights } = node.params;
   if (Array.isArray(weights) && weights.length !== node.inputs.length) {
     throw new GraphError(`"${node.id}" has ${weights.length} weights for ${node.inputs.length} inputs.`);
@@ -127,6 +133,8 @@ function checkNode(node: GraphNode, inputNodes: readonly CheckedNode[], source: 
   const inputs: Inputs = {
     kinds: new Map([...available].map(([name, { kind }]) => [name, kind])),
     targets: source.targets,
+    outcomes: source.outcomes,
+    time: source.time,
     forbidden: [...source.forbidden.keys()],
     outputs: source.outputs,
     use(name, ...kinds) {
@@ -143,7 +151,7 @@ function checkNode(node: GraphNode, inputNodes: readonly CheckedNode[], source: 
 
   const scope = operator.scopeOf?.(parsed.data as never) ?? operator.scope;
   const readsLabel = scope === "label-reading";
-  const labelScope = source.timeMatters ? "earlier-rows" : "other-folds";
+  const labelScope = source.time ? "earlier-rows" : "other-folds";
   const ownScope = readsLabel ? labelScope : scope === "label-free" ? "all-rows" : "same-row";
   const made = operator.columns?.(parsed.data as never, inputs) ?? [];
   const columns = made.map(({ name, kind, from }): FeatureColumn => {

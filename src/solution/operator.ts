@@ -18,6 +18,10 @@ export interface Inputs {
   targets: readonly string[];
   /** Columns that test lacks. `use` refuses each with the reason. */
   forbidden: readonly string[];
+  /** The forbidden columns that may serve as history, or as further labels. */
+  outcomes: readonly string[];
+  /** When time matters: its column, and how far test reaches past train. */
+  time: { column: string; span: number } | undefined;
   /** The width of the task's predictions. */
   outputs: number;
   /** Returns `column`, or throws a GraphError when it is missing or of another kind. */

@@ -1,4 +1,3 @@
-import type { Finding } from "../competition/detection/finding.js";
 import type { Ledger } from "../execution/ledger.js";
 import type { Library } from "../knowledge/library.js";
 import type { Consultant } from "../llm/consultant.js";
@@ -18,5 +17,5 @@ export interface Run {
   consultant: Consultant | undefined;
   signal: AbortSignal;
   /** Replaces `modeller` with one for another metric. Throws a FoldwiseError, and changes nothing, if it does not suit. */
-  changeMetric(metric: Finding<string>): Promise<void>;
+  changeMetric(metric: string, reason: string): Promise<void>;
 }

@@ -24,6 +24,10 @@ class Cross:
         ]
 
 
+def raw_categorical(columns: list[str]) -> Cross:
+    return Cross([[name] for name in columns])
+
+
 @dataclass(frozen=True)
 class Frequency:
     columns: list[str]

@@ -8,12 +8,12 @@ import joblib
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldwise_runtime.cache import pack, write_atomically
+from foldwise_runtime.cache import pack, write_atomically, write_values
 from foldwise_runtime.dataset import ALL_ROWS
 from foldwise_runtime.harness import SHARED, Harness, part_of
 from foldwise_runtime.operators import Node
 from foldwise_runtime.solution import FORMAT_VERSION, Solution, combine
-from foldwise_runtime.tables import Array, is_category, is_number, read_table
+from foldwise_runtime.tables import is_category, is_number, read_table
 
 
 def _final_state(harness: Harness, node: Node) -> Any:
@@ -23,12 +23,12 @@ def _final_state(harness: Harness, node: Node) -> Any:
     return node.operator().fit(members[0] if node is harness.graph.last else members, labels, harness.data.task)
 
 
-def _write_values(path: str, values: Array) -> dict[str, Any]:
-    write_atomically(Path(path), values.astype("<f8").tobytes())
-    return {"width": values.shape[1]}
-
-
 def submit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """The values for the test rows or, where there are none, for the validated rows out of fold."""
+    last = harness.graph.last
+    if len(harness.data.test) == 0:
+        values = last.operator().apply(_final_state(harness, last), harness.members(last)[0], harness.data.task)
+        return write_values(job["file"], values)
     values = combine(
         harness.graph,
         harness.data.task,
@@ -36,7 +36,7 @@ def submit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         lambda node: _final_state(harness, node),
         lambda node, copy: harness.cache.get(node.key, copy["part"], "test"),
     )
-    return _write_values(job["file"], values)
+    return write_values(job["file"], values)
 
 
 def save(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -85,4 +85,4 @@ def tabulate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
 def predict(job: dict[str, Any]) -> dict[str, Any]:
     solution = Solution(Path(job["model"]), job["threads"], job["sandbox"])
-    return _write_values(job["file"], solution.predict(read_table([Path(job["table"])])))
+    return write_values(job["file"], solution.predict(read_table([Path(job["table"])])))

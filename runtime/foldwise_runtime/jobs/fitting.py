@@ -12,6 +12,7 @@ from foldwise_runtime.tables import is_category, take
 
 SCREEN_ROWS = 10_000
 SCREEN_BINS = 12
+QUICK_SECONDS = 0.12
 
 
 def build(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -28,7 +29,9 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     started = time.perf_counter()
     valid = None if fold == ALL_ROWS else harness.labelled(table, valid_rows)
     fitted = model.fit(harness.labelled(table, train_rows), valid, context)
-    predictions = model.apply(fitted.state, take(table, np.concatenate([valid_rows, data.test])), context)
+    rows = np.concatenate([valid_rows, data.test])
+    # A refit for a competition with no test set has nothing to predict, which some libraries refuse.
+    predictions = model.apply(fitted.state, take(table, rows if len(rows) else train_rows[:1]), context)[: len(rows)]
     if not np.isfinite(predictions).all():
         raise ValueError("Its predictions hold NaN or infinity.")
     on_valid, on_test = np.split(predictions, [len(valid_rows)])
@@ -47,14 +50,21 @@ def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     """Times a model at two small round counts, which separates its set-up from its cost per round."""
     node, fold = harness.graph.last, harness.data.folds[-1]
     table, context = harness.inputs(node, fold), harness.context(node)
-    train_rows, test = harness.data.pair(fold)[0], take(table, harness.data.test)
-    seconds = []
-    for rounds in job["rounds"]:
-        model = node.operator(rounds=rounds)
-        started = time.perf_counter()
-        model.apply(model.fit(harness.labelled(table, train_rows), None, context).state, test, context)
-        seconds.append(time.perf_counter() - started)
-    return {"seconds": seconds}
+    train_rows, valid_rows = harness.data.pair(fold)
+    train, valid = harness.labelled(table, train_rows), harness.labelled(table, valid_rows)
+    predicted = take(table, np.concatenate([valid_rows, harness.data.test]))
+
+    def timed(rounds: int) -> float:
+        model, started = node.operator(rounds=rounds), time.perf_counter()
+        model.apply(model.fit(train, valid, context).state, predicted, context)
+        return time.perf_counter() - started
+
+    few, more = job["rounds"]
+    first = timed(few)
+    if first < QUICK_SECONDS:
+        # Cold caches and the timer's noise would swamp so short a fit.
+        first, more = timed(few), 2 * more
+    return {"rounds": [few, more], "seconds": [first, timed(more)]}
 
 
 def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from foldwise_runtime import decisions
+from foldwise_runtime.cache import write_values
 from foldwise_runtime.ensembles import greedy_weights
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.losses import smooth_loss
 from foldwise_runtime.tables import Array
 
 
-def _measure(harness: Harness, predictions: Array) -> dict[str, Any]:
+def _measure(harness: Harness, predictions: Array, job: dict[str, Any]) -> dict[str, Any]:
     data = harness.data
     labels = data.labels.take(data.validated)
     rules = decisions.Decide().fit(predictions, labels, data.task)
@@ -20,7 +21,12 @@ def _measure(harness: Harness, predictions: Array) -> dict[str, Any]:
     score = decisions.score(data.task, rules, predictions, labels)
     if np.isnan(score):
         raise ValueError(f"{data.task.metric} is undefined on the validation rows, whose labels do not vary.")
+    # For the user's own evaluator, which is given these rows as a submission.
+    written = (
+        write_values(job["file"], decisions.Decide().apply(rules, predictions, data.task)) if "file" in job else {}
+    )
     return {
+        **written,
         "score": score,
         "loss": smooth_loss(data.task, predictions, labels),
         "foldScores": [each for each in fold_scores if not np.isnan(each)],
@@ -28,7 +34,7 @@ def _measure(harness: Harness, predictions: Array) -> dict[str, Any]:
 
 
 def score(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    return _measure(harness, harness.out_of_fold(harness.graph.last))
+    return _measure(harness, harness.out_of_fold(harness.graph.last), job)
 
 
 def weigh(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -40,4 +46,4 @@ def weigh(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         weights.append(greedy_weights(members[:, donors], labels.take(donors), data.task))
         predictions[served] = np.tensordot(weights[-1], members[:, served], axes=1)
     # The mean over the splits is steadier than one selection on all rows.
-    return {**_measure(harness, predictions), "weights": np.mean(weights, axis=0).tolist()}
+    return {**_measure(harness, predictions, job), "weights": np.mean(weights, axis=0).tolist()}

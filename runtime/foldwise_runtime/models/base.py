@@ -1,7 +1,7 @@
 """What every built-in model shares: several targets, absent classes, scaling and sampling."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,6 +22,13 @@ class Sample:
     features: Any
     labels: Array
     weights: Array | None
+    queries: Array | None
+    outcomes: Array | None
+
+    def take(self, rows: Array) -> "Sample":
+        parts = (self.features, self.labels, self.weights, self.queries, self.outcomes)
+        features, labels, weights, queries, outcomes = (None if part is None else part[rows] for part in parts)
+        return Sample(features, np.asarray(labels), weights, queries, outcomes)
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,10 @@ class Model(ABC):
         encoded = [(encoder.transform(rows.table), rows.labels) for rows in (train, valid) if rows]
         states, rounds, importance = [], [], dict[str, float]()
         for index, target in enumerate(context.task.targets):
-            samples = [Sample(features, labels.values[:, index], labels.weights) for features, labels in encoded]
+            samples = [
+                Sample(features, labels.values[:, index], labels.weights, labels.queries, labels.outcomes)
+                for features, labels in encoded
+            ]
             state, learned = self._fit_target(target, samples, encoder, context)
             states.append(state)
             rounds += [] if learned.rounds is None else [learned.rounds]
@@ -119,9 +129,7 @@ class Model(ABC):
             centre, scale, reach = float(values[0].mean()), float(values[0].std()), float(np.ptp(values[0]))
             # An outlying input can throw a linear model far enough to ruin a squared error alone.
             bounds = (values[0].min() - reach / 4, values[0].max() + reach / 4)
-            samples = [
-                Sample(s.features, (v - centre) / scale, s.weights) for s, v in zip(samples, values, strict=True)
-            ]
+            samples = [replace(s, labels=(v - centre) / scale) for s, v in zip(samples, values, strict=True)]
             present = present[:0]
         valid = samples[1] if len(samples) > 1 and len(samples[1].labels) else None
         learned = self.learn(
@@ -146,7 +154,5 @@ class Model(ABC):
 def _with_classes(sample: Sample, present: Array) -> Sample:
     """A rare class may be absent from the training rows; its validation rows cannot guide stopping."""
     kept = np.isin(sample.labels, present)
-    codes = np.searchsorted(present, sample.labels[kept])
-    if kept.all():
-        return Sample(sample.features, codes, sample.weights)
-    return Sample(sample.features[kept], codes, None if sample.weights is None else sample.weights[kept])
+    sample = sample if kept.all() else sample.take(kept)
+    return replace(sample, labels=np.searchsorted(present, sample.labels))

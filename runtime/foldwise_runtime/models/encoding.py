@@ -116,6 +116,21 @@ class ScaledEncoder:
         return sparse.hstack([sparse.csr_matrix(dense), *wide], format="csr", dtype=np.float32)
 
 
+@dataclass(frozen=True)
+class DenseEncoder:
+    """For models that measure distances or multiply matrices: as `ScaledEncoder`, with only the common levels."""
+
+    scaled: ScaledEncoder
+
+    @classmethod
+    def fit(cls, table: Table, kinds: dict[str, str]) -> "DenseEncoder":
+        return cls(ScaledEncoder.fit(table, kinds, most_levels=24, bags=False))
+
+    def transform(self, table: Table) -> Array:
+        matrix = self.scaled.transform(table)
+        return np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
 def _one_hot(codes: Array, levels: int) -> Any:
     ones = np.ones(len(codes), dtype=np.float32)
     return sparse.csr_matrix((ones, codes + 2, np.arange(len(codes) + 1)), shape=(len(codes), levels + 2))

@@ -3,11 +3,13 @@ from typing import Any
 
 import lightgbm as lgb
 
-from foldwise_runtime.models.base import Learned, Lesson
+from foldwise_runtime.models.base import Learned, Lesson, Sample
 from foldwise_runtime.models.boosting import Booster
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array
 
+# Where classes are separable the loss falls for ever, by amounts that no metric sees.
+SMALLEST_GAIN = 1e-6
 OBJECTIVES: dict[str, dict[str, Any]] = {
     "l2": {"objective": "l2"},
     "l1": {"objective": "l1"},
@@ -24,7 +26,7 @@ class LightGbm(Booster):
 
     def learn(self, lesson: Lesson) -> Learned:
         params: dict[str, Any] = {
-            **self._objective(lesson.classes),
+            **self.objective(lesson.classes),
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves,
             "min_data_in_leaf": self.min_leaf,
@@ -43,19 +45,22 @@ class LightGbm(Booster):
         }
         train, valid = lesson.train, lesson.valid
         categorical = self.native_categories(lesson.encoder)
-        data = lgb.Dataset(train.features, train.labels, weight=train.weights, categorical_feature=categorical)
+        data = self.dataset(train, categorical_feature=categorical)
         booster = lgb.train(
             params,
             data,
             self.rounds,
-            valid_sets=[data.create_valid(valid.features, valid.labels, valid.weights)] if valid else None,
-            callbacks=[lgb.early_stopping(self.patience, verbose=False)] if valid else None,
+            valid_sets=[self.dataset(valid, categorical_feature=categorical, reference=data)] if valid else None,
+            callbacks=[lgb.early_stopping(self.patience, verbose=False, min_delta=SMALLEST_GAIN)] if valid else None,
         )
         gains = booster.feature_importance("gain")
         importance = dict(zip(lesson.encoder.names, (gains / (gains.sum() or 1)).tolist(), strict=True))
         return Learned(booster, booster.best_iteration or self.rounds, importance)
 
-    def _objective(self, classes: int) -> dict[str, Any]:
+    def dataset(self, sample: Sample, **settings: Any) -> Any:
+        return lgb.Dataset(sample.features, sample.labels, weight=sample.weights, **settings)
+
+    def objective(self, classes: int) -> dict[str, Any]:
         if classes > 2:
             return {"objective": "multiclass", "num_class": classes}
         return {"objective": "binary"} if classes else OBJECTIVES[self.loss]

@@ -1,5 +1,13 @@
 import { sortBy } from "../../run/lists.js";
-import { METRIC_FAMILIES, METRICS, type Metric, metricOf, plainWords } from "../metrics.js";
+import {
+  METRIC_FAMILIES,
+  METRICS,
+  type Metric,
+  metricOf,
+  plainWords,
+  rankingMetric,
+  rankingPartsIn,
+} from "../metrics.js";
 import { type Finding, guessed, known } from "./finding.js";
 
 const LONGEST_DESCRIPTION = 200_000;
@@ -48,13 +56,19 @@ export function describedMetric(description: string, suits: (metric: Metric) => 
   const stated = [...section.filter(aboutScoring), ...section, ...everywhere.filter(aboutScoring)];
   const fullText = everywhere.join(" ");
   for (const sentence of [...stated, ...everywhere]) {
-    const [first] = mentions(sentence, fullText).filter(suits);
+    const parts = rankingPartsIn(sentence);
+    const ranking =
+      parts.length > 0 ? [rankingMetric(/\b(mean|average) of\b/.test(sentence) ? parts : parts.slice(0, 1))] : [];
+    // MAP@k over three or more classes ranks labels; over a yes-or-no target it ranks rows.
+    const plain = mentions(sentence, fullText).filter(suits);
+    const [first] = plain[0]?.family === "map" && parts.length === 1 ? plain : [...ranking.filter(suits), ...plain];
     if (!first) continue;
     // A plain "RMSE" is often qualified further on: "... between the logarithm of the predicted value and ...".
     const onLogs = first.family === "rmse" && section.some((each) => mentions(each, fullText)[0]?.family === "rmsle");
     const metric = onLogs ? metricOf("rmsle") : first;
     const quote = `the description says "${sentence.trim().slice(0, 160)}"`;
-    if (RELATIVE.test(sentence)) return guessed(metric, `${quote}; this is the nearest supported metric`);
+    if (metric.family !== "ranking" && RELATIVE.test(sentence))
+      return guessed(metric, `${quote}; this is the nearest supported metric`);
     return stated.includes(sentence)
       ? known(metric, quote)
       : guessed(metric, `${quote}, though not as a rule for scoring`);

@@ -1,5 +1,6 @@
 import { FoldwiseError } from "../../run/errors.js";
 import { at, listed, unique } from "../../run/lists.js";
+import { plainWords } from "../metrics.js";
 import type { Database } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { isNumber } from "../reading/spellings.js";
@@ -45,12 +46,37 @@ export function classNamedBy(column: string, classes: readonly string[]): string
   return [column, ...suffixes].map((name) => matchName(name, classes)).find(Boolean);
 }
 
-export async function findTargets(tables: Tables, wanted: readonly string[]): Promise<Finding<string[]>> {
+function isCalledTarget(name: string, description: string): boolean {
+  const text = ` ${plainWords(description).replace(/[^\p{L}\p{N}]+/gu, " ")} `;
+  const column = plainWords(name).trim();
+  const leads = [
+    "label",
+    "target",
+    "label is",
+    "target is",
+    "label column",
+    "target column",
+    "target variable",
+    "predict",
+    "predict the",
+  ];
+  return (
+    leads.some((lead) => text.includes(` ${lead} ${column} `)) ||
+    ["target", "label"].some((word) => text.includes(` ${column} is the ${word} `))
+  );
+}
+
+export async function findTargets(
+  tables: Tables,
+  wanted: readonly string[],
+  description: string,
+  otherRoles: readonly (string | undefined)[],
+): Promise<Finding<string[]>> {
   const { db, train, test, sample } = tables;
   if (wanted.length > 0) {
     return known(unique(wanted.map((name) => requireColumn(name, train.table, "--target"))), "given by --target");
   }
-  const candidates = train.table.header.filter((name) => !filledInTest(name, tables));
+  const candidates = train.table.header.filter((name) => !filledInTest(name, tables) && !otherRoles.includes(name));
   const outputs = sampleOutputs(
     tables,
     candidates.filter((name) => name !== train.table.header[0] || candidates.length === 1),
@@ -75,6 +101,9 @@ export async function findTargets(tables: Tables, wanted: readonly string[]): Pr
   }
   if (labelled.length === 1)
     return known(labelled, `the only label in ${train.table.file} that ${test.table.file} lacks`);
+  const described = labelled.filter((name) => isCalledTarget(name, description));
+  if (described.length === 1)
+    return guessed(described, `of the columns that ${test.table.file} lacks, the description calls it the label`);
   if (labelled.length === 0) {
     const blank = candidates.length > 0 ? `, except for ${listed(candidates)}, which cannot be a label` : "";
     throw new FoldwiseError("TARGET_NOT_FOUND", {
@@ -89,7 +118,7 @@ export async function findTargets(tables: Tables, wanted: readonly string[]): Pr
 }
 
 /** Different in every row, and either a word or whole numbers in order or without gaps. */
-async function looksLikeId(db: Database, file: FileReader, column: string): Promise<boolean> {
+export async function looksLikeId(db: Database, file: FileReader, column: string): Promise<boolean> {
   const values = file.sample(column);
   if (values.length === 0 || unique(values).length < values.length) return false;
   const cell = cellOf(file.table, column);

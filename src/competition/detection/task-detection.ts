@@ -1,6 +1,6 @@
 import { FoldwiseError } from "../../run/errors.js";
 import { at, listed, sortBy, sum, unique } from "../../run/lists.js";
-import { type Metric, metricOf, parseMetric } from "../metrics.js";
+import { type Metric, metricOf, parseMetric, rankingMetric } from "../metrics.js";
 import { literal } from "../reading/database.js";
 import { matchName } from "../reading/text-table.js";
 import type { Target, Task } from "../task.js";
@@ -14,6 +14,7 @@ export interface TaskRequest {
   description: string;
   metric: Finding<string> | undefined;
   positive: string | undefined;
+  isGrouped: boolean;
   warn: (message: string) => void;
 }
 
@@ -36,12 +37,35 @@ export async function detectTask(tables: Tables, request: TaskRequest): Promise<
   const outputs = sampleOutputs(tables, request.targets);
   const look = { outputs, values: unique(outputs.flatMap((name) => tables.sample?.sample(name) ?? [])) };
 
-  const suits = (metric: Metric) => all.every((labels) => mismatch(metric, labels) === undefined);
+  const ranksRows = (metric: Metric) =>
+    metric.family === "map" && (request.isGrouped || all.every(({ classes }) => classes?.length === 2));
+  const suits = (metric: Metric) => !ranksRows(metric) && all.every((labels) => mismatch(metric, labels) === undefined);
   let metric = request.metric
     ? { ...request.metric, value: parseMetric(request.metric.value) }
     : (describedMetric(request.description, suits) ??
       statedButUnfit(request.description) ??
       guessMetric(all, look, request.description));
+  if (ranksRows(metric.value))
+    metric = { ...metric, value: rankingMetric([{ measure: "gmap", topK: metric.value.topK }]) };
+  if (request.isGrouped && metric.value.family !== "ranking") {
+    if (!metric.isGuess && metric.value.family !== "auc") {
+      throw new FoldwiseError("METRIC_UNFIT", {
+        problem: `--group makes this a ranking, which ${metric.value.title} does not score.`,
+        remedy:
+          "Pass --metric with gauc, ndcg@K or map@K; or, to keep groups whole in the folds, --validation group:COLUMN.",
+      });
+    }
+    metric = guessed(
+      rankingMetric([{ measure: "gauc", topK: 0 }]),
+      "--group makes this a ranking, and no metric of order is named",
+    );
+  }
+  if (metric.value.family === "ranking" && all.length > 1) {
+    throw new FoldwiseError("METRIC_UNFIT", {
+      problem: `${metric.value.title} scores one order of the rows, but there are ${all.length} targets.`,
+      remedy: "Pass --target with one.",
+    });
+  }
   for (const labels of all) {
     const problem = mismatch(metric.value, labels);
     if (problem)
@@ -71,12 +95,17 @@ function statedButUnfit(description: string): Finding<Metric> | undefined {
 
 const isRegression = (metric: Metric, labels: Labels): boolean =>
   metric.takes === "numbers" ||
-  (metric.family === "gini" && labels.numbers !== undefined && labels.classes?.length !== 2);
+  ((metric.family === "gini" || metric.family === "ranking") &&
+    labels.numbers !== undefined &&
+    labels.classes?.length !== 2);
 
 function mismatch(metric: Metric, labels: Labels): string | undefined {
   const target = `the target "${labels.column}"`;
   const isPair = labels.classes?.length === 2;
-  if (!labels.numbers && (metric.takes === "numbers" || (metric.takes === "grades" && !isPair))) {
+  if (
+    !labels.numbers &&
+    (metric.takes === "numbers" || ((metric.takes === "grades" || metric.takes === "scores") && !isPair))
+  ) {
     return `${metric.title} needs numbers, but ${target} holds ${JSON.stringify(labels.word)}.`;
   }
   if (metric.family === "rmsle" && labels.numbers && labels.numbers.lowest < 0) {
@@ -129,7 +158,10 @@ function readTarget(
   );
   if (classes.length === 2) {
     const positive = findPositive(classes, look, request);
-    const matters = metric.takes === "probabilities" ? look.outputs.length !== 2 : metric.family === "f1";
+    const matters =
+      metric.takes === "probabilities"
+        ? look.outputs.length !== 2
+        : metric.family === "f1" || metric.family === "ranking";
     if (positive.isGuess && matters) {
       request.warn(
         `"${positive.value.name}" is taken as the positive class of "${name}": ${positive.reason}. If not, pass --positive.`,

@@ -1,5 +1,5 @@
 import { FoldwiseError } from "../../run/errors.js";
-import { at, share, sortBy } from "../../run/lists.js";
+import { at, combinations, share, sortBy } from "../../run/lists.js";
 import type { ColumnProfile, Samples } from "../profile.js";
 import { type Database, identifier } from "../reading/database.js";
 import { matchName } from "../reading/text-table.js";
@@ -14,6 +14,14 @@ export interface Validation {
   time?: string;
   /** With time: the share of rows that one validation period holds. */
   horizon?: number;
+  /** With time: the column that `time` reads. */
+  timeColumn?: string;
+  /** With one cut for all rows: how far test reaches past train, in the time column's units. */
+  span?: number;
+  /** With one cut for all rows: the columns that tell series apart, where each has one row at a time. */
+  series?: string[];
+  /** A column of train in which the user has numbered the folds. */
+  foldColumn?: string;
 }
 
 export interface Evidence {
@@ -25,27 +33,53 @@ export interface Evidence {
 }
 
 const percent = (value: number): string => `${Math.round(100 * value)}%`;
-const numbers = async (db: Database, sql: string): Promise<number[]> => (await db.columns<number>(sql)).flat();
-const isKey = (column: ColumnProfile): boolean =>
+
+export const isKey = (column: ColumnProfile): boolean =>
   column.kind === "category" || (column.kind === "number" && column.spread?.isWhole === true);
-const horizonOf = ({ rows }: Evidence): number => rows.test / rows.train;
+const horizonOf = ({ rows }: Evidence): number => rows.test / rows.train || 0.2;
 
 /** Folds should differ from each other the way that test differs from train. */
 export async function chooseValidation(evidence: Evidence, wanted: string | undefined): Promise<Finding<Validation>> {
-  if (wanted) return requested(evidence, wanted);
-  const found = (await laterPeriod(evidence)) ?? (await laterPerGroup(evidence)) ?? (await unseenGroups(evidence));
-  return (
-    found ??
-    known(
-      { kind: evidence.hasClasses ? "stratified" : "kfold" },
-      "test looks like a random draw: it is not later than train and shares its groups",
-    )
+  const found = wanted
+    ? await requested(evidence, wanted)
+    : evidence.rows.test > 0 &&
+      ((await laterPeriod(evidence)) ?? (await laterPerGroup(evidence)) ?? (await unseenGroups(evidence)));
+  if (found) return { ...found, value: await withForecastShape(evidence, found.value) };
+  const reason =
+    evidence.rows.test > 0
+      ? "test looks like a random draw: it is not later than train and shares its groups"
+      : "there is no test set to show how new rows will differ";
+  return known({ kind: evidence.hasClasses ? "stratified" : "kfold" }, reason);
+}
+
+async function withForecastShape({ db, columns, rows }: Evidence, validation: Validation): Promise<Validation> {
+  const { time, timeColumn, group } = validation;
+  if (!time || group) return validation;
+  const [span = 0] = await db.numbers(
+    `SELECT coalesce((SELECT max(${time}) FROM test) - max(${time}), (max(${time}) - min(${time})) / 5) FROM train`,
   );
+  const moments = columns.find(({ name }) => name === timeColumn)?.distinct ?? 0;
+  const keys = sortBy(
+    columns.filter((column) => isKey(column) && column.name !== timeColumn && column.distinct * 4 <= rows.train),
+    ({ distinct }) => -distinct,
+  ).slice(0, 8);
+  // Series fill most of a grid of keys and moments. A log of events, unique though its rows may be, does not.
+  for (const series of [0, 1, 2, 3].flatMap((size) => combinations(keys, size))) {
+    if (series.reduce((cells, { distinct }) => cells * distinct, moments) < 0.98 * rows.train) continue;
+    const key = `hash(0${series.map(({ name }) => `, ${identifier(name)}`).join("")})`;
+    const [cells = 0, count = 0] = await db.numbers(
+      `SELECT count(DISTINCT hash(${key}, ${time})), count(DISTINCT ${key}) FROM train`,
+    );
+    if (cells >= 0.98 * rows.train && count * moments <= 3 * rows.train)
+      return { ...validation, span: Math.max(0, span), series: series.map(({ name }) => name) };
+  }
+  return { ...validation, span: Math.max(0, span) };
 }
 
 async function laterPeriod(evidence: Evidence): Promise<Finding<Validation> | undefined> {
   const { db, columns, samples } = evidence;
-  const ordered = columns.filter(({ name, spread, distinct }) => {
+  const ordered = columns.filter(({ name, kind, spread, distinct }) => {
+    if (kind === "id") return false;
     const later = samples.test.get(name)?.filter((value) => typeof value === "number") ?? [];
     return spread && distinct >= 3 && later.length > 0 && share(later, (value) => value > spread.median) > 0.95;
   });
@@ -56,13 +90,12 @@ async function laterPeriod(evidence: Evidence): Promise<Finding<Validation> | un
     const time = identifier(name);
     // A few misdated rows should not hide the cut. A plain number has to be beyond doubt.
     const end = kind === "datetime" ? `quantile_disc(${time}, 0.99)` : `max(${time})`;
-    const [after = 0, strictly = 0, count = 0] = await numbers(
-      db,
+    const [after = 0, strictly = 0, count = 0] = await db.numbers(
       `SELECT avg((${time} >= edge)::INT), avg((${time} > edge)::INT), count(${time}) FROM test, (SELECT ${end} AS edge FROM train)`,
     );
     if (after < (kind === "datetime" ? 0.97 : 1) || strictly < 0.5 || (count < 5 && kind !== "datetime")) continue;
     return known(
-      { kind: "time", time, horizon: horizonOf(evidence) },
+      { kind: "time", time, timeColumn: name, horizon: horizonOf(evidence) },
       `test comes after train in "${name}", so each fold predicts a later period`,
     );
   }
@@ -76,14 +109,13 @@ async function laterPerGroup(evidence: Evidence): Promise<Finding<Validation> | 
   for (const date of evidence.columns.filter(({ kind }) => kind === "datetime").slice(0, 3)) {
     for (const key of sortBy(keys, (column) => -column.distinct).slice(0, 8)) {
       const [time, group] = [identifier(date.name), identifier(key.name)];
-      const [later = 0, matched = 0] = await numbers(
-        evidence.db,
+      const [later = 0, matched = 0] = await evidence.db.numbers(
         `SELECT avg((test.${time} >= seen.latest AND test.${time} > seen.earliest)::INT), count(*) FROM test
          JOIN (SELECT ${group} AS key, min(${time}) AS earliest, max(${time}) AS latest FROM train GROUP BY 1) seen ON test.${group} = seen.key`,
       );
       if (later < 0.97 || matched < Math.max(20, evidence.rows.test / 2)) continue;
       const reason = `within each "${key.name}", test comes after train in "${date.name}", so folds hold out each one's latest rows`;
-      return known({ kind: "time", time, group, horizon: horizonOf(evidence) }, reason);
+      return known({ kind: "time", time, timeColumn: date.name, group, horizon: horizonOf(evidence) }, reason);
     }
   }
   return undefined;
@@ -94,7 +126,7 @@ function groupKeys({ columns, samples }: Evidence): { sql: string; title: string
     const { name, kind } = column;
     const sql = identifier(name);
     if (kind === "datetime") return [{ sql: `floor(${sql} / 86400)`, title: `the day of "${name}"` }];
-    if (kind === "id")
+    if (kind === "id" && !column.spread)
       return [{ sql: `nullif(regexp_extract(${sql}, '^(.+)[-_/:.]', 1), '')`, title: `the first part of "${name}"` }];
     const seen = new Set(samples.train.get(name));
     const inTest = samples.test.get(name)?.filter((value) => value !== null) ?? [];
@@ -106,8 +138,7 @@ async function unseenGroups(evidence: Evidence): Promise<Finding<Validation> | u
   const found = [];
   for (const { sql, title } of groupKeys(evidence)) {
     // After a random draw, a test row's group is in train about as often as a train row has company there.
-    const [expected = 0, groups = 0, filled = 0, seen = 1] = await numbers(
-      evidence.db,
+    const [expected = 0, groups = 0, filled = 0, seen = 1] = await evidence.db.numbers(
       `WITH sizes AS (SELECT ${sql} AS key, count(*) AS size FROM train WHERE ${sql} NOT NULL GROUP BY 1)
        SELECT coalesce(sum(size) FILTER (size > 1) / sum(size), 0), count(*), coalesce(sum(size), 0)::DOUBLE,
          (SELECT coalesce(avg((key IN (SELECT key FROM sizes))::INT), 1) FROM (SELECT ${sql} AS key FROM test) WHERE key NOT NULL)
@@ -127,7 +158,7 @@ async function requested(evidence: Evidence, wanted: string): Promise<Finding<Va
   const refuse = (problem: string) =>
     new FoldwiseError("VALIDATION_UNFIT", {
       problem,
-      remedy: "Pass --validation with stratified, kfold, group:COLUMN or time:COLUMN.",
+      remedy: "Pass --validation with stratified, kfold, group:COLUMN, time:COLUMN or folds:COLUMN.",
     });
   const given = (validation: Validation) => known(validation, "given by --validation");
   if (!kind) throw refuse(`"${wanted}" is not a way to validate.`);
@@ -136,7 +167,10 @@ async function requested(evidence: Evidence, wanted: string): Promise<Finding<Va
   const names = evidence.columns.map(({ name }) => name);
   const dates = evidence.columns.filter((column) => column.kind === "datetime");
   if (rest.length === 0) {
-    const found = kind === "group" ? await unseenGroups(evidence) : await laterPeriod(evidence);
+    const found =
+      kind === "group"
+        ? await unseenGroups(evidence)
+        : ((await laterPeriod(evidence)) ?? (await laterPerGroup(evidence)));
     if (found) return given(found.value);
     if (kind === "group" || dates.length !== 1)
       throw refuse(`Which column holds the ${kind}? The files do not show it.`);
@@ -146,5 +180,5 @@ async function requested(evidence: Evidence, wanted: string): Promise<Finding<Va
   if (!column) throw refuse(`"${rest.join(":")}" is not a feature column of both train and test.`);
   if (kind === "group") return given({ kind, group: identifier(column.name) });
   if (!column.spread) throw refuse(`"${column.name}" holds neither dates nor numbers, so it gives no order in time.`);
-  return given({ kind, time: identifier(column.name), horizon: horizonOf(evidence) });
+  return given({ kind, time: identifier(column.name), timeColumn: column.name, horizon: horizonOf(evidence) });
 }

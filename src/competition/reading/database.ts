@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
@@ -13,23 +14,38 @@ export type Cell = string | number | null;
 
 /** An in-memory DuckDB that holds one competition's tables. */
 export class Database {
+  /** Every statement that made or changed a table, so that an export can read the files the same way. */
+  readonly statements: string[] = [];
   private constructor(
     private readonly instance: DuckDBInstance,
     private readonly connection: DuckDBConnection,
+    /** A folder for temporary files. It does not exist until something is put there, and goes with the database. */
+    readonly scratch: string,
   ) {}
 
   static async open(): Promise<Database> {
+    const scratch = join(tmpdir(), `foldwise-${randomUUID()}`);
     const instance = await DuckDBInstance.create(":memory:", {
       autoinstall_known_extensions: "false",
-      temp_directory: join(tmpdir(), `foldwise-${randomUUID()}`),
+      temp_directory: scratch,
     });
     const connection = await instance.connect();
     await connection.run("SET TimeZone = 'UTC'");
-    return new Database(instance, connection);
+    return new Database(instance, connection, scratch);
   }
 
   async run(sql: string): Promise<void> {
     await this.connection.run(sql);
+    this.statements.push(sql);
+  }
+
+  async copyToParquet(select: string, path: string): Promise<void> {
+    await this.connection.run(`COPY (${select}) TO ${literal(path)} (FORMAT parquet)`);
+  }
+
+  /** The first row of a query of numbers. */
+  async numbers(sql: string): Promise<number[]> {
+    return (await this.columns<number>(sql)).flat();
   }
 
   async columns<T extends Cell = Cell>(sql: string): Promise<T[][]> {
@@ -61,6 +77,7 @@ export class Database {
   close(): void {
     this.connection.closeSync();
     this.instance.closeSync();
+    rmSync(this.scratch, { recursive: true, force: true });
   }
 }
 

@@ -1,8 +1,10 @@
-import { basename } from "node:path";
+import { statSync } from "node:fs";
+import { basename, join } from "node:path";
 import { FoldwiseError, messageOf } from "../../run/errors.js";
 import { at } from "../../run/lists.js";
 import { type Database, identifier, literal, pathLiteral } from "./database.js";
 import { findLayout } from "./layout.js";
+import { unzipTable } from "./zipped-table.js";
 
 /** A file's cells as trimmed text, in columns c0, c1, ... so that no name ever needs quoting. */
 export interface TextTable {
@@ -71,8 +73,32 @@ async function textSource(path: string): Promise<Source | undefined> {
   return { header: layout.header.map((name) => name.trim()), cells, from, separator: layout.separator };
 }
 
-export async function readTextTable(db: Database, name: string, path: string): Promise<TextTable> {
-  const file = basename(path);
+/** A new table of the rows of `parts`, one after another, under `header`. A column that a part lacks is blank. */
+export async function rearranged(
+  db: Database,
+  name: string,
+  header: readonly string[],
+  parts: readonly TextTable[],
+  where = "true",
+): Promise<TextTable> {
+  const select = (part: TextTable) => {
+    const cells = header.map((column, position) => {
+      const match = matchName(column, part.header);
+      return `${match === undefined ? "NULL::VARCHAR" : cellOf(part, match)} AS c${position}`;
+    });
+    return `SELECT ${cells.join(", ")} FROM (FROM ${part.name} WHERE ${where})`;
+  };
+  await db.run(`CREATE TABLE ${name} AS ${parts.map(select).join(" UNION ALL ")}`);
+  const [rows = 0] = await db.numbers(`SELECT count(*) FROM ${name}`);
+  return { ...at(parts, 0), name, header: [...header], spelledHeader: [...header], rows };
+}
+
+export async function readTextTable(db: Database, name: string, given: string): Promise<TextTable> {
+  const file = basename(given);
+  if (!statSync(given, { throwIfNoEntry: false })?.isFile()) {
+    throw new FoldwiseError("FILE_NOT_FOUND", { problem: `${given} is not a file.`, remedy: "Check the path." });
+  }
+  const path = /\.zip$/i.test(given) ? await unzipTable(given, join(db.scratch, "unzipped", file)) : given;
   const unreadable = (error: unknown): never => {
     throw explain(file, error);
   };

@@ -2,6 +2,7 @@ import { sortBy } from "../../run/lists.js";
 import type { FeatureLab, Idea } from "../feature-lab.js";
 import { stageEnd, type Workbench } from "../workbench.js";
 import { arithmeticNode, screenPairs } from "./arithmetic.js";
+import { historyIdeas } from "./history.js";
 import { recipeIdeas } from "./recipes.js";
 import { idea, type Material, standardIdeas } from "./standard.js";
 
@@ -35,6 +36,7 @@ export async function firstIdeas(bench: Workbench, lab: FeatureLab): Promise<Ide
   const general = recipes.filter((recipe) => !chosen.includes(recipe));
   return [
     ...recipeIdeas(chosen, material, "recipe", 6),
+    ...historyIdeas(material),
     ...standardIdeas(material).toSpliced(3, 0, ...arithmetic),
     ...recipeIdeas(general, material, "general_recipe", 4),
   ];

@@ -175,6 +175,9 @@ function textGrams({ competition }: Material): Idea | false {
 
 /** The likeliest to pay come first, since the clock may cut the list short. */
 export function standardIdeas(material: Material): Idea[] {
+  // In a ranking, these would mostly restate the history ideas, at several times the cost.
+  if (material.competition.task.group)
+    return [frequencies(material), encodedCodes(material)].filter((each) => each !== false);
   return [
     textGrams(material),
     encodedCategories(material),

@@ -26,6 +26,15 @@ export function headline({ ledger, competition }: RunRecord): string {
   return `Cross-validated ${title}: ${figure(final.score)} (${higherIsBetter ? "higher" : "lower"} is better).`;
 }
 
+function baselineText({ ledger }: RunRecord): string | undefined {
+  const [baseline] = ledger.current("baseline_reproduced");
+  const final = ledger.current("submission_written").at(-1);
+  if (!baseline || !final) return undefined;
+  const change = final.score - baseline.score;
+  const stated = baseline.stated === null ? "" : ` (stated: ${figure(baseline.stated)})`;
+  return `The task's baseline scores ${figure(baseline.score)} on these folds${stated}. The solution differs from it by ${change < 0 ? "" : "+"}${figure(change)}.`;
+}
+
 export function summary(record: RunRecord): Section {
   const { ledger } = record;
   const summaries = ledger.current("summary_written");
@@ -34,6 +43,7 @@ export function summary(record: RunRecord): Section {
   return section(
     "Summary",
     kaggle && kaggleText(kaggle.outcome),
+    baselineText(record),
     ledger.status() === "interrupted" && "The run was interrupted. This is what it had by then.",
     ...(prose ? fillSummary(prose.text, summaryFigures(record)).split(/\n\s*\n/) : []),
   );

@@ -1,4 +1,3 @@
-import { known } from "../../competition/detection/finding.js";
 import { parseMetric, plainWords } from "../../competition/metrics.js";
 import { FoldwiseError } from "../../run/errors.js";
 import type { Run } from "../run.js";
@@ -14,7 +13,7 @@ export async function considerMetric(run: Run, { name, quote }: Exploration["met
   const { task, description, findings } = run.modeller.bench.competition;
   const words = plainWords(quote).trim();
   const isQuoted = words.length >= SHORTEST_QUOTE && plainWords(description).includes(words);
-  if (run.settings.metric !== undefined || !isQuoted) return;
+  if (run.settings.metric !== undefined || task.metric.isExternal || !isQuoted) return;
   try {
     const metric = parseMetric(name);
     if (metric.name === task.metric.name) return;
@@ -24,7 +23,7 @@ export async function considerMetric(run: Run, { name, quote }: Exploration["met
       );
       return;
     }
-    await run.changeMetric(known(metric.name, `the LLM reads "${quote.slice(0, 160)}" in the description so`));
+    await run.changeMetric(metric.name, `the LLM reads "${quote.slice(0, 160)}" in the description so`);
     run.ledger.warn(
       `The LLM changed the metric from ${task.metric.title} to ${metric.title}, going by "${quote.slice(0, 160)}".`,
     );

@@ -36,14 +36,18 @@ export const submission = defineStage({
       ],
     };
   },
-  validate({ refusals }, { run }) {
+  async validate({ refusals }, { run }) {
     const { submission: format, task } = run.modeller.bench.competition;
     const onDisk = () =>
       submissionProblems(fromCsv(readFileSync(run.folder.path(FILES.submission), "utf8")), format, task);
-    return (refusals.length > 0 ? refusals : onDisk()).map((message) => ({
+    const problems = (refusals.length > 0 ? refusals : onDisk()).map((message) => ({
       subject: "submission.csv",
       cause: "invalid",
       message,
     }));
+    const objection =
+      problems.length === 0 && (await run.modeller.bench.referee.objection(run.folder.path(FILES.submission)));
+    if (objection) run.ledger.warn(objection);
+    return objection ? [{ subject: "submission.csv", cause: "checker", message: objection }] : problems;
   },
 });

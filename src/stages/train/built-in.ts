@@ -6,20 +6,21 @@ const FEWEST_ROWS = 500;
 
 /** A cheaper or plainer form of a model that did not finish, or undefined when it is better dropped. */
 export function revised(plan: ModelPlan, problem: Problem, attempt: number, rows: number): ModelPlan | undefined {
+  const features = typeof plan.features === "string" ? "base" : plan.features;
   if (problem.cause === "timeout" || problem.cause === "memory") {
     const maxRows = Math.round(rows / 3 ** (attempt - 1));
     if (!plan.isRequired || maxRows < FEWEST_ROWS) return undefined;
-    return { ...plan, features: "base", params: { ...plan.params, maxRows } };
+    return { ...plan, features, params: { ...plan.params, maxRows } };
   }
   if (attempt > 2) return undefined;
   const plainer = "learningRate" in plan.params ? { categories: "codes", loss: "l2" } : {};
-  return { ...plan, features: "base", params: { ...plan.params, ...plainer, logTarget: false, seed: attempt } };
+  return { ...plan, features, params: { ...plan.params, ...plainer, logTarget: false, seed: attempt } };
 }
 
 export const builtInTrain = builtIn<ModelPlan[]>(({ run, attempt, feedback }) => {
   const { shape } = run.modeller.bench;
   const plans = portfolio(run.modeller.bench);
-  if (attempt === 1) return plans;
+  if (attempt === 1) return run.modeller.trainer.affordable();
   const retries = feedback.flatMap((problem) => {
     const plan = plans.find(({ name }) => name === problem.subject);
     return (plan && revised(plan, problem, attempt, shape.rows)) ?? [];

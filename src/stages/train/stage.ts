@@ -1,4 +1,5 @@
 import { REFUSALS } from "../../execution/events.js";
+import { portfolio } from "../../modelling/portfolio.js";
 import type { Training } from "../../modelling/trainer.js";
 import { errorOf, leaderboard } from "../../modelling/workbench.js";
 import { deviation, mean } from "../../run/lists.js";
@@ -41,7 +42,12 @@ export const train = defineStage({
   async run(plans, { run, deadline }) {
     const { trainer, publisher } = run.modeller;
     // A late plan, such as a second attempt, still gets a part of whatever time remains.
-    const end = Math.max(deadline, (2 * run.clock.now() + publisher.fitsEnd) / 3);
+    const usual = Math.max(deadline, (2 * run.clock.now() + publisher.fitsEnd) / 3);
+    // When fits are dear, tuning could not finish one, so its time goes to these.
+    const end =
+      trainer.affordable().length < portfolio(run.modeller.bench).length
+        ? Math.max(usual, 0.95 * publisher.fitsEnd)
+        : usual;
     const trainings = await trainer.trainAll(plans, end, () => publisher.fitsEnd);
     for (const training of trainings) recordProposal(run, training);
     return trainings.map(({ plan, outcome }) => ({

@@ -5,8 +5,8 @@ import { pipeline } from "node:stream/promises";
 import { crc32 } from "node:zlib";
 import { extract } from "tar";
 import { openPromise } from "yauzl";
-import { FoldwiseError, messageOf } from "../run/errors.js";
-import { filesIn, firstClash, moveFiles } from "./files.js";
+import { FoldwiseError, messageOf } from "./errors.js";
+import { filesIn, firstClash, moveFiles } from "./file-moves.js";
 
 export interface UnpackLimits {
   /** Levels of archive, the download itself included. */
@@ -123,13 +123,12 @@ async function untar(file: string, folder: string, admit: Admit): Promise<void> 
   if (refusal !== undefined) throw refusal;
 }
 
-const BY_HAND = "Download and unpack the data yourself, then pass its folder instead of the name.";
+const BY_HAND = "Unpack the data yourself, then pass its folder.";
 
 function unsafe(name: string, cause: string): FoldwiseError {
-  return new FoldwiseError("KAGGLE_ARCHIVE_UNSAFE", {
+  return new FoldwiseError("ARCHIVE_UNSAFE", {
     problem: `Foldwise will not unpack ${name}: ${cause}.`,
     remedy: BY_HAND,
-    exitCode: 1,
   });
 }
 
@@ -138,9 +137,8 @@ function damaged(name: string, error: unknown): FoldwiseError {
   // yauzl refuses such names before `admit` sees them.
   if (/^(invalid relative|absolute) path/.test(cause))
     return unsafe(name, `an entry leads out of the folder (${cause})`);
-  return new FoldwiseError("KAGGLE_ARCHIVE_BROKEN", {
+  return new FoldwiseError("ARCHIVE_BROKEN", {
     problem: `Foldwise cannot read ${name} as zip, tar or tar.gz: ${cause}.`,
-    remedy: `Run the command again to fetch it anew. Or: ${BY_HAND}`,
-    exitCode: 1,
+    remedy: `Fetch it anew; for a Kaggle name, running the command again does that. Or: ${BY_HAND}`,
   });
 }

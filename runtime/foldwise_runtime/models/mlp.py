@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from foldwise_runtime.models.base import Learned, Lesson, Model
+from foldwise_runtime.models.encoding import DenseEncoder
+from foldwise_runtime.rows import Context
+from foldwise_runtime.tables import Array, Table
+
+# Each phase's share of the epochs and of the step size. Ending on small steps is worth more than stopping early.
+PHASES = ((0.6, 1.0), (0.25, 0.25), (0.15, 0.04))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mlp(Model):
+    rounds: int
+    width: int
+    depth: int
+    step: float
+    l2: float
+
+    def encoder(self, table: Table, context: Context) -> DenseEncoder:
+        return DenseEncoder.fit(table, context.kinds)
+
+    def learn(self, lesson: Lesson) -> Learned:
+        train = lesson.train
+        batch = int(np.clip(len(train.labels) // 30, min(32, len(train.labels)), 256))
+        network = (MLPClassifier if lesson.classes else MLPRegressor)(
+            hidden_layer_sizes=(self.width,) * self.depth,
+            # scikit-learn divides the penalty by the batch's size; this makes it a prior that more rows outweigh.
+            alpha=self.l2 * batch / len(train.labels),
+            batch_size=batch,
+            beta_2=0.95,
+            n_iter_no_change=self.rounds + 1,
+            warm_start=True,
+            random_state=np.random.RandomState(lesson.seed),
+        )
+        labels = train.labels if lesson.classes else train.labels.astype(np.float32)
+        for share, pace in PHASES:
+            if epochs := round(share * self.rounds):
+                network.set_params(max_iter=epochs, learning_rate_init=self.step * pace)
+                network.fit(train.features, labels, sample_weight=train.weights)
+                _drop_denormals(network.coefs_)
+        return Learned((network.coefs_, network.intercepts_, lesson.classes))
+
+    def predict(self, estimator: Any, features: Any, context: Context) -> Array:
+        weights, biases, classes = estimator
+        values = features.astype(np.float64)
+        for layer, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
+            values = (np.maximum(values, 0) if layer else values) @ weight + bias
+        if classes == 2:
+            values = np.hstack([np.zeros_like(values), values])
+        if classes:
+            values = np.exp(values - values.max(axis=1, keepdims=True))
+            values /= values.sum(axis=1, keepdims=True)
+        return np.asarray(values)
+
+
+def _drop_denormals(weights: list[Array]) -> None:
+    """The weights of dead units decay into a range where the processor is a hundred times slower."""
+    for weight in weights:
+        weight[np.abs(weight) < 1e-12] = 0

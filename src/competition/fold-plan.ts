@@ -1,0 +1,90 @@
+import { FoldwiseError } from "../run/errors.js";
+import { at, clamp, range, unique } from "../run/lists.js";
+import { isTyped } from "./columns.js";
+import type { Competition } from "./competition.js";
+import { type Fold, givenFolds, groupFolds, latestFolds, randomFolds } from "./folds.js";
+import type { Database } from "./reading/database.js";
+import { outputCount } from "./task.js";
+
+export interface FoldPlan {
+  parts: number;
+  /** Fewer than `parts` leaves some rows unvalidated; more repeats the split with new seeds. */
+  folds: number;
+}
+
+const MOST_GIVEN_FOLDS = 50;
+/** A latest period of this many rows measures well enough alone, and older ones are less like test. */
+const AMPLE_PERIOD_ROWS = 10_000;
+
+/** More folds where rows are few and scores noisy, fewer where one fit is a large part of the time. */
+export function planFolds(
+  { rows, columns, task, validation }: Competition,
+  coreSeconds: number,
+  wanted?: number,
+): FoldPlan {
+  if (wanted) return { parts: wanted, folds: wanted };
+  const load = (rows.train * Math.max(10, columns.filter(isTyped).length) * outputCount(task)) / coreSeconds;
+  const affordable = load > 120_000 ? 1 : load > 40_000 ? 3 : 5;
+  if (validation.kind === "time") {
+    const folds =
+      validation.group && Math.min(rows.test, rows.train / 4) >= AMPLE_PERIOD_ROWS ? 1 : Math.min(3, affordable);
+    return { parts: folds, folds };
+  }
+  if (affordable < 5) return { parts: affordable === 1 ? 8 : 5, folds: affordable };
+  const repeats = clamp(Math.floor(Math.min(3000 / rows.train, coreSeconds / 40)), 1, 3);
+  return { parts: 5, folds: 5 * repeats };
+}
+
+const unfit = (problem: string) =>
+  new FoldwiseError("VALIDATION_UNFIT", { problem, remedy: "Pass --validation kfold, or name another column." });
+
+/** Reads the table `roles`, whose own rows come before any outside ones. */
+export async function makeFolds(
+  db: Database,
+  { validation, rows, task }: Competition,
+  plan: FoldPlan,
+  seed: number,
+): Promise<Fold[]> {
+  const own = rows.train - rows.outside;
+  const read = (column: string) => db.column<number>(`SELECT "${column}" FROM roles ORDER BY rowid`);
+  const groups = validation.group === undefined ? undefined : await read("group");
+  const times = validation.time === undefined ? undefined : await read("time");
+
+  let folds: Fold[];
+  if (validation.foldColumn) {
+    const names = await db.column<string | null>(`SELECT fold FROM labels ORDER BY rowid LIMIT ${own}`);
+    if (unique(names).length > MOST_GIVEN_FOLDS)
+      throw unfit(`"${validation.foldColumn}" has more than ${MOST_GIVEN_FOLDS} values, too many to be folds.`);
+    folds = givenFolds(names);
+  } else if (times) {
+    const horizon = validation.horizon ?? 0;
+    folds = latestFolds(times.slice(0, own), plan.folds, groups ? horizon / (1 + horizon) : horizon, groups);
+  } else {
+    // Dealing out each query's rows in turn leaves every fold a part of every query, as test has.
+    const strata = task.group
+      ? await read("query")
+      : validation.kind === "stratified"
+        ? await read("target0")
+        : undefined;
+    const split = (draw: number) =>
+      groups ? groupFolds(groups.slice(0, own), plan.parts, draw) : randomFolds(own, plan.parts, draw, strata);
+    folds = range(Math.ceil(plan.folds / plan.parts))
+      .flatMap((repeat) => split(seed * 31 + repeat))
+      .slice(0, plan.folds);
+  }
+  if (folds.length === 0)
+    throw unfit(
+      `The training rows cannot be split by ${validation.foldColumn ?? validation.kind}: they have too few distinct values of it.`,
+    );
+  if (rows.outside === 0) return folds;
+
+  // Outside rows are never validated on, and train a fold only where its own rows of that time or group could.
+  return folds.map(({ train, valid }) => {
+    const start = times ? valid.reduce((least, row) => Math.min(least, at(times, row)), Infinity) : 0;
+    const heldOut = new Set(groups ? Array.from(valid, (row) => groups[row]) : []);
+    const outside = range(rows.outside)
+      .map((row) => own + row)
+      .filter((row) => (times ? at(times, row) < start : !heldOut.has(groups?.[row])));
+    return { train: Int32Array.from([...train, ...outside]), valid };
+  });
+}

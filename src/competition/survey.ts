@@ -1,0 +1,75 @@
+import { FoldwiseError } from "../run/errors.js";
+import { at } from "../run/lists.js";
+import { type Column, countValues, isTyped } from "./columns.js";
+import { MEDIA_NAME, mediaIn, refuseMedia } from "./media.js";
+import { type Profile, profileOf, type Samples, sampleRows } from "./profile.js";
+import type { Database } from "./reading/database.js";
+import type { Target } from "./task.js";
+
+export interface Survey {
+  /** With constant columns set aside. */
+  columns: Column[];
+  profile: Profile;
+  samples: { train: Samples; test: Samples };
+  /** The targets in the same sampled rows of train, with classes as codes. */
+  labelSamples: Samples;
+}
+
+/** Counts, samples and profiles the typed tables. */
+export async function survey(
+  db: Database,
+  given: readonly Column[],
+  targets: readonly Target[],
+  rows: { train: number; test: number },
+): Promise<Survey> {
+  const typed = given.filter(isTyped);
+  const counts = await countValues(db, "train", typed);
+  const varied = typed
+    .map((column, index) => ({ ...column, counts: at(counts, index) }))
+    .filter(({ counts: { distinct, filled } }) => distinct + Number(filled < rows.train) > 1);
+  const names = varied.map(({ name }) => name);
+  const kept = new Set(names);
+  const columns = given.map(
+    (column): Column =>
+      isTyped(column) && !kept.has(column.name)
+        ? { name: column.name, kind: "ignored", reason: "it is constant" }
+        : column,
+  );
+
+  const sampleOf = async (
+    table: string,
+    count: number,
+    wanted: readonly string[],
+    shownAs = wanted,
+  ): Promise<Samples> => {
+    const found = wanted.length > 0 ? await sampleRows(db, table, wanted, Math.max(1, count), names.length || 1) : [];
+    return new Map(found.map((values, index) => [at(shownAs, index), values]));
+  };
+  const samples = { train: await sampleOf("train", rows.train, names), test: await sampleOf("test", rows.test, names) };
+  const labelSamples = await sampleOf(
+    "labels",
+    rows.train,
+    targets.map((_, index) => `target${index}`),
+    targets.map(({ name }) => name),
+  );
+  const labels = [...labelSamples.values()] as number[][];
+  return {
+    columns,
+    samples,
+    labelSamples,
+    profile: profileOf({ columns: varied, samples: samples.train, targets, labels, rows: rows.train }),
+  };
+}
+
+export function requireFeatures(columns: readonly Column[], folder: string, samples?: Samples): void {
+  const usable = columns.filter((column) => isTyped(column) && column.kind !== "id");
+  const example = (name: string) =>
+    samples?.get(name)?.find((cell) => typeof cell === "string" && MEDIA_NAME.test(cell));
+  if (usable.some(({ name }) => !example(name))) return;
+  refuseMedia(mediaIn(folder) ?? columns.map(({ name }) => example(name)).find((cell) => typeof cell === "string"));
+  const reasons = columns.slice(0, 8).map(({ name, reason }) => `"${name}": ${reason}`);
+  throw new FoldwiseError("NO_FEATURES", {
+    problem: `No column is left to learn from (${reasons.join("; ")}).`,
+    remedy: "Check that train and test have the same header.",
+  });
+}
