@@ -5,8 +5,8 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     globalSetup: ["test/support/prepare-python.ts"],
     setupFiles: ["test/support/clear-keys.ts"],
-    // Whole runs use every core, so test files take turns.
-    fileParallelism: false,
+    // A whole run starts workers of its own, and more at once would starve them.
+    maxWorkers: 2,
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

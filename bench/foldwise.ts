@@ -13,10 +13,10 @@ export interface FoldwiseRun extends Measured {
   busyShare: number;
 }
 
-/** Runs the command that `npm start` runs. */
+/** The arguments with which `npm start` runs Node. */
+export const FOLDWISE = ["--import", "tsx", join(PACKAGE_ROOT, "src", "cli", "main.ts")];
 export async function runFoldwise(folder: string, flags: readonly string[]): Promise<FoldwiseRun> {
-  const main = join(PACKAGE_ROOT, "src", "cli", "main.ts");
-  const measured = await measure(process.execPath, ["--import", "tsx", main, folder, "--json", ...flags]);
+  const measured = await measure(process.execPath, [...FOLDWISE, folder, "--json", "--no-llm", ...flags]);
   if (measured.status !== 0) throw new Error(`Foldwise failed on ${folder}:\n${measured.errors.slice(-2000)}`);
   const result: RunResult = JSON.parse(measured.output);
   const lines = readFileSync(join(result.runDir, FILES.events), "utf8").trim().split("\n");

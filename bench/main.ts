@@ -29,7 +29,7 @@ function peerScore(suite: Suite, entry: Entry, names: RegExp): number | undefine
 }
 
 function isDetected(entry: Entry, { task }: RunResult): boolean {
-  const expected = [entry.target, entry.id, entry.metric.replace(/^mean_/, "")];
+  const expected = [[entry.target].flat(), entry.id, entry.metric.replace(/^mean_/, "")];
   return JSON.stringify([task.targets, task.id, task.metric]) === JSON.stringify(expected);
 }
 

@@ -27,13 +27,16 @@ function treeKilobytes(pid: number | string): number {
   return Number(/VmRSS:\s*(\d+)/.exec(proc(pid, "status"))?.[1] ?? 0) + sum(children.map(treeKilobytes));
 }
 
-/** Times a command from outside. It inherits no key or URL, so it can reach no service. */
-export async function measure(command: string, args: readonly string[]): Promise<Measured> {
-  const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^(LLM|EMBEDDING|OPENAI|OPENROUTER|GEMINI|KAGGLE|npm)_/.test(name),
+/** This process's environment with no key or URL, so that a child can reach no service. */
+export const offline = (): NodeJS.ProcessEnv =>
+  Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(LLM|EMBEDDING|OPENAI|OPENROUTER|GEMINI|KAGGLE|npm)_/.test(name)),
   );
+
+/** Times a command from outside. */
+export async function measure(command: string, args: readonly string[]): Promise<Measured> {
   const began = performance.now();
-  const child = spawn(command, args, { env: Object.fromEntries(inherited), stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(command, args, { env: offline(), stdio: ["ignore", "pipe", "pipe"] });
   let peak = 0;
   const watch = setInterval(() => {
     peak = Math.max(peak, treeKilobytes(child.pid ?? 0));

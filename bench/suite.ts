@@ -3,13 +3,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 
-const entrySchema = z.object({
+const entrySchema = z.looseObject({
   name: z.string(),
   task: z.string(),
   metric: z.string(),
   higher_is_better: z.boolean(),
   id: z.string(),
-  target: z.union([z.string().transform((name) => [name]), z.array(z.string())]),
+  target: z.union([z.string(), z.array(z.string())]),
 });
 export type Entry = z.infer<typeof entrySchema>;
 

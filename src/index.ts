@@ -57,6 +57,10 @@ export interface SolveOptions extends InspectOptions {
   maxTokens?: number;
   private?: boolean;
   hint?: string | string[];
+  iterations?: number;
+  parallelism?: number;
+  from?: string;
+  ray?: string;
   replay?: string;
   allowUnsandboxed?: boolean;
   /** Ends the run early. It then resolves with the status "interrupted" and the best submission so far. */

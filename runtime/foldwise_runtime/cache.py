@@ -26,8 +26,15 @@ def unpack(packed: bytes) -> Any:
 def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.getpid()}.part")
-    draft.write_bytes(content)
-    draft.replace(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            # After a power cut, a name must not stand for bytes that never reached the disk.
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_values(path: str, values: Array) -> dict[str, int]:
@@ -43,6 +50,13 @@ class NodeCache:
 
     def path(self, key: str, part: str, what: str) -> Path:
         return self.folder / key / f"{part}.{what}"
+
+    def find(self, key: str, part: str, what: str) -> Any:
+        """None when it is absent. Columns may be evicted at any moment, so asking first would not do."""
+        try:
+            return self.get(key, part, what)
+        except FileNotFoundError:
+            return None
 
     def has(self, key: str, part: str, what: str) -> bool:
         return self.path(key, part, what).exists()

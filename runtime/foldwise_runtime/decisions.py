@@ -63,6 +63,11 @@ def _best(rules: Sequence[Rule], merit: Callable[[Rule], float], smooth: bool = 
     return rules[int(tied[len(tied) // 2])]
 
 
+def is_fitted(task: Task) -> bool:
+    """Whether the rule is searched for, and so can overfit."""
+    return task.metric in ("f1", "f1_macro", "mcc", "qwk", "logloss", *RELATIVE_METRICS)
+
+
 def _fit_rule(task: Task, index: int, block: Array, labels: Labels) -> Rule:
     if task.parts:
         return Rule()

@@ -40,11 +40,12 @@ class Harness:
             inputs = self.inputs(node, fold)
             return {name: inputs[name] for name in node.columns}
         part = part_of(node, fold)
-        if not self.cache.has(node.key, part, "columns"):
+        columns = self.cache.find(node.key, part, "columns")
+        if columns is None:
             state, columns = self._build(node, fold)
             self.cache.put_state(node.key, part, state)
             self.cache.put(node.key, part, "columns", columns)
-        return dict(zip(node.columns, self.cache.get(node.key, part, "columns"), strict=True))
+        return dict(zip(node.columns, columns, strict=True))
 
     def labelled(self, table: Table, rows: Array) -> Rows:
         return Rows(take(table, rows), self.data.labels.take(rows))
@@ -73,17 +74,23 @@ class Harness:
 
     def out_of_fold(self, node: Node) -> Array:
         """Predictions for the validated rows; where folds repeat, their mean."""
-        if node.type.startswith("ensemble."):
-            return self._cross_fitted(node)
         if not self.cache.has(node.key, SHARED, "oof"):
-            folds = [(self.data.pair(fold)[1], self.cache.get(node.key, fold, "valid")) for fold in self.data.folds]
-            total = np.zeros((self.data.train_rows, folds[0][1].shape[1]))
-            counts = np.zeros((self.data.train_rows, 1))
-            for rows, predictions in folds:
-                total[rows] += predictions
-                counts[rows] += 1
-            self.cache.put(node.key, SHARED, "oof", total[self.data.validated] / counts[self.data.validated])
+            gather = self._cross_fitted if node.type.startswith("ensemble.") else self._gathered
+            self.cache.put(node.key, SHARED, "oof", gather(node))
         return np.asarray(self.cache.get(node.key, SHARED, "oof"))
+
+    def _gathered(self, node: Node) -> Array:
+        folds = [(self.data.pair(fold)[1], self.cache.get(node.key, fold, "valid")) for fold in self.data.folds]
+        total, counts = np.zeros((self.data.train_rows, folds[0][1].shape[1])), np.zeros((self.data.train_rows, 1))
+        for rows, predictions in folds:
+            total[rows] += predictions
+            counts[rows] += 1
+        return np.asarray(total[self.data.validated] / counts[self.data.validated])
+
+    def final_state(self, node: Node) -> Any:
+        """The state of an ensemble or of the last step, fitted on all out-of-fold predictions."""
+        members, labels = self.members(node), self.data.labels.take(self.data.validated)
+        return node.operator().fit(members[0] if node.type.startswith("submit.") else members, labels, self.data.task)
 
     def members(self, node: Node) -> Array:
         return np.array([self.out_of_fold(member) for member in self.graph.inputs(node)])

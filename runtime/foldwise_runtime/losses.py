@@ -29,6 +29,11 @@ def penalties(task: Task, linear_terms: Array) -> Array:
     return np.asarray(np.abs(linear_terms) if task.loss == "l1" else linear_terms**2)
 
 
+def row_losses(task: Task, predictions: Array, labels: Labels) -> Array:
+    found = penalties(task, terms(task, predictions, labels)).mean(axis=0)
+    return np.asarray(found if labels.weights is None else found * labels.weights)
+
+
 def total(task: Task, linear_terms: Array, weights: Array | None) -> Array:
     """Reduces the last two axes, so that many blends are scored in one call."""
     per_target = np.average(penalties(task, linear_terms), axis=-1, weights=weights)

@@ -1,6 +1,6 @@
 """What an operator is given to fit on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from foldwise_runtime.task import Task
 
 INNER_SPLITS = 5
 TIME_BLOCKS = 10
+TIME_UNITS = 40
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,16 @@ class Labels:
     def take(self, rows: Array) -> "Labels":
         extras = (self.weights, self.groups, self.times, self.queries, self.outcomes)
         return Labels(self.values[rows], *(None if extra is None else extra[rows] for extra in extras))
+
+    def weighted(self, counts: Array) -> "Labels":
+        return replace(self, weights=counts if self.weights is None else counts * self.weights)
+
+    def units(self) -> Array:
+        """Numbers the sets of rows whose errors cannot be taken as independent: a query, a group, a stretch of time."""
+        keys = self.groups if self.queries is None else self.queries
+        if keys is None and self.times is not None:
+            keys = np.searchsorted(np.quantile(self.times, np.linspace(0, 1, TIME_UNITS)), self.times)
+        return np.arange(len(self)) if keys is None else np.asarray(np.unique(keys, return_inverse=True)[1])
 
     def sample(self, most: int) -> Array:
         """About `most` evenly spread rows at most, in whole queries."""

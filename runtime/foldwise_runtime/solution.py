@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 
 from foldwise_runtime.cache import unpack
-from foldwise_runtime.harness import SHARED, part_of
+from foldwise_runtime.harness import SHARED, Harness, part_of
 from foldwise_runtime.operators import SOURCE, Graph, Node
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
@@ -20,19 +20,37 @@ FORMAT_VERSION = 1
 Copies = dict[str, list[dict[str, Any]]]
 
 
-def combine(
-    graph: Graph, task: Task, copies: Copies, states: Callable[[Node], Any], predict: Callable[[Node, Any], Array]
+def blended(
+    graph: Graph, node: Node, task: Task, states: Callable[[Node], Any], predict: Callable[[Node], Array]
 ) -> Array:
-    """The submitted values, given a way to get one copy's predictions."""
+    """What a node gives, given a way to get each model's predictions."""
+    if node.type.startswith("model."):
+        return predict(node)
+    members = np.array([blended(graph, member, task, states, predict) for member in graph.inputs(node)])
+    return np.asarray(
+        node.operator().apply(states(node), members[0] if node.type.startswith("submit.") else members, task)
+    )
 
-    def predictions(node: Node) -> Array:
-        if node.type.startswith("model."):
-            shares = [copy["share"] for copy in copies[node.id]]
-            return np.asarray(np.average([predict(node, copy) for copy in copies[node.id]], axis=0, weights=shares))
-        members = np.array([predictions(member) for member in graph.inputs(node)])
-        return np.asarray(node.operator().apply(states(node), members[0] if node is graph.last else members, task))
 
-    return predictions(graph.last)
+def averaged(copies: Copies, predict: Callable[[Node, Any], Array]) -> Callable[[Node], Array]:
+    def mean(node: Node) -> Array:
+        shares = [copy["share"] for copy in copies[node.id]]
+        return np.asarray(np.average([predict(node, copy) for copy in copies[node.id]], axis=0, weights=shares))
+
+    return mean
+
+
+def on_test(harness: Harness, node: Node, copies: Copies) -> Array:
+    cached = averaged(copies, lambda model, copy: harness.cache.get(model.key, copy["part"], "test"))
+    return blended(harness.graph, node, harness.data.task, harness.final_state, cached)
+
+
+def decide(harness: Harness, copies: Copies) -> Array:
+    """The submitted values for the test rows or, where there are none, for the validated rows out of fold."""
+    last = harness.graph.last
+    if len(harness.data.test):
+        return on_test(harness, last, copies)
+    return np.asarray(last.operator().apply(harness.final_state(last), harness.members(last)[0], harness.data.task))
 
 
 class Solution:
@@ -69,4 +87,6 @@ class Solution:
         def predict(node: Node, copy: dict[str, Any]) -> Array:
             return np.asarray(applied(node, copy["fold"], copy["part"]))
 
-        return combine(self._graph, self._base.task, self._saved["copies"], self._state, predict)
+        return blended(
+            self._graph, self._graph.last, self._base.task, self._state, averaged(self._saved["copies"], predict)
+        )

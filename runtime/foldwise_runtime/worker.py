@@ -3,6 +3,7 @@
 Standard output is left to the libraries, which print to it.
 """
 
+import errno
 import json
 import os
 import signal
@@ -28,7 +29,9 @@ CHANNEL = 3
 JOBS = {
     "fitting": ("build", "fit", "probe", "screen"),
     "scoring": ("score", "weigh"),
-    "delivery": ("submit", "save", "tabulate", "predict"),
+    "comparing": ("compare", "retest"),
+    "auditing": ("drift", "appraise"),
+    "delivery": ("submit", "share", "save", "tabulate", "predict"),
     "tuning": ("suggest",),
     "exploring": ("script", "confinement"),
 }
@@ -58,7 +61,7 @@ def _prepare(job: dict[str, Any]) -> Callable[[], Any]:
     return lambda: handler(Harness(data, cache, graph, context), job)
 
 
-def _answer(job: dict[str, Any]) -> str:
+def answer(job: dict[str, Any]) -> str:
     deadline = time.monotonic() + job["seconds"]
     try:
         run = _prepare(job)
@@ -75,7 +78,8 @@ def _answer(job: dict[str, Any]) -> str:
         return json.dumps({"ok": False, "cause": error.kind, "message": error.message})
     except Exception as error:
         traceback.print_exc()
-        cause = "memory" if isinstance(error, MemoryError) else "error"
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = "memory" if isinstance(error, MemoryError) else "disk" if is_full else "error"
         return json.dumps({"ok": False, "cause": cause, "message": f"{type(error).__name__}: {error}"})
 
 
@@ -83,22 +87,26 @@ def _interrupt(*_: object) -> None:
     raise OutOfTime
 
 
-def _die_with(parent: int) -> None:
+def prepare_process() -> None:
+    signal.signal(signal.SIGALRM, _interrupt)
+    warnings.simplefilter("ignore")
+
+
+def die_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)
 
 
 def main() -> None:
-    threading.Thread(target=_die_with, args=(int(sys.argv[1]),), daemon=True).start()
-    signal.signal(signal.SIGALRM, _interrupt)
-    warnings.simplefilter("ignore")
+    threading.Thread(target=die_with, args=(int(sys.argv[1]),), daemon=True).start()
+    prepare_process()
     # The first job is a LightGBM fit; this import overlaps with TypeScript reading the tables.
     import_module("foldwise_runtime.models.lightgbm")
     with open(CHANNEL, "rb", closefd=False) as requests, open(CHANNEL, "w", 1, closefd=False) as replies:
         print(json.dumps({"ready": True}), file=replies)
         for line in requests:
-            print(_answer(json.loads(line)), file=replies)
+            print(answer(json.loads(line)), file=replies)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,10 @@ export function plainLine(event: LedgerEvent): string | undefined {
       return `warning: ${event.message}`;
     case "notice":
       return event.message;
+    case "search_step":
+      return event.step.action === "start"
+        ? undefined
+        : `  ${event.step.verdict}: ${event.step.hypothesis.slice(0, 140)}`;
     case "llm_called":
       return `  the LLM answered in ${duration(event.seconds)}, for ${count(event.usage.input + event.usage.output)} tokens`;
     case "proposal_refused":
@@ -60,7 +64,7 @@ export function downloadBar(
 }
 
 export function frame(ledger: Ledger, now: number): string {
-  const [started] = ledger.all("run_started");
+  const started = ledger.all("run_started").at(-1);
   const task = ledger.all("task_set").at(-1);
   if (!started || !task) return "";
 

@@ -2,14 +2,18 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { METRIC_NAMES } from "../competition/metrics.js";
+import { exportRun } from "../export/export-run.js";
 import { submitRun } from "../pipeline/kaggle.js";
 import { inspecting } from "../pipeline/load.js";
 import { predictFile } from "../pipeline/predict.js";
+import { resumeRun } from "../pipeline/resume.js";
 import { count, oneLine } from "../reporting/format.js";
 import { inspectionOf, inspectionText } from "../reporting/inspection.js";
+import { pastRuns, pastRunsText } from "../reporting/past-runs.js";
 import { PACKAGE_ROOT } from "../run/paths.js";
+import { readConfig } from "../run/settings.js";
 import { answer, type CommonFlags, progress, settingsFrom, sourceOf } from "./context.js";
-import { resultText, runCommand } from "./run-command.js";
+import { attend, resultText, runCommand } from "./run-command.js";
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -39,8 +43,13 @@ function withTaskFlags(command: Command): Command {
     .option("--date-order <order>", "dmy or mdy, for dates that could be either");
 }
 
-function withLlmFlags(command: Command): Command {
+/** The flags that a resumed run may change. */
+function withPaceFlags(command: Command): Command {
   return command
+    .option("--workers <number>", "Python processes (default: one for each core)")
+    .option("--ray <address>", "fit on an existing Ray cluster")
+    .option("--iterations <number>", "the most moves of each author in the search; 0 skips it (default: 20 for an LLM)")
+    .option("--parallelism <number>", "branches of the search in flight (default: 3)")
     .option("--no-llm", "use only the built-in author, even with a key")
     .option("--max-tokens <number>", "end the LLM's part after this many tokens")
     .option("--private", "send the LLM no cell value")
@@ -54,7 +63,7 @@ export function program(): Command {
   const command = (usage: string, summary: string, isDefault = false) =>
     withCommonFlags(foldwise.command(usage, { isDefault }).description(summary));
 
-  withLlmFlags(
+  withPaceFlags(
     withTaskFlags(
       command(
         "run [competition]",
@@ -69,8 +78,8 @@ export function program(): Command {
     .option("--models <families>", "the model families to train, such as lightgbm,catboost (default: all)")
     .option("--folds <number>", "how many folds (default: by the data's size and the time)")
     .option("--seed <number>", "seeds the folds and the models (default: 0)")
-    .option("--workers <number>", "Python processes (default: one for each core)")
     .option("--no-submit", "do not send the submission of a Kaggle competition")
+    .option("--from <file>", "start from an earlier or edited solution.json as well")
     .option("--replay <run>", "take the LLM's replies from an earlier run")
     .option("--dry-run", "show the plan and the first prompts; train and call nothing")
     .action((competition: string | undefined, _, self: Command) => runCommand(competition, givenFlags(self)));
@@ -81,6 +90,35 @@ export function program(): Command {
         answer(flags, inspectionOf(competition), () => inspectionText(competition)),
       ),
   );
+
+  withPaceFlags(command("resume <run>", "finish an interrupted run, or give a finished one more time"))
+    .option("--time <duration>", "how much more time to give it")
+    .action((run: string, _, self: Command) => {
+      const { config, json, ...given } = givenFlags(self);
+      const options = { ...(config === undefined ? {} : readConfig(config)), ...given };
+      return attend({ json }, (observer) => resumeRun({ run, options, startedAt: 0, ...observer }));
+    });
+
+  command("runs", "list past runs with their scores")
+    .option("--artifacts <folder>", "where run folders are (default: artifacts)")
+    .action((flags: CommonFlags) => {
+      const { artifacts } = settingsFrom(flags);
+      const runs = pastRuns(artifacts);
+      answer(flags, { formatVersion: 1, runs }, () =>
+        runs.length > 0 ? pastRunsText(runs) : `There are no runs in ${artifacts}.`,
+      );
+    });
+
+  command("export <run>", "write a Python script and a notebook that retrain the solution without Foldwise")
+    .option("--out <folder>", "a new or empty folder (default: export/ in the run's folder)")
+    .action((run: string, { out, ...flags }: CommonFlags & { out?: string }) => {
+      const exported = exportRun(run, out ?? join(run, "export"));
+      answer(
+        flags,
+        { formatVersion: 1, ...exported },
+        () => `Wrote solution.py, solution.ipynb and requirements.txt to ${exported.out}`,
+      );
+    });
 
   command("predict <run> <file>", "predict new rows with a finished run")
     .requiredOption("--out <file>", "the CSV file to write")

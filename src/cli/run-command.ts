@@ -3,22 +3,35 @@ import type { Observer } from "../pipeline/solve.js";
 import { startRun } from "../pipeline/start.js";
 import { count, duration, figure, oneLine, textTable } from "../reporting/format.js";
 import type { RunResult } from "../reporting/results.js";
-import { kaggleText } from "../reporting/sections/opening.js";
+import { expectedText, kaggleText } from "../reporting/sections/opening.js";
 import { answer, type CommonFlags, progress, sourceOf } from "./context.js";
 import { downloadBar, follow } from "./display.js";
 
 const EXIT_CODES = { finished: 0, failed: 1, interrupted: 130 };
 
-export function resultText({ task, cvScore, submission, report, seconds, status, tokens, kaggle }: RunResult): string {
+export function resultText({
+  task,
+  cvScore,
+  expectedScore,
+  submission,
+  htmlReport,
+  report,
+  seconds,
+  status,
+  tokens,
+  kaggle,
+}: RunResult): string {
   const title = task.metric === EXTERNAL_METRIC ? "score by the evaluator" : parseMetric(task.metric).title;
   const outcome = cvScore === null ? "No model was trained." : `Cross-validated ${title}: ${figure(cvScore)}`;
   const rows = [
     tokens.input > 0 && ["Tokens:", `${count(tokens.input)} in, ${count(tokens.output)} out`],
     submission && ["Submission:", submission],
-    ["Report:", report],
+    ["Report:", htmlReport],
+    ["", report],
   ];
   const lines = [
     `${outcome} (${status} after ${duration(seconds)})`,
+    expectedScore && expectedText(title, expectedScore),
     kaggle && oneLine(kaggleText(kaggle)),
     textTable(rows.filter((row) => Array.isArray(row))),
   ];

@@ -47,6 +47,7 @@ export interface Competition {
   outcomes: string[];
   weight: string | undefined;
   trainText: TextTable;
+  testText: TextTable;
   profile: Profile;
   samples: Samples;
   labelSamples: Samples;
@@ -170,6 +171,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     outcomes,
     weight,
     trainText: train.table,
+    testText: test.table,
     submission,
     warnings,
   };

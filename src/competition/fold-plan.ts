@@ -38,53 +38,61 @@ export function planFolds(
 const unfit = (problem: string) =>
   new FoldwiseError("VALIDATION_UNFIT", { problem, remedy: "Pass --validation kfold, or name another column." });
 
-/** Reads the table `roles`, whose own rows come before any outside ones. */
-export async function makeFolds(
+/** Outside rows are never validated on, and train a fold only where its own rows of that time or group could. */
+function withOutsideRows(
+  { train, valid }: Fold,
+  outside: readonly number[],
+  times: readonly number[] | undefined,
+  groups: readonly number[] | undefined,
+): Fold {
+  const start = times ? valid.reduce((least, row) => Math.min(least, at(times, row)), Infinity) : 0;
+  const heldOut = new Set(groups ? Array.from(valid, (row) => groups[row]) : []);
+  return {
+    train: Int32Array.from([
+      ...train,
+      ...outside.filter((row) => (times ? at(times, row) < start : !heldOut.has(groups?.[row]))),
+    ]),
+    valid,
+  };
+}
+
+/** Reads the table `roles`, whose own rows come before any outside ones. The maker outlives the database. */
+export async function foldMaker(
   db: Database,
   { validation, rows, task }: Competition,
-  plan: FoldPlan,
-  seed: number,
-): Promise<Fold[]> {
+): Promise<(plan: FoldPlan, seed: number) => Fold[]> {
   const own = rows.train - rows.outside;
   const read = (column: string) => db.column<number>(`SELECT "${column}" FROM roles ORDER BY rowid`);
   const groups = validation.group === undefined ? undefined : await read("group");
   const times = validation.time === undefined ? undefined : await read("time");
+  // Dealing out each query's rows in turn leaves every fold a part of every query, as test has.
+  const strata = task.group
+    ? await read("query")
+    : validation.kind === "stratified"
+      ? await read("target0")
+      : undefined;
+  const given =
+    validation.foldColumn && (await db.column<string | null>(`SELECT fold FROM labels ORDER BY rowid LIMIT ${own}`));
+  if (given && unique(given).length > MOST_GIVEN_FOLDS)
+    throw unfit(`"${validation.foldColumn}" has more than ${MOST_GIVEN_FOLDS} values, too many to be folds.`);
 
-  let folds: Fold[];
-  if (validation.foldColumn) {
-    const names = await db.column<string | null>(`SELECT fold FROM labels ORDER BY rowid LIMIT ${own}`);
-    if (unique(names).length > MOST_GIVEN_FOLDS)
-      throw unfit(`"${validation.foldColumn}" has more than ${MOST_GIVEN_FOLDS} values, too many to be folds.`);
-    folds = givenFolds(names);
-  } else if (times) {
+  const ownFolds = (plan: FoldPlan, seed: number): Fold[] => {
     const horizon = validation.horizon ?? 0;
-    folds = latestFolds(times.slice(0, own), plan.folds, groups ? horizon / (1 + horizon) : horizon, groups);
-  } else {
-    // Dealing out each query's rows in turn leaves every fold a part of every query, as test has.
-    const strata = task.group
-      ? await read("query")
-      : validation.kind === "stratified"
-        ? await read("target0")
-        : undefined;
+    if (given) return givenFolds(given);
+    if (times) return latestFolds(times.slice(0, own), plan.folds, groups ? horizon / (1 + horizon) : horizon, groups);
     const split = (draw: number) =>
       groups ? groupFolds(groups.slice(0, own), plan.parts, draw) : randomFolds(own, plan.parts, draw, strata);
-    folds = range(Math.ceil(plan.folds / plan.parts))
-      .flatMap((repeat) => split(seed * 31 + repeat))
+    return range(Math.ceil(plan.folds / plan.parts))
+      .flatMap((repeat) => split((seed * 31 + repeat) % 2 ** 31))
       .slice(0, plan.folds);
-  }
-  if (folds.length === 0)
-    throw unfit(
-      `The training rows cannot be split by ${validation.foldColumn ?? validation.kind}: they have too few distinct values of it.`,
-    );
-  if (rows.outside === 0) return folds;
-
-  // Outside rows are never validated on, and train a fold only where its own rows of that time or group could.
-  return folds.map(({ train, valid }) => {
-    const start = times ? valid.reduce((least, row) => Math.min(least, at(times, row)), Infinity) : 0;
-    const heldOut = new Set(groups ? Array.from(valid, (row) => groups[row]) : []);
-    const outside = range(rows.outside)
-      .map((row) => own + row)
-      .filter((row) => (times ? at(times, row) < start : !heldOut.has(groups?.[row])));
-    return { train: Int32Array.from([...train, ...outside]), valid };
-  });
+  };
+  return (plan, seed) => {
+    const folds = ownFolds(plan, seed);
+    if (folds.length === 0)
+      throw unfit(
+        `The training rows cannot be split by ${validation.foldColumn ?? validation.kind}: they have too few distinct values of it.`,
+      );
+    const outside = range(rows.outside).map((row) => own + row);
+    return outside.length === 0 ? folds : folds.map((fold) => withOutsideRows(fold, outside, times, groups));
+  };
 }

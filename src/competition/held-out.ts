@@ -1,7 +1,7 @@
 import { at, range } from "../run/lists.js";
 import type { Competition } from "./competition.js";
 import type { Database } from "./reading/database.js";
-import { readCells, readKey, rowNumbers, type SubmissionFormat } from "./submission-format.js";
+import { keysQuery, readCells, type SubmissionFormat } from "./submission-format.js";
 
 /** The validated rows of train, laid out as if they were a test set. */
 export interface HeldOut {
@@ -19,18 +19,17 @@ export async function readHeldOut(
     (_, row) => validated[row],
   );
   const pick = (cells: readonly string[]) => sources.map((source) => at(cells, source));
-  const columns = new Map<string, string[]>();
-  for (const field of submission.fields) {
-    if (field.holds === "key")
-      columns.set(field.name, pick((await readKey({ db }, trainText, field)) ?? rowNumbers(trainText.rows, field)));
-  }
-  const keys = [...columns.values()];
+  const keySql = keysQuery(trainText, submission.fields, "rowid IN (SELECT source FROM labels)");
+  const cells = await db.columns<string>(keySql);
+  const names = submission.fields.filter(({ holds }) => holds === "key").map(({ name }) => name);
+  const keys = names.map((_, index) => at(cells, index).filter((_, row) => validated[row]));
+  const columns = new Map(names.map((name, index) => [name, at(keys, index)]));
   for (const name of [...task.targets.map((target) => target.name), task.group, weight]) {
     if (name !== undefined && !columns.has(name)) columns.set(name, pick(await readCells({ db }, trainText, name)));
   }
   const order = range(sources.length);
   return {
-    format: { fields: submission.fields, order, keys },
+    format: { fields: submission.fields, order, keys, keySql },
     answers: [[...columns.keys()], ...order.map((row) => [...columns.values()].map((cells) => at(cells, row)))],
   };
 }

@@ -3,6 +3,7 @@ import { FoldwiseError } from "../run/errors.js";
 import { at, listed, range, unique } from "../run/lists.js";
 import { findCompositeKey } from "./detection/composite-key.js";
 import { classNamedBy, type Id, sampleOutputs, type Tables } from "./detection/roles.js";
+import { literal } from "./reading/database.js";
 import { cellOf, matchName, type TextTable } from "./reading/text-table.js";
 import type { Target, Task } from "./task.js";
 
@@ -22,7 +23,7 @@ const fieldSchema = z.discriminatedUnion("holds", [
 export const fieldsSchema = z.array(fieldSchema);
 export type Field = z.infer<typeof fieldSchema>;
 
-export type KeyField = Extract<Field, { holds: "key" }>;
+type KeyField = Extract<Field, { holds: "key" }>;
 
 export interface SubmissionFormat {
   fields: Field[];
@@ -30,6 +31,8 @@ export interface SubmissionFormat {
   order: number[];
   /** The cells of each key field, in the submission's order. */
   keys: string[][];
+  /** The query that gave them. */
+  keySql: string;
 }
 
 function outputFields(task: Task, outputs: readonly string[], sampleFile: string | undefined): Field[] {
@@ -77,23 +80,22 @@ export function readCells({ db }: Pick<Tables, "db">, table: TextTable, column: 
   return db.column<string>(`SELECT coalesce(${cellOf(table, column)}, '') FROM ${table.name} ORDER BY rowid`);
 }
 
-/** A key field's cells for the rows of `table`; undefined when that lacks its columns. */
-export async function readKey(
-  tables: Pick<Tables, "db">,
-  table: TextTable,
-  field: KeyField,
-): Promise<string[] | undefined> {
-  const parts: string[][] = [];
-  for (const name of field.parts?.columns ?? [field.from ?? field.name]) {
-    const column = matchName(name, table.header);
-    if (!column) return undefined;
-    parts.push(await readCells(tables, table, column));
-  }
-  return range(table.rows).map((row) => parts.map((cells) => cells[row]).join(field.parts?.separator));
+/** A key field's cell, as SQL over `table`; undefined when that lacks its columns. */
+export function keySql(table: TextTable, field: KeyField): string | undefined {
+  const columns = (field.parts?.columns ?? [field.from ?? field.name]).map((name) => matchName(name, table.header));
+  if (!columns.every((column) => column !== undefined)) return undefined;
+  return columns
+    .map((column) => `coalesce(${cellOf(table, column)}, '')`)
+    .join(` || ${literal(field.parts?.separator ?? "")} || `);
 }
 
-export const rowNumbers = (rows: number, { first = 0 }: KeyField): string[] =>
-  range(rows).map((row) => String(row + first));
+/** A query of every key field for the rows of `table`. One whose columns it lacks gives the rows' numbers. */
+export function keysQuery(table: TextTable, fields: readonly Field[], where = "true"): string {
+  const keys = fields.flatMap((field) =>
+    field.holds === "key" ? [keySql(table, field) ?? `(rowid + ${field.first ?? 0})::VARCHAR`] : [],
+  );
+  return `SELECT ${keys.join(", ") || "NULL"} FROM ${table.name} WHERE ${where} ORDER BY rowid`;
+}
 
 export async function findSubmissionFormat(
   tables: Tables,
@@ -110,9 +112,9 @@ export async function findSubmissionFormat(
   const predicted = outputFields(task, outputs, sample?.file);
   const inTestOrder = range(test.rows);
   if (!sample) {
-    const key: KeyField = { holds: "key", name: id.name, from: id.inTest };
-    const cells = id.inTest === undefined ? rowNumbers(test.rows, key) : await readCells(tables, test, id.inTest);
-    return { fields: [key, ...predicted], order: inTestOrder, keys: [cells] };
+    const fields: Field[] = [{ holds: "key", name: id.name, from: id.inTest }, ...predicted];
+    const query = keysQuery(test, fields);
+    return { fields, order: inTestOrder, keys: await tables.db.columns<string>(query), keySql: query };
   }
 
   const fields = sample.header.map((name, position): Field => {
@@ -130,18 +132,19 @@ export async function findSubmissionFormat(
       field.parts = await findCompositeKey(tables, theirs);
       if (!field.parts && /^\d{1,15}$/.test(at(theirs, 0))) field.first = Number(theirs[0]);
     }
-    keys.push({
-      ours: field.from === undefined && !field.parts ? undefined : await readKey(tables, test, field),
-      theirs,
-    });
+    const isInTest = field.from !== undefined || field.parts !== undefined;
+    keys.push({ ours: isInTest ? await tables.db.column<string>(keysQuery(test, [field])) : undefined, theirs });
   }
   const order = matchRows(keys.flatMap(({ ours, theirs }) => (ours ? [{ ours, theirs }] : [])));
   const isNumbered = fields.some((field) => field.holds === "key" && field.first !== undefined);
-  const theirKeys = keys.map(({ theirs }) => theirs);
-  if (order && !order.includes(-1) && sample.rows === test.rows) return { fields, order, keys: theirKeys };
+  const asInSample = fields.map((field, position) =>
+    field.holds === "key" ? { holds: field.holds, name: at(sample.header, position) } : field,
+  );
+  const theirKeys = { keys: keys.map(({ theirs }) => theirs), keySql: keysQuery(sample, asInSample) };
+  if (order && !order.includes(-1) && sample.rows === test.rows) return { fields, order, ...theirKeys };
   if (order && !order.includes(-1) && sample.rows < test.rows && keys.every(({ ours }) => ours)) {
     warn(`${sample.file} shows only ${sample.rows} of the ${test.rows} test rows. The submission has them all.`);
-    return { fields, order: inTestOrder, keys: keys.map(({ ours }) => ours ?? []) };
+    return { fields, order: inTestOrder, keys: keys.map(({ ours }) => ours ?? []), keySql: keysQuery(test, fields) };
   }
   const stranger = order && at(keys, 0).theirs[order.indexOf(-1)];
   const isRespelled =
@@ -151,7 +154,7 @@ export async function findSubmissionFormat(
   if (sample.rows === test.rows && (!order || isRespelled)) {
     if (keys.length > 0 && !isNumbered)
       warn(`The ids of ${sample.file} are not in ${test.file} as spelled, so their rows are matched by position.`);
-    return { fields, order: inTestOrder, keys: theirKeys };
+    return { fields, order: inTestOrder, ...theirKeys };
   }
   throw new FoldwiseError("SAMPLE_MISMATCH", {
     problem:

@@ -1,21 +1,27 @@
 import { createHash } from "node:crypto";
-import { createReadStream, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isTyped } from "../competition/columns.js";
 import type { Competition } from "../competition/competition.js";
-import { type FoldPlan, makeFolds } from "../competition/fold-plan.js";
+import { type FoldPlan, foldMaker } from "../competition/fold-plan.js";
 import { type Fold, validatedMask } from "../competition/folds.js";
 import { type Database, identifier } from "../competition/reading/database.js";
-import { isClass, labelSpace, outputCount, smoothLoss } from "../competition/task.js";
-
-import { at, range } from "../run/lists.js";
+import { keySql } from "../competition/submission-format.js";
+import { isClass, labelSpace, outputCount, smoothLoss, type Task } from "../competition/task.js";
+import { digestOf } from "../run/file-moves.js";
 import type { Source } from "../solution/check.js";
 
 /** A competition as the runtime reads it: Parquet tables, and folds as .npy files. */
 export interface Dataset {
   folder: string;
   folds: Fold[];
+  validated: Uint8Array;
+  /** The content of dataset.json, and the query behind each table. */
+  spec: Record<string, unknown>;
+  selects: Record<string, string>;
   source: Source;
+  /** The names of another split's folds, the same for the same number. A split that chance has no part in stays as it is. */
+  freshFolds(split: number): string[];
 }
 
 function npy(values: Int32Array | Uint8Array): Buffer {
@@ -28,71 +34,88 @@ function npy(values: Int32Array | Uint8Array): Buffer {
   ]);
 }
 
+function writeFolds(folder: string, folds: readonly Fold[], prefix: string): string[] {
+  return folds.map((fold, index) => {
+    for (const part of ["train", "valid"] as const)
+      writeFileSync(join(folder, `fold${prefix}${index}.${part}.npy`), npy(fold[part]));
+    return `${prefix}${index}`;
+  });
+}
+
+/** The labels, with what says how rows relate. A row with no group is a group of its own; one with no time is earliest. */
+function rolesSql({ task, validation: { group, time, foldColumn } }: Competition): string {
+  const roles = [
+    "rowid AS row",
+    task.group && `dense_rank() OVER (ORDER BY ${identifier(task.group)}) AS query`,
+    group && `CASE WHEN ${group} IS NULL THEN -1 - rowid ELSE dense_rank() OVER (ORDER BY ${group}) END AS "group"`,
+    time && `coalesce(${time}, min(${time}) OVER ()) AS "time"`,
+  ];
+  const unneeded = ["row", "source", ...(foldColumn ? ["fold"] : [])];
+  return `SELECT * EXCLUDE (${unneeded.join(", ")}) FROM labels JOIN (SELECT ${roles.filter(Boolean).join(", ")} FROM train) ON labels.rowid = row ORDER BY row`;
+}
+
+/** Each row of train and then of test, by its number in its own file and by its id. */
+function namesSql({ trainText, testText, id, rows }: Competition): string {
+  const ids = [trainText, testText].map((table) => keySql(table, { holds: "key", name: id }) ?? "NULL::VARCHAR");
+  return `SELECT row, id FROM (
+    SELECT labels.rowid AS place, source AS row, ${ids[0]} AS id FROM labels LEFT JOIN ${trainText.name} AS text ON source = text.rowid
+    UNION ALL SELECT ${rows.train} + rowid, rowid, ${ids[1]} FROM ${testText.name} WHERE ${rows.test > 0}) ORDER BY place`;
+}
+
+function taskSpec(task: Task) {
+  const targets = task.targets.map((target) => ({
+    kind: target.kind,
+    classes: isClass(target) ? target.classes.length : 0,
+    grades: target.kind === "ordinal" ? target.classes.map(Number) : [],
+  }));
+  const { family, topK, parts = [] } = task.metric;
+  return { targets, metric: family, topK, parts, space: labelSpace(task), loss: smoothLoss(task) };
+}
+
+/** A resumed run passes the `fingerprint` that it began with, since the same table need not give the same bytes. */
 export async function writeDataset(
   db: Database,
   competition: Competition,
   folder: string,
-  plan: FoldPlan,
-  seed: number,
+  { plan, seed, fingerprint }: { plan: FoldPlan; seed: number; fingerprint?: string | undefined },
 ): Promise<Dataset> {
   const { task, validation, rows } = competition;
   // A numeric id is typed only to be joined on.
   const typed = competition.columns
     .filter(isTyped)
     .filter(({ kind, spelling }) => kind !== "id" || spelling.as === "string");
-  const unneeded = ["row", "source", ...(validation.foldColumn ? ["fold"] : [])];
   mkdirSync(folder, { recursive: true });
-
-  // A row with no group is a group of its own; one with no time counts as the earliest.
-  const roles = [
-    "rowid AS row",
-    ...(task.group ? [`dense_rank() OVER (ORDER BY ${identifier(task.group)}) AS query`] : []),
-    ...(validation.group
-      ? [
-          `CASE WHEN ${validation.group} IS NULL THEN -1 - rowid ELSE dense_rank() OVER (ORDER BY ${validation.group}) END AS "group"`,
-        ]
-      : []),
-    ...(validation.time ? [`coalesce(${validation.time}, min(${validation.time}) OVER ()) AS "time"`] : []),
-  ];
-  await db.run(
-    `CREATE TABLE roles AS SELECT * EXCLUDE (${unneeded.join(", ")}) FROM labels JOIN (SELECT ${roles.join(", ")} FROM train) ON labels.rowid = row ORDER BY row`,
-  );
-  const folds = await makeFolds(db, competition, plan, seed);
+  await db.run(`CREATE TABLE roles AS ${rolesSql(competition)}`);
+  const makeFolds = await foldMaker(db, competition);
+  const folds = makeFolds(plan, seed);
+  const validated = validatedMask(folds, rows.train);
+  const names = writeFolds(folder, folds, "");
+  writeFileSync(join(folder, "validated.npy"), npy(validated));
+  const spec = { task: taskSpec(task), seed, folds: folds.length, trainRows: rows.train, testRows: rows.test };
+  writeFileSync(join(folder, "dataset.json"), JSON.stringify(spec));
 
   const features = typed.map(({ name }) => identifier(name)).join(", ");
-  const tables = { train: `SELECT ${features} FROM train`, test: `SELECT ${features} FROM test`, labels: "FROM roles" };
-  const hash = createHash("sha256");
-  for (const [name, select] of Object.entries(tables)) {
+  const selects = {
+    train: `SELECT ${features} FROM train`,
+    test: `SELECT ${features} FROM test`,
+    labels: "FROM roles",
+  };
+  const hash = createHash("sha256").update(JSON.stringify([spec, plan, validation]));
+  for (const [name, select] of Object.entries({ ...selects, names: namesSql(competition) })) {
     await db.copyToParquet(select, join(folder, `${name}.parquet`));
-    for await (const bytes of createReadStream(join(folder, `${name}.parquet`))) hash.update(bytes);
+    hash.update(await digestOf(join(folder, `${name}.parquet`), "sha256"));
   }
-  const write = (name: string, content: Buffer | string) => {
-    writeFileSync(join(folder, name), content);
-    hash.update(content);
-  };
-  for (const index of range(folds.length)) {
-    write(`fold${index}.train.npy`, npy(at(folds, index).train));
-    write(`fold${index}.valid.npy`, npy(at(folds, index).valid));
-  }
-  write("validated.npy", npy(validatedMask(folds, rows.train)));
-  const targets = task.targets.map((target) => ({
-    kind: target.kind,
-    classes: isClass(target) ? target.classes.length : 0,
-    grades: target.kind === "ordinal" ? target.classes.map(Number) : [],
-  }));
-  const taskSpec = {
-    targets,
-    metric: task.metric.family,
-    topK: task.metric.topK,
-    parts: task.metric.parts ?? [],
-    space: labelSpace(task),
-    loss: smoothLoss(task),
-  };
-  write(
-    "dataset.json",
-    JSON.stringify({ task: taskSpec, seed, folds: folds.length, trainRows: rows.train, testRows: rows.test }),
-  );
 
+  const fresh = new Map<number, string[]>();
+  const freshFolds = (split: number) => {
+    const isFixed = validation.kind === "time" || validation.foldColumn !== undefined;
+    const once = { parts: plan.parts, folds: Math.min(plan.folds, plan.parts) };
+    const found = isFixed
+      ? names
+      : (fresh.get(split) ?? writeFolds(folder, makeFolds(once, seed + 7919 * split), `fresh${split}-`));
+    fresh.set(split, found);
+    return found;
+  };
   const source: Source = {
     columns: typed.map(({ name, kind }) => ({ name, kind: kind === "id" || kind === "ignored" ? "text" : kind })),
     forbidden: new Map([
@@ -104,7 +127,7 @@ export async function writeDataset(
     outcomes: competition.outcomes,
     time:
       validation.timeColumn === undefined ? undefined : { column: validation.timeColumn, span: validation.span ?? 0 },
-    fingerprint: hash.digest("hex").slice(0, 20),
+    fingerprint: fingerprint ?? hash.digest("hex").slice(0, 20),
   };
-  return { folder, folds, source };
+  return { folder, folds, validated, spec, selects, source, freshFolds };
 }

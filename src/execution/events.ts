@@ -1,9 +1,11 @@
 import { z } from "zod";
+import { stepSchema } from "../search/step.js";
 import { nodeSchema } from "../solution/graph.js";
+import { appraisalSchema, errorsSchema, intervalSchema } from "../trust/findings.js";
 
 export const LEDGER_VERSION = 1;
 
-export const STAGE_NAMES = ["eda", "feature_engineering", "train", "tune", "submission", "report"] as const;
+export const STAGE_NAMES = ["eda", "feature_engineering", "train", "tune", "improve", "submission", "report"] as const;
 const stage = z.enum(["load", ...STAGE_NAMES]);
 export type StageName = z.infer<typeof stage>;
 
@@ -28,6 +30,8 @@ export type Measure = z.infer<typeof measureSchema>;
 
 const scoredSchema = measureSchema.extend({
   status: z.literal("scored"),
+  /** Its name in the node cache. */
+  key: z.string(),
   foldLosses: z.array(z.number()),
   /** Where each fold stopped; empty for a model that does not stop early. */
   rounds: z.array(z.number()),
@@ -41,6 +45,8 @@ const outcomeSchema = z.discriminatedUnion("status", [
 ]);
 export type Scored = z.infer<typeof scoredSchema>;
 export type Outcome = z.infer<typeof outcomeSchema>;
+
+const featureSet = z.object({ nodes: z.array(nodeSchema).readonly(), outputs: z.array(z.string()).readonly() });
 
 const usageSchema = z.object({ input: z.number(), output: z.number(), cost: z.number().optional() });
 
@@ -61,6 +67,7 @@ export const eventSchema = z.discriminatedUnion("type", [
     formatVersion: z.int(),
     folder: z.string(),
     seconds: z.number(),
+    origin: z.number(),
     workers: z.int(),
     kaggle: z.string().optional(),
   }),
@@ -69,18 +76,48 @@ export const eventSchema = z.discriminatedUnion("type", [
     metric: z.string(),
     title: z.string(),
     higherIsBetter: z.boolean(),
+    plan: z.object({ parts: z.int(), folds: z.int() }),
     folds: z.int(),
     fingerprint: z.string(),
   }),
   event("stage_started", { stage, attempt: z.int() }),
   event("stage_finished", { stage, attempts: z.int(), seconds: z.number(), problems: z.array(problemSchema) }),
   event("node_added", { node: nodeSchema }),
+  /** A plan as the clock sized it, so that a resumed run fits the same model. */
+  event("model_planned", { plan: z.string(), id: z.string(), params: z.record(z.string(), z.unknown()) }),
+  event("features_chosen", {
+    sets: z.object({ base: featureSet, best: featureSet, categorical: featureSet, wide: featureSet }),
+    reference: scoredSchema.nullable(),
+  }),
+  /** Their fits are gone from the cache, so they can no longer be submitted. */
+  event("models_retired", { ids: z.array(z.string()) }),
+  event("ablation_measured", {
+    topology: z.string(),
+    contributions: z.array(z.object({ node: z.string(), share: z.number() })),
+  }),
+  /** `number` counts its author's iterations. */
+  event("search_step", { step: stepSchema, number: z.int().optional() }),
+  event("intervention", { kind: z.enum(["resume", "extension", "settings", "note", "start"]), detail: z.string() }),
+  event("drift_measured", {
+    auc: z.number(),
+    hasDrifted: z.boolean(),
+    columns: z.array(z.object({ name: z.string(), share: z.number() })),
+  }),
+  event("score_appraised", {
+    cvScore: z.number(),
+    interval: intervalSchema.nullable(),
+    parts: appraisalSchema,
+    errors: errorsSchema,
+  }),
+  event("safer_written", { score: z.number(), members: z.array(z.string()) }),
   event("model_started", { id: z.string() }),
   event("model_finished", { id: z.string(), stage, family: z.string(), outcome: outcomeSchema }),
   event("idea_judged", {
     name: z.string(),
     author,
     hypothesis: z.string(),
+    /** The ids of its nodes, by which a resumed run knows it. */
+    nodes: z.array(z.string()),
     verdict: z.enum(["kept", "no gain", "failed", "refused", "not measured"]),
     /** The relative fall in error. */
     gain: z.number().nullable(),
@@ -89,7 +126,11 @@ export const eventSchema = z.discriminatedUnion("type", [
   }),
   event("baseline_reproduced", { score: z.number(), stated: z.number().nullable() }),
   event("ensemble_measured", { method: z.string(), members: z.int(), measure: measureSchema }),
-  event("submission_written", { score: z.number(), members: z.record(z.string(), z.number().nullable()) }),
+  event("submission_written", {
+    ...measureSchema.shape,
+    method: z.string(),
+    members: z.record(z.string(), z.number().nullable()),
+  }),
   /** Its figures are still placeholders, such as {{score}}. */
   event("summary_written", { author, text: z.string() }),
   event("llm_called", { stage, attempt: z.int(), model: z.string(), seconds: z.number(), usage: usageSchema }),

@@ -32,6 +32,10 @@ export class JobQueue {
     private readonly clock: Clock,
   ) {}
 
+  get sharesDisk(): boolean {
+    return this.executor.sharesDisk;
+  }
+
   get slots(): number {
     return this.executor.slots;
   }

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import type { Settings } from "../run/settings.js";
+import { differenceSchema } from "../search/step.js";
+import { appraisalSchema, errorsSchema } from "../trust/findings.js";
 import { measureSchema } from "./events.js";
 
 const nothing = z.object({});
@@ -23,6 +25,11 @@ export const RESULTS = {
   suggest: z.object({ params: z.record(z.string(), z.unknown()) }),
   script: z.object({ output: z.string() }),
   confinement: z.object({ available: z.boolean(), reason: z.string().nullable() }),
+  compare: z.object({ own: differenceSchema, blend: differenceSchema, skill: differenceSchema }),
+  retest: z.object({ gains: z.array(z.number()), pooled: differenceSchema }),
+  drift: z.object({ auc: z.number(), error: z.number(), importance: z.record(z.string(), z.number()) }),
+  appraise: appraisalSchema.extend({ errors: errorsSchema }),
+  share: nothing,
   submit: values,
   predict: values,
   save: nothing,
@@ -72,6 +79,12 @@ export interface JobInputs {
   suggest: { space: Space; history: { params: Record<string, unknown>; loss: number }[]; seed: number };
   script: { code: string; targets: readonly string[] };
   confinement: Empty;
+  compare: { candidate: string; parent: string; blend: string };
+  /** Each side is the cache keys of the models whose mean it is. */
+  retest: { splits: { folds: string[]; candidate: string[]; parent: string[] }[] };
+  drift: { ownRows: number };
+  appraise: { candidates: string[]; columns: string[] };
+  share: { copies: Copies; suffixes: string[]; folder: string };
   submit: { copies: Copies; file: string };
   predict: { model: string; table: string; file: string; sandbox: SandboxPolicy };
   save: { copies: Copies; file: string };
@@ -100,6 +113,8 @@ export class JobFailure extends Error {
 export interface Executor {
   /** How many jobs may run at once. */
   readonly slots: number;
+  /** Whether one job finds what another left in the node cache. */
+  readonly sharesDisk: boolean;
   /** Rejects with a JobFailure. */
   run(job: Job): Promise<unknown>;
   close(): void;

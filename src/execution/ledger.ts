@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import type { Clock } from "../run/clock.js";
 import { appendLine, mendLines, readLines } from "../run/json-lines.js";
-import type { GraphNode } from "../solution/graph.js";
+import { type Graph, type GraphNode, upstream } from "../solution/graph.js";
+import { GraphError } from "../solution/operator.js";
 import { type EventOf, eventSchema, type LedgerEvent, type NewEvent, type Scored, type StageName } from "./events.js";
 
 export interface ScoredModel extends Scored {
@@ -29,8 +30,10 @@ export class Ledger {
   record(event: NewEvent): void {
     const stamped = { at: Math.round(this.now() * 1000) / 1000, ...event };
     if (this.mayBeTorn) mendLines(this.file);
-    this.mayBeTorn = false;
+    // A full disk can tear a line too.
+    this.mayBeTorn = true;
     appendLine(this.file, stamped);
+    this.mayBeTorn = false;
     this.events.push(stamped);
     for (const listener of this.listeners) listener(stamped);
   }
@@ -41,6 +44,10 @@ export class Ledger {
 
   warn(message: string): void {
     if (!this.warnings().includes(message)) this.record({ type: "warning", message });
+  }
+
+  notice(message: string): void {
+    if (!this.all("notice").some((event) => event.message === message)) this.record({ type: "notice", message });
   }
 
   listen(listener: (event: LedgerEvent) => void): void {
@@ -74,6 +81,20 @@ export class Ledger {
 
   nodes(): GraphNode[] {
     return this.current("node_added").map(({ node }) => node);
+  }
+
+  /** The graph that ends in a recorded node. */
+  graphOf(id: string): Graph {
+    return upstream(this.nodes(), id);
+  }
+
+  /** An id stands for one node for good, so that any model can be rebuilt from the ledger. */
+  addNodes(graph: Graph): void {
+    const content = ({ type, params, inputs }: GraphNode) => JSON.stringify([type, params, inputs]);
+    const recorded = new Map(this.nodes().map((node) => [node.id, content(node)]));
+    const clash = graph.find((node) => (recorded.get(node.id) ?? content(node)) !== content(node));
+    if (clash) throw new GraphError(`The id "${clash.id}" already stands for another node.`);
+    for (const node of graph) if (!recorded.has(node.id)) this.record({ type: "node_added", node });
   }
 
   /** Reserves `wanted` as a node's id, with a number after it if it is taken. */

@@ -17,6 +17,10 @@ export class LocalPool implements Executor {
   private readonly all = new Set<Worker>();
   private readonly idle: Worker[];
   private isClosed = false;
+  readonly sharesDisk = true;
+  private busy = 0;
+  /** Only a cluster, whose slots are not this pool's, ever asks for more at once than there are workers. */
+  private readonly waiting: (() => void)[] = [];
 
   constructor(
     readonly slots: number,
@@ -32,6 +36,17 @@ export class LocalPool implements Executor {
   }
 
   async run(job: Job): Promise<unknown> {
+    while (this.busy >= this.slots) await new Promise<void>((resolve) => this.waiting.push(resolve));
+    this.busy++;
+    try {
+      return await this.runNow(job);
+    } finally {
+      this.busy--;
+      this.waiting.shift()?.();
+    }
+  }
+
+  private async runNow(job: Job): Promise<unknown> {
     const closed = new JobFailure("cancelled", "The run has ended.");
     if (this.isClosed) throw closed;
     const waiting = this.idle.shift();

@@ -15,7 +15,8 @@ const REQUIREMENTS = {
   core: ["numpy", "pandas", "pyarrow", "sklearn", "lightgbm", "xgboost", "catboost", "optuna"],
   knowledge: ["faiss", "fastembed"],
   torch: ["torch"],
-  dev: ["pytest", "ruff", "mypy", "kagglesdk"],
+  ray: ["ray"],
+  dev: ["pytest", "ruff", "mypy", "kagglesdk", "duckdb"],
 } as const;
 type Requirements = keyof typeof REQUIREMENTS;
 export type Extra = Exclude<Requirements, "core">;
@@ -52,8 +53,12 @@ export function withoutCredentials(): NodeJS.ProcessEnv {
   );
 }
 
-/** The environment of a runtime process. */
-export const pythonVariables = (): NodeJS.ProcessEnv => ({ ...withoutCredentials(), PYTHONPATH: RUNTIME_FOLDER });
+/** The environment of a runtime process, which must write nothing into the installed package. */
+export const pythonVariables = (): NodeJS.ProcessEnv => ({
+  ...withoutCredentials(),
+  PYTHONPATH: RUNTIME_FOLDER,
+  PYTHONDONTWRITEBYTECODE: "1",
+});
 
 const requirementsFile = (name: Requirements): string => join(RUNTIME_FOLDER, "requirements", `${name}.txt`);
 const digest = (name: Requirements): string =>

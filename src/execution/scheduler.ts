@@ -1,8 +1,12 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Clock } from "../run/clock.js";
+import { diskFull } from "../run/errors.js";
 import { at, mean, range, sortBy, sum } from "../run/lists.js";
 import { type CheckedNode, checkGraph } from "../solution/check.js";
-import { familyOf, type Graph, upstream } from "../solution/graph.js";
+import { familyOf, type Graph, isModel, upstream } from "../solution/graph.js";
 import { type EdgeType, GraphError, LeakError } from "../solution/operator.js";
+import { endOf, modelOf } from "../solution/patches.js";
 import type { Dataset } from "./dataset.js";
 import type { Measure, Outcome, StageName } from "./events.js";
 import { type JobQueue, PRIORITY, type Priority, type Terms } from "./job-queue.js";
@@ -11,7 +15,7 @@ import type { Ledger } from "./ledger.js";
 import type { Referee } from "./referee.js";
 
 export interface Candidate {
-  /** Ends in a model, whose id names the candidate. */
+  /** Ends in a model or a seed bag, whose id names the candidate. */
   graph: Graph;
   stage: StageName;
   priority: Priority;
@@ -32,12 +36,14 @@ export interface SchedulerParts {
   sandbox: SandboxPolicy;
 }
 
+type Fit = JobResult<"fit">;
+
 const RACED_FOLDS = 2;
 const MOST_IMPORTANCES = 60;
 
 /** Turns graphs into jobs, and their results into entries in the ledger. It lives as long as the task. */
 export class Scheduler {
-  private readonly results = new Map<string, Promise<unknown>>();
+  private readonly underWay = new Map<string, Promise<unknown>>();
   private readonly stopping = new AbortController();
 
   constructor(private readonly parts: SchedulerParts) {}
@@ -64,7 +70,11 @@ export class Scheduler {
     const { queue, dataset, cache, sandbox } = this.parts;
     const graph = nodes.length > 0 && { nodes, data: dataset.folder, cache, sandbox };
     const signal = terms.signal ? AbortSignal.any([terms.signal, this.stopping.signal]) : this.stopping.signal;
-    return RESULTS[kind].parse(await queue.run({ kind, ...graph, ...input }, { ...terms, signal })) as JobResult<Kind>;
+    const result = await queue.run({ kind, ...graph, ...input }, { ...terms, signal }).catch((error: unknown) => {
+      // No other model would fare better, so this ends the run.
+      throw error instanceof JobFailure && error.cause === "disk" ? diskFull(cache) : error;
+    });
+    return RESULTS[kind].parse(result) as JobResult<Kind>;
   }
 
   /** Measures out-of-fold predictions. Where the user has an evaluator, the score is its. */
@@ -81,20 +91,21 @@ export class Scheduler {
     return { ...measure, score, foldScores: [score] };
   }
 
-  /** The node cache: what has been computed, or is being computed, is not asked for again. */
   private once<T>(key: string, compute: () => Promise<T>): Promise<T> {
-    const result = this.results.get(key) ?? compute();
-    this.results.set(key, result);
-    result.catch(() => this.results.delete(key));
+    const result = this.underWay.get(key) ?? compute().finally(() => this.underWay.delete(key));
+    this.underWay.set(key, result);
     return result as Promise<T>;
   }
 
-  /** Builds the label-free features first, so that the folds do not each build them. */
+  /** Builds the label-free features first, so that the folds do not each build them. A cluster's nodes build their own. */
   async prepare(nodes: readonly CheckedNode[], terms: Terms): Promise<void> {
     const built = new Map<string, Promise<unknown>>();
-    for (const node of nodes.filter(
-      ({ perFold, inputs, type }) => !perFold && inputs.length > 0 && type !== "features.columns",
-    )) {
+    const isDue = ({ perFold, inputs, type, key }: CheckedNode) =>
+      !perFold &&
+      inputs.length > 0 &&
+      type !== "features.columns" &&
+      !existsSync(join(this.parts.cache, key, "shared.columns"));
+    for (const node of this.parts.queue.sharesDisk ? nodes.filter(isDue) : []) {
       const build = async () => {
         await Promise.all(node.inputs.map((id) => built.get(id)));
         return this.job("build", upstream(nodes, node.id), {}, terms);
@@ -104,58 +115,72 @@ export class Scheduler {
     await Promise.all(built.values());
   }
 
-  fit(nodes: readonly CheckedNode[], input: JobInputs["fit"], terms: Terms): Promise<JobResult<"fit">> {
-    return this.once(`${at(nodes, nodes.length - 1).key}/${input.part}`, () => this.job("fit", nodes, input, terms));
+  /** The record of a fit that the node cache holds, from this process or from one before it. */
+  finishedFit(nodes: readonly CheckedNode[], part: string): Fit | undefined {
+    const file = join(this.parts.cache, at(nodes, nodes.length - 1).key, `${part}.json`);
+    return existsSync(file) ? RESULTS.fit.parse(JSON.parse(readFileSync(file, "utf8"))) : undefined;
+  }
+
+  fit(nodes: readonly CheckedNode[], input: JobInputs["fit"], terms: Terms): Promise<Fit> {
+    const name = `${at(nodes, nodes.length - 1).key}/${input.part}`;
+    return this.once(name, async () => this.finishedFit(nodes, input.part) ?? this.job("fit", nodes, input, terms));
   }
 
   /** Fits a candidate on every fold and scores it. A failure is an outcome, never an exception. */
   async evaluate(candidate: Candidate): Promise<Outcome> {
     const { ledger } = this.parts;
-    const model = at(candidate.graph, candidate.graph.length - 1);
-    const fits: JobResult<"fit">[] = [];
+    const { id } = endOf(candidate.graph);
+    const known = ledger.scoredModels().find((model) => model.id === id);
+    if (known) return known;
+    const fits: Fit[] = [];
     const outcome = await this.measure(candidate, fits).catch((error: unknown): Outcome => {
       if (!(error instanceof JobFailure || error instanceof GraphError)) throw error;
       const cause = error instanceof JobFailure ? error.cause : error instanceof LeakError ? "leak" : "invalid";
       return { status: "failed", cause, message: error.message, seconds: secondsOf(fits) };
     });
     if (!this.isStopped)
-      ledger.record({ type: "model_finished", id: model.id, stage: candidate.stage, family: familyOf(model), outcome });
+      ledger.record({
+        type: "model_finished",
+        id,
+        stage: candidate.stage,
+        family: familyOf(modelOf(candidate.graph)),
+        outcome,
+      });
     return outcome;
   }
 
-  private async measure(
-    { graph, priority, deadline, isHopeless, doubt }: Candidate,
-    fits: JobResult<"fit">[],
-  ): Promise<Outcome> {
+  private async measure({ graph, priority, deadline, isHopeless, doubt }: Candidate, fits: Fit[]): Promise<Outcome> {
     const { ledger, clock, dataset, queue } = this.parts;
     if (this.isStopped) throw new JobFailure("cancelled", "The run has ended.");
     const nodes = this.check(graph, "predictions");
-    const recorded = new Set(ledger.nodes().map(({ id }) => id));
-    for (const node of graph) if (!recorded.has(node.id)) ledger.record({ type: "node_added", node });
-    ledger.record({ type: "model_started", id: at(nodes, nodes.length - 1).id });
+    const { id, key } = at(nodes, nodes.length - 1);
+    ledger.addNodes(graph);
+    ledger.record({ type: "model_started", id });
     await this.prepare(nodes, { priority, deadline });
 
     const count = dataset.folds.length;
     const withdrawal = new AbortController();
-    const fitFold = async (fold: number) => {
-      const fit = await this.fit(
-        nodes,
-        { fold: String(fold), part: String(fold) },
-        { priority, deadline, signal: withdrawal.signal },
+    const models = nodes.filter(isModel).map((model) => upstream(nodes, model.id));
+    const fitFold = async (index: number): Promise<Fit> => {
+      const fold = String(index);
+      const wasCached = models.some((model) => this.finishedFit(model, fold));
+      const copies = await Promise.all(
+        models.map((model) => this.fit(model, { fold, part: fold }, { priority, deadline, signal: withdrawal.signal })),
       );
+      const fit = { ...at(copies, 0), loss: mean(copies.map(({ loss }) => loss ?? 0)), fitSeconds: secondsOf(copies) };
       fits.push(fit);
       // Folds under way are counted as nearly done, so only a hopeless overrun is called off.
       const ahead = Math.floor((count - fits.length) / queue.slots - 0.5) * (secondsOf(fits) / fits.length);
-      if (ahead > Math.max(0, clock.until(deadline))) {
+      if (!wasCached && ahead > Math.max(0, clock.until(deadline))) {
         throw new JobFailure(
           "timeout",
-          `One fold took ${fit.fitSeconds.toFixed(1)} s, too long for all ${count} to finish in time.`,
+          `There was no time for its other ${count - fits.length} folds, at ${fit.fitSeconds.toFixed(1)} s each.`,
         );
       }
       return fit;
     };
 
-    const folds: JobResult<"fit">[] = [];
+    const folds: Fit[] = [];
     const losses = () => folds.map(({ loss }) => loss ?? 0);
     while (isHopeless && folds.length < Math.min(RACED_FOLDS, count - 1)) {
       folds.push(await fitFold(folds.length));
@@ -172,6 +197,7 @@ export class Scheduler {
     const rounds = folds.flatMap((fit) => fit.rounds ?? []);
     return {
       status: "scored",
+      key,
       ...measure,
       foldLosses: losses(),
       rounds,
@@ -181,9 +207,9 @@ export class Scheduler {
   }
 }
 
-const secondsOf = (fits: readonly JobResult<"fit">[]): number => sum(fits.map(({ fitSeconds }) => fitSeconds));
+const secondsOf = (fits: readonly Fit[]): number => sum(fits.map(({ fitSeconds }) => fitSeconds));
 
-function meanImportance(fits: readonly JobResult<"fit">[]): Record<string, number> {
+function meanImportance(fits: readonly Fit[]): Record<string, number> {
   const shares = Object.keys(at(fits, 0).importance).map(
     (name) => [name, mean(fits.map(({ importance }) => importance[name] ?? 0))] as const,
   );

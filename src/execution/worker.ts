@@ -5,7 +5,7 @@ import { z } from "zod";
 import { type Job, JobFailure } from "./jobs.js";
 import { pythonVariables } from "./python-environment.js";
 
-const replySchema = z.discriminatedUnion("ok", [
+export const replySchema = z.discriminatedUnion("ok", [
   z.object({ ok: z.literal(true), result: z.unknown() }),
   z.object({ ok: z.literal(false), cause: z.string(), message: z.string() }),
 ]);

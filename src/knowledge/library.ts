@@ -3,12 +3,15 @@ import type { Competition } from "../competition/competition.js";
 import { taskType } from "../competition/task.js";
 import type { Ledger } from "../execution/ledger.js";
 import type { Provider } from "../llm/provider.js";
+import { FoldwiseError } from "../run/errors.js";
 import { sortBy, unique } from "../run/lists.js";
 import { PACKAGE_ROOT } from "../run/paths.js";
 import type { Settings } from "../run/settings.js";
-import type { Excerpt } from "./base.js";
+import type { Excerpt, KnowledgeBase } from "./base.js";
+import { PythonWorker } from "./python-worker.js";
 import type { Recipe } from "./recipes.js";
 import type { EmbeddingService } from "./service-embedder.js";
+import type { Embedder } from "./vectors.js";
 
 const TOPICS = ["eda", "features", "improve"] as const;
 export type Topic = (typeof TOPICS)[number];
@@ -49,6 +52,10 @@ export interface LibraryParts {
 
 /** The knowledge base as a run sees it: read once, in the background. */
 export class Library {
+  private base: KnowledgeBase | undefined;
+  private embedder: Promise<Embedder | undefined> | undefined;
+  private python: PythonWorker | undefined;
+  private readonly vectors = new Map<string, Float32Array>();
   readonly recipes: Promise<Recipe[]>;
   readonly retrieval: Promise<void>;
 
@@ -66,24 +73,65 @@ export class Library {
 
   private async retrieve({ openKnowledge }: typeof import("./index.js")): Promise<void> {
     const { competition, settings, provider, ledger, signal } = this.parts;
-    if (ledger.all("knowledge_retrieved").length > 0) return;
+
     const base = await openKnowledge({
       folders: knowledgeFolders(settings),
       service: embeddingService(provider),
       interpreter: settings.python,
       download: false,
       onWarning: (message) => ledger.warn(message),
-      onOff: (message) => signal.aborted || ledger.record({ type: "notice", message }),
+      onOff: (message) => signal.aborted || ledger.notice(message),
       signal,
     });
     if (!base) return;
-    try {
-      const queries = queriesFor(competition);
-      for (const topic of TOPICS)
-        ledger.record({ type: "knowledge_retrieved", topic, excerpts: await base.search(queries[topic]) });
-    } finally {
-      await base.close();
+    this.base = base;
+    const queries = queriesFor(competition);
+    for (const topic of ledger.all("knowledge_retrieved").length > 0 ? [] : TOPICS) {
+      const excerpts = await base.search(queries[topic]);
+      if (!signal.aborted) ledger.record({ type: "knowledge_retrieved", topic, excerpts });
     }
+    // Only an LLM searches it again.
+    if (!provider || signal.aborted) await this.close();
+  }
+
+  async search(query: string): Promise<Excerpt[]> {
+    await this.retrieval;
+    return this.base?.search(query) ?? [];
+  }
+
+  /** Unit vectors for the search's memory, each text embedded once. Undefined when there is no embedder. */
+  async embed(texts: readonly string[]): Promise<Float32Array[] | undefined> {
+    const giveUp = (error: unknown) => {
+      if (!(error instanceof FoldwiseError)) throw error;
+      return undefined;
+    };
+    this.embedder ??= this.openEmbedder().catch(giveUp);
+    const embedder = await this.embedder;
+    const fresh = unique(texts).filter((text) => !this.vectors.has(text));
+    const made = fresh.length > 0 ? await embedder?.embed(fresh).catch(giveUp) : new Float32Array();
+    if (!embedder || !made) return undefined;
+    for (const [row, text] of fresh.entries())
+      this.vectors.set(text, made.subarray(row * embedder.dimensions, (row + 1) * embedder.dimensions));
+    return texts.flatMap((text) => this.vectors.get(text) ?? []);
+  }
+
+  private async openEmbedder(): Promise<Embedder> {
+    const { settings, provider, signal } = this.parts;
+    const options = {
+      service: embeddingService(provider),
+      interpreter: settings.python,
+      download: false,
+      signal,
+      onTokens: () => {},
+    };
+    this.python = new PythonWorker(options);
+    return (await import("./base.js")).withEmbedder(this.python, options, async (embedder) => embedder);
+  }
+
+  async close(): Promise<void> {
+    const open = [this.base, this.python];
+    [this.base, this.python] = [undefined, undefined];
+    await Promise.all(open.map((each) => each?.close()));
   }
 
   async excerpts(topic: Topic): Promise<Excerpt[]> {

@@ -1,14 +1,15 @@
 import { asLoss } from "../competition/metrics.js";
 import type { Measure } from "../execution/events.js";
-import { PRIORITY, type Terms } from "../execution/job-queue.js";
+import { PRIORITY } from "../execution/job-queue.js";
 import { JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
 import { at, sortBy, sum, unique } from "../run/lists.js";
 import { type Graph, node, upstream } from "../solution/graph.js";
-import { leaderboard, type Workbench } from "./workbench.js";
+import { contenders, type Workbench } from "./workbench.js";
 
 export interface Ensemble {
-  method: "single model" | "greedy blend" | "vote" | "rank average" | "stack";
+  /** "single model", "greedy blend", "vote", "rank average" or "stack". */
+  method: string;
   /** The whole solution, down to the submit node. */
   graph: Graph;
   /** Each member's weight; null where a stacker has no one figure for it. */
@@ -16,7 +17,7 @@ export interface Ensemble {
   measure: Measure;
 }
 
-const POOL_SIZE = 20;
+const POOL_SIZE = 26;
 const SMALLEST_WEIGHT = 0.015;
 const ENSEMBLE = "ensemble";
 
@@ -34,7 +35,7 @@ const withSubmit = ({ competition }: Workbench, graph: Graph): Graph => [
 
 export function singleModel(bench: Workbench, model: ScoredModel): Ensemble {
   const { score, loss, foldScores } = model;
-  const graph = withSubmit(bench, upstream(bench.ledger.nodes(), model.id));
+  const graph = withSubmit(bench, bench.ledger.graphOf(model.id));
   return { method: "single model", graph, members: { [model.id]: 1 }, measure: { score, loss, foldScores } };
 }
 
@@ -42,13 +43,19 @@ export function singleModel(bench: Workbench, model: ScoredModel): Ensemble {
 function pool(ranked: readonly ScoredModel[]): string[] {
   const byLoss = sortBy(ranked, ({ loss }) => loss);
   const ofStage = (stage: string, most: number) => byLoss.filter((model) => model.stage === stage).slice(0, most);
-  const models = [...bestOfEachFamily(ranked), ...ofStage("tune", 5), ...ofStage("train", 14), ...byLoss];
+  const models = [
+    ...bestOfEachFamily(ranked),
+    ...ofStage("improve", 6),
+    ...ofStage("tune", 4),
+    ...ofStage("train", 14),
+    ...byLoss,
+  ];
   return unique(models.map(({ id }) => id)).slice(0, POOL_SIZE);
 }
 
 export async function greedyBlend(bench: Workbench, deadline: number): Promise<Ensemble> {
   const { scheduler } = bench;
-  const ranked = leaderboard(bench);
+  const ranked = contenders(bench);
   if (ranked.length === 1) return singleModel(bench, at(ranked, 0));
   const ids = pool(ranked);
   const nodes = scheduler.check(combined(bench, "ensemble.blend", ids), "predictions");
@@ -67,40 +74,52 @@ export async function greedyBlend(bench: Workbench, deadline: number): Promise<E
   return { method: "greedy blend", graph, members, measure };
 }
 
+async function measured(
+  bench: Workbench,
+  method: string,
+  type: string,
+  models: readonly ScoredModel[],
+  deadline: number,
+): Promise<Ensemble> {
+  const ids = models.map(({ id }) => id);
+  const graph = combined(bench, type, ids);
+  const measure = await bench.scheduler.judge("score", bench.scheduler.check(graph, "predictions"), {
+    priority: PRIORITY.urgent,
+    deadline,
+  });
+  return {
+    method,
+    graph: withSubmit(bench, graph),
+    members: Object.fromEntries(ids.map((id) => [id, method === "stack" ? null : 1 / ids.length])),
+    measure,
+  };
+}
+
+export const vote = (bench: Workbench, models: readonly ScoredModel[], deadline: number): Promise<Ensemble> =>
+  measured(bench, "vote", "ensemble.blend", models, deadline);
+
 /** Greedy blending, voting and stacking, each measured on out-of-fold predictions; the best comes first. */
 export async function compareEnsembles(bench: Workbench, deadline: number): Promise<Ensemble[]> {
-  const { scheduler, competition } = bench;
-  const terms: Terms = { priority: PRIORITY.urgent, deadline };
-  const families = bestOfEachFamily(leaderboard(bench)).map(({ id }) => id);
-  const measured = async (method: Ensemble["method"], type: string, ids: string[]): Promise<Ensemble> => {
-    const graph = combined(bench, type, ids);
-    const measure = await scheduler.judge("score", scheduler.check(graph, "predictions"), terms);
-    return {
-      method,
-      graph: withSubmit(bench, graph),
-      members: Object.fromEntries(ids.map((id) => [id, method === "stack" ? null : 1 / ids.length])),
-      measure,
-    };
-  };
+  const { metric } = bench.competition.task;
+  const families = bestOfEachFamily(contenders(bench));
   const rivals =
     families.length > 1
-      ? [measured("vote", "ensemble.blend", families.slice(0, 4)), measured("stack", "ensemble.stack", families)]
+      ? [vote(bench, families.slice(0, 4), deadline), measured(bench, "stack", "ensemble.stack", families, deadline)]
       : [];
-  const { metric } = competition.task;
   if (families.length > 1 && ["auc", "gini", "ranking"].includes(metric.family) && bench.shape.outputs === 1) {
-    rivals.push(measured("rank average", "ensemble.rank_average", families.slice(0, 4)));
+    rivals.push(measured(bench, "rank average", "ensemble.rank_average", families.slice(0, 4), deadline));
   }
   const settled = await Promise.allSettled([greedyBlend(bench, deadline), ...rivals]);
   const found = settled.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
 
   for (const each of settled) if (each.status === "rejected" && !(each.reason instanceof JobFailure)) throw each.reason;
   if (metric.isExternal)
-    return sortBy([...found, singleModel(bench, at(leaderboard(bench), 0))], ({ measure }) =>
+    return sortBy([...found, singleModel(bench, at(contenders(bench), 0))], ({ measure }) =>
       asLoss(metric, measure.score),
     );
 
   // A win on the metric alone is often luck, so it counts only when the smooth loss does not contradict it.
   const lowest = Math.min(...found.map(({ measure }) => measure.loss));
-  const byScore = sortBy(found, ({ measure }) => asLoss(competition.task.metric, measure.score));
+  const byScore = sortBy(found, ({ measure }) => asLoss(metric, measure.score));
   return sortBy(byScore, ({ measure }) => Number(measure.loss > lowest * 1.003));
 }

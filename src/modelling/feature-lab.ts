@@ -11,6 +11,7 @@ import type { Candidate } from "../execution/scheduler.js";
 import { disbelief, reachesOtherRows } from "../guards/leakage.js";
 import { mean, share, sortBy } from "../run/lists.js";
 import { CATALOGUE } from "../solution/catalogue.js";
+import { isModel } from "../solution/graph.js";
 import { type BaseFeatures, baseFeatures } from "./base-features.js";
 import { type FeatureSet, type FeatureSets, joined, modelOn } from "./feature-sets.js";
 import { yardstick } from "./portfolio.js";
@@ -47,19 +48,21 @@ export class FeatureLab {
   sets: FeatureSets;
   /** The yardstick on `sets.best`. */
   reference: Scored | undefined;
-  private readonly params: Record<string, unknown>;
-
+  /** The yardstick's. */
+  readonly params: Record<string, unknown>;
   private lastRound: Promise<unknown>;
   private readonly judged = new WeakMap<readonly Idea[], Promise<Trial[]>>();
 
   constructor(private readonly bench: Workbench) {
     const base = baseFeatures(bench.competition);
     this.base = base;
-    this.sets = { base, best: base, categorical: base, wide: base };
-    this.params = yardstick(bench.shape, bench.clock.total * bench.queue.slots);
+    const chosen = bench.ledger.current("features_chosen").at(-1);
+    this.sets = chosen?.sets ?? { base, best: base, categorical: base, wide: base };
+    this.params =
+      bench.ledger.graphOf("baseline").at(-1)?.params ?? yardstick(bench.shape, bench.clock.total * bench.queue.slots);
     this.baseline = this.measure(base, "baseline", "load", Math.max(bench.clock.end, BASELINE_SECONDS)).then(
       (outcome) => {
-        if (outcome.status === "scored") this.reference = outcome;
+        if (outcome.status === "scored") this.reference = chosen?.reference ?? outcome;
         return outcome;
       },
     );
@@ -76,13 +79,18 @@ export class FeatureLab {
 
   private measure(
     features: FeatureSet,
-    id: string,
+    name: string,
     stage: StageName,
     deadline: number,
     checks: Pick<Candidate, "isHopeless" | "doubt"> = {},
   ): Promise<Outcome> {
-    const graph = modelOn(features, id, "model.lightgbm", this.params);
-    return this.bench.scheduler.evaluate({ graph, stage, priority: PRIORITY.stage, deadline, ...checks });
+    const { ledger, scheduler } = this.bench;
+    // A resumed run takes up the same model under the name that it had.
+    const begun = ledger
+      .nodes()
+      .find((node) => node.id.startsWith(name) && isModel(node) && node.inputs.join() === features.outputs.join());
+    const graph = modelOn(features, begun?.id ?? ledger.freeId(name), "model.lightgbm", this.params);
+    return scheduler.evaluate({ graph, stage, priority: PRIORITY.stage, deadline, ...checks });
   }
 
   /** Rounds take turns, so that each is measured against all that the last one kept. A list is judged once. */
@@ -90,10 +98,14 @@ export class FeatureLab {
     const known = this.judged.get(ideas);
     if (known) return known;
     // An author's ideas may come late, and have been paid for: they get time of their own.
-    const { clock } = this.bench;
+    const { clock, ledger } = this.bench;
     const end = () =>
-      author === "llm" ? Math.min(clock.at(0.8), Math.max(deadline, clock.now() + clock.total / 6)) : deadline;
-    const round = this.lastRound.then(() => this.judgeNow(ideas, author, end()));
+      author === "llm" ? Math.min(clock.at(0.8), Math.max(deadline, clock.now() + clock.span / 6)) : deadline;
+    const settled = ledger.current("idea_judged").filter(({ verdict }) => verdict === "kept" || verdict === "no gain");
+    const open = ideas.filter(
+      (idea) => !settled.some(({ nodes }) => nodes.join() === idea.nodes.map(({ id }) => id).join()),
+    );
+    const round = this.lastRound.then(() => this.judgeNow(open, author, end()));
     this.judged.set(ideas, round);
     this.lastRound = round;
     return round;
@@ -117,9 +129,12 @@ export class FeatureLab {
       const isSuspect = author === "llm" && reference && reachesOtherRows(idea.nodes);
       const doubt = (measure: Measure) =>
         isSuspect ? disbelief(errorOf(bench, measure), errorOf(bench, reference)) : undefined;
-      const id = bench.ledger.freeId(`with_${idea.name}`);
+
       const outcome = hasTime
-        ? this.measure(joined(before, idea), id, "feature_engineering", deadline, { isHopeless, doubt })
+        ? this.measure(joined(before, idea), `with_${idea.name}`, "feature_engineering", deadline, {
+            isHopeless,
+            doubt,
+          })
         : undefined;
       pending.push(Promise.resolve(outcome).then((found) => ({ idea, outcome: found })));
     }
@@ -143,21 +158,31 @@ export class FeatureLab {
       if (!outcome || ranOut || outcome.cause === "cancelled") return { idea, gain, verdict: "not measured" };
       return { idea, gain, verdict: REFUSALS.includes(outcome.cause) ? "refused" : "failed", failure: outcome };
     });
-    for (const { idea, verdict, gain, failure } of bench.scheduler.isStopped ? [] : trials) {
+    if (!bench.scheduler.isStopped) this.record(trials, author);
+    return trials;
+  }
+
+  private record(trials: readonly Trial[], author: AuthorName): void {
+    const { ledger } = this.bench;
+    for (const { idea, verdict, failure } of trials) {
       const isBag = idea.nodes.some(({ type }) => type === "features.tfidf");
       if (idea.wide && (isBag ? !failure : verdict === "kept"))
         this.sets.wide = joined(this.sets.wide, { nodes: idea.nodes, outputs: idea.wide });
-      bench.ledger.record({
+    }
+    ledger.record({ type: "features_chosen", sets: { ...this.sets }, reference: this.reference ?? null });
+    for (const { idea, verdict, gain } of trials) {
+      const { name, hypothesis, nodes, tokens = 0 } = idea;
+      ledger.record({
         type: "idea_judged",
-        name: idea.name,
+        name,
         author,
-        hypothesis: idea.hypothesis,
+        hypothesis,
+        nodes: nodes.map(({ id }) => id),
         verdict,
         gain,
-        tokens: idea.tokens ?? 0,
+        tokens,
       });
     }
-    return trials;
   }
 
   /** Ideas that each help may overlap, so together they must still match the best one alone. */
@@ -170,7 +195,7 @@ export class FeatureLab {
       const extension = Math.min(this.bench.clock.end, deadline + 0.1 * this.bench.clock.total);
       const together = await this.measure(
         joined(this.sets.best, ...kept),
-        this.bench.ledger.freeId("with_ideas"),
+        "with_ideas",
         "feature_engineering",
         extension,
       );

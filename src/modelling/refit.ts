@@ -2,14 +2,22 @@ import { PRIORITY } from "../execution/job-queue.js";
 import { type Copies, type Copy, JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
 import { mean, range, sum } from "../run/lists.js";
-import { upstream } from "../solution/graph.js";
+import { isModel, upstream } from "../solution/graph.js";
 import type { Ensemble } from "./blending.js";
 import type { Workbench } from "./workbench.js";
 
 const ALL_ROWS = "all";
 
-const membersOf = ({ ledger }: Workbench, ensemble: Ensemble): ScoredModel[] =>
-  Object.keys(ensemble.members).flatMap((id) => ledger.scoredModels().find((model) => model.id === id) ?? []);
+/** The members, with a seed bag as its several models. */
+function membersOf({ ledger }: Workbench, ensemble: Ensemble): ScoredModel[] {
+  const scored = ledger.scoredModels();
+  const models = Object.keys(ensemble.members).flatMap((id) => {
+    const member = scored.find((model) => model.id === id);
+    const seeds = upstream(ensemble.graph, id).filter(isModel);
+    return member ? seeds.map((seed) => ({ ...member, id: seed.id, seconds: member.seconds / seeds.length })) : [];
+  });
+  return models.filter((model) => models.find(({ id }) => id === model.id) === model);
+}
 
 const isForecast = ({ competition }: Workbench): boolean => competition.validation.kind === "time";
 
@@ -33,7 +41,7 @@ function foldCopies(bench: Workbench): Copy[] {
 }
 
 export function withoutRefit(bench: Workbench, ensemble: Ensemble): Copies {
-  return Object.fromEntries(Object.keys(ensemble.members).map((id) => [id, foldCopies(bench)]));
+  return Object.fromEntries(ensemble.graph.filter(isModel).map(({ id }) => [id, foldCopies(bench)]));
 }
 
 /** Refits the members on all rows, the weightiest first. One that misses the deadline keeps its fold models. */
@@ -45,14 +53,12 @@ export async function refit(bench: Workbench, ensemble: Ensemble, deadline: numb
   const share = isForecast(bench) ? 1 : dataset.folds.length > 5 ? 0.3 : dataset.folds.length > 1 ? 0.45 : 0.6;
   const refitOne = async (model: ScoredModel) => {
     await queue.turn(PRIORITY.urgent);
-    if (refitSeconds(bench, model) > 1.2 * clock.until(deadline)) return;
+
     const rounds = model.rounds.length > 0 ? Math.ceil(mean(model.rounds) * Math.sqrt(growth(bench))) : undefined;
     const part = rounds ? `${ALL_ROWS}-${rounds}` : ALL_ROWS;
-    await scheduler.fit(
-      upstream(nodes, model.id),
-      { fold: ALL_ROWS, part, rounds },
-      { priority: PRIORITY.urgent, deadline },
-    );
+    const own = upstream(nodes, model.id);
+    if (!scheduler.finishedFit(own, part) && refitSeconds(bench, model) > 1.2 * clock.until(deadline)) return;
+    await scheduler.fit(own, { fold: ALL_ROWS, part, rounds }, { priority: PRIORITY.urgent, deadline });
     const others = foldCopies(bench).map((copy) => ({ ...copy, share: copy.share * (1 - share) }));
     copies[model.id] = [...others.filter((copy) => copy.share > 0), { fold: ALL_ROWS, part, share }];
   };

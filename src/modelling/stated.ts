@@ -1,22 +1,26 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import type { Outcome } from "../execution/events.js";
 import { PRIORITY } from "../execution/job-queue.js";
 import { figure } from "../reporting/format.js";
+import { FILES } from "../run/artifacts.js";
 import { FoldwiseError } from "../run/errors.js";
 import { DATA, type Graph, isModel, upstream } from "../solution/graph.js";
 import { GraphError } from "../solution/operator.js";
+import { readSolution } from "../solution/saved.js";
 import type { Workbench } from "./workbench.js";
 
-export const STATED_BASELINE = "stated_baseline";
+const STATED_BASELINE = "stated_baseline";
 
 /** The user's graph under ids that none of the run's own can clash with. */
-export function renamed(graph: Graph, rename: (id: string) => string): Graph {
+function renamed(graph: Graph, rename: (id: string) => string): Graph {
   const sources = new Set(graph.filter(({ type }) => type === DATA.type).map(({ id }) => id));
   const idOf = (id: string) => (sources.has(id) ? DATA.id : rename(id));
   return graph.map((node) => ({ ...node, id: idOf(node.id), inputs: node.inputs.map(idOf) }));
 }
 
 /** Throws the user's error for a graph of theirs that cannot run. */
-export function requireRunnable({ scheduler }: Workbench, graph: Graph, origin: string): void {
+function requireRunnable({ scheduler }: Workbench, graph: Graph, origin: string): void {
   try {
     scheduler.check(graph, graph.some(({ type }) => type.startsWith("submit.")) ? "submission" : "predictions");
   } catch (error) {
@@ -31,7 +35,7 @@ export function requireRunnable({ scheduler }: Workbench, graph: Graph, origin: 
 /** Fits the task's own baseline before anything else, and says so if it does not reach its stated score. */
 export function reproduceBaseline(bench: Workbench): Promise<Outcome | undefined> {
   const { settings, scheduler, ledger, clock } = bench;
-  if (!settings.baseline) return Promise.resolve(undefined);
+  if (!settings.baseline || ledger.current("baseline_reproduced").length > 0) return Promise.resolve(undefined);
   const { graph, score, tolerance = Math.abs(score ?? 0) / 100 } = settings.baseline;
   requireRunnable(bench, graph, "The task's baseline");
   const [model, ...others] = graph.filter(isModel);
@@ -54,4 +58,31 @@ export function reproduceBaseline(bench: Workbench): Promise<Outcome | undefined
       }
       return outcome;
     });
+}
+
+/** Fits the models of `--from`. They join the pool, and the search starts from them too. */
+export function fitStartingPoint(bench: Workbench): Promise<Outcome[]> {
+  const { settings, scheduler, ledger, clock } = bench;
+  if (settings.from === undefined) return Promise.resolve([]);
+  const file = statSync(settings.from, { throwIfNoEntry: false })?.isDirectory()
+    ? join(settings.from, FILES.solution)
+    : settings.from;
+  const { nodes } = readSolution(file);
+  requireRunnable(bench, nodes, file);
+  const graph = renamed(nodes, (id) => `from_${id}`);
+  const inBags = new Set(graph.filter(({ type }) => type === "ensemble.seed_bag").flatMap(({ inputs }) => inputs));
+  const ends = graph.filter((node) => node.type === "ensemble.seed_bag" || (isModel(node) && !inBags.has(node.id)));
+  return Promise.all(
+    ends.map(async ({ id }) => {
+      const outcome = await scheduler.evaluate({
+        graph: upstream(graph, id),
+        stage: "train",
+        priority: PRIORITY.stageTurn,
+        deadline: clock.at(0.8),
+      });
+      if (outcome.status === "failed" && !scheduler.isStopped)
+        ledger.warn(`${id.slice("from_".length)} of ${file} could not be fitted. ${outcome.message}`);
+      return outcome;
+    }),
+  );
 }

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { Measure, Outcome, StageName } from "../execution/events.js";
 import { PRIORITY, type Terms } from "../execution/job-queue.js";
 import { JobFailure } from "../execution/jobs.js";
@@ -36,7 +37,14 @@ export class Trainer {
   ) {}
 
   private keyOf(plan: ModelPlan): string {
-    return JSON.stringify([plan.type, plan.params, this.featuresFor(plan).outputs]);
+    // A run that is given at least as long again plans its models anew, to the new clock.
+    const origin = this.bench.ledger
+      .all("run_started")
+      .findLast((start) => start.seconds - start.origin >= start.origin)?.origin;
+    return createHash("sha256")
+      .update(JSON.stringify([plan.type, plan.params, this.featuresFor(plan).outputs, origin]))
+      .digest("hex")
+      .slice(0, 16);
   }
 
   private featuresFor({ features }: ModelPlan): FeatureSet {
@@ -78,18 +86,19 @@ export class Trainer {
   }
 
   private async sizeAndFit(plan: ModelPlan, slot: Slot): Promise<Outcome | undefined> {
-    const { scheduler, clock, queue } = this.bench;
-    if (clock.until(slot.deadline) <= 0 || (slot.coreSeconds <= 0 && !plan.isRequired)) return undefined;
-    const features = this.featuresFor(plan);
-    const id = this.bench.ledger.freeId(plan.name);
+    const { scheduler, clock, queue, ledger } = this.bench;
+    const [key, features] = [this.keyOf(plan), this.featuresFor(plan)];
+    const earlier = ledger.current("model_planned").find((event) => event.plan === key);
+    if (!earlier && (clock.until(slot.deadline) <= 0 || (slot.coreSeconds <= 0 && !plan.isRequired))) return undefined;
 
     // A model that cannot even be timed is evaluated as planned, which puts its failure in the ledger.
-    const params = await this.size(plan, features, slot).catch((error: unknown) => {
-      if (error instanceof JobFailure || error instanceof GraphError) return plan.params;
-      throw error;
-    });
-    if (!params) return undefined;
-    const patience = Math.max(3, (3 * slot.coreSeconds) / queue.slots, 0.15 * clock.total);
+    const unsized = (error: unknown) =>
+      error instanceof JobFailure || error instanceof GraphError ? plan.params : Promise.reject(error);
+    const params = earlier?.params ?? (await this.size(plan, features, slot).catch(unsized));
+    if (!params || scheduler.isStopped) return undefined;
+    const id = earlier?.id ?? ledger.freeId(plan.name);
+    if (!earlier) ledger.record({ type: "model_planned", plan: key, id, params });
+    const patience = Math.max(3, (3 * slot.coreSeconds) / queue.slots, 0.15 * clock.span);
     const deadline =
       slot.priority === PRIORITY.background ? slot.deadline : Math.min(slot.deadline, clock.now() + patience);
     const doubt = (measure: Measure) => {

@@ -30,7 +30,9 @@ const LEADERS = 2;
 
 /** The best model of each of the best families. */
 export function leadingStudies(bench: Workbench, excluded: readonly string[] = []): StudyPlan[] {
-  const ranked = leaderboard(bench).filter(({ family }) => family in SEARCH_SPACES && !excluded.includes(family));
+  const ranked = leaderboard(bench).filter(
+    ({ family, stage }) => stage !== "improve" && family in SEARCH_SPACES && !excluded.includes(family),
+  );
   return ranked
     .filter((model) => ranked.find(({ family }) => family === model.family) === model)
     .slice(0, LEADERS)
@@ -46,17 +48,42 @@ export function isBehind(losses: readonly number[], past: readonly (readonly num
 /** Keeps the trial histories, asks Optuna for the next params, and prunes between folds. */
 export class Tuner {
   private readonly histories = new Map<string, PastTrial[]>();
-  private count = 0;
+  private count: number;
+  /** Trials that an interrupted process of this run had already made. */
+  readonly inherited: number;
 
-  constructor(private readonly bench: Workbench) {}
+  constructor(private readonly bench: Workbench) {
+    const trials = bench.ledger.current("model_finished").filter(({ stage }) => stage === "tune");
+    this.count = bench.ledger
+      .nodes()
+      .filter(({ id }) => /_trial_\d+$/.test(id))
+      .reduce((most, { params }) => Math.max(most, Number(params.seed)), 0);
+    this.inherited = trials.filter(({ at: moment }) => moment >= bench.clock.origin).length;
+  }
+
+  /** What earlier processes of this run tried on the same features. */
+  private pastTrials({ type, inputs }: GraphNode): PastTrial[] {
+    const { ledger } = this.bench;
+    const nodes = new Map(ledger.nodes().map((node) => [node.id, node]));
+    return ledger.current("model_finished").flatMap(({ id, stage, outcome }) => {
+      const node = nodes.get(id);
+      const isAlike = stage === "tune" && node?.type === type && node.inputs.join() === inputs.join();
+      return isAlike && outcome.status !== "failed" ? [{ params: node.params, foldLosses: outcome.foldLosses }] : [];
+    });
+  }
 
   /** Runs up to `trials`, taking the studies in turn, for as long as another is likely to finish. */
-  async tune(studies: readonly StudyPlan[], trials: number, deadline: () => number): Promise<TrialResult[]> {
+  async tune(
+    studies: readonly StudyPlan[],
+    trials: number,
+    end: () => number,
+    deadline: () => number,
+  ): Promise<TrialResult[]> {
     const results: Promise<TrialResult>[] = [];
     const failing = new Set<string>();
     while (results.length < trials) {
       await this.bench.queue.turn(PRIORITY.stageTurn);
-      const open = studies.filter((study) => !failing.has(study.leader) && this.hasTimeFor(study, deadline()));
+      const open = studies.filter((study) => !failing.has(study.leader) && this.hasTimeFor(study, end()));
       if (open.length === 0) break;
       const result = this.trial(at(open, results.length % open.length), PRIORITY.stage, deadline());
       results.push(result);
@@ -86,7 +113,10 @@ export class Tuner {
     const { model, node } = this.leaderOf(study);
     const own = CATALOGUE.get(node.type)?.params.parse(node.params) ?? {};
     const key = JSON.stringify([node.type, node.inputs, study.space]);
-    const history = this.histories.get(key) ?? [{ params: own, foldLosses: model.foldLosses }];
+    const history = this.histories.get(key) ?? [
+      { params: own, foldLosses: model.foldLosses },
+      ...this.pastTrials(node),
+    ];
     this.histories.set(key, history);
 
     // A pruned trial has no loss on the later folds, so each is told by how far it trailed the first on its own.

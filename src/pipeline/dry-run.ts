@@ -47,8 +47,8 @@ export function dryRun(given: string | undefined, source: SettingsSource): Promi
     };
     const situation = { competition, settings, findings: [], excerpts: [], canRunPython: true };
     const prompts = {
-      eda: transcript(await edaPrompt(situation)),
-      feature_engineering: transcript(await featurePrompt(situation, base)),
+      eda: transcript(edaPrompt(situation)),
+      feature_engineering: transcript(featurePrompt(situation, base)),
     };
     const text = [
       inspectionText(competition),

@@ -1,17 +1,20 @@
 import { END, START, StateGraph } from "@langchain/langgraph";
 import { z } from "zod";
 import { problemSchema } from "../execution/events.js";
+import { FILES } from "../run/artifacts.js";
 import { at } from "../run/lists.js";
 import { eda } from "../stages/eda/stage.js";
 import { featureEngineering } from "../stages/feature-engineering/stage.js";
+import { improve } from "../stages/improve/stage.js";
 import { report } from "../stages/report/stage.js";
 import type { Run } from "../stages/run.js";
 import type { Feedback, Stage } from "../stages/stage.js";
 import { submission } from "../stages/submission/stage.js";
 import { train } from "../stages/train/stage.js";
 import { tune } from "../stages/tune/stage.js";
+import { FileSaver } from "./checkpoints.js";
 
-export const STAGES: readonly Stage[] = [eda, featureEngineering, train, tune, submission, report];
+const STAGES: readonly Stage[] = [eda, featureEngineering, train, tune, improve, submission, report];
 
 /** Only the stage in hand. Results are in the ledger, and tables and predictions in files. */
 const stateSchema = z.object({
@@ -40,7 +43,9 @@ function validatorNode(stage: Stage, run: Run) {
     // An author that gave up leaves its last problems standing, but is no reason for another attempt.
     const feedback: Feedback = { ...state.feedback, ...verdicts };
     if (Object.values(verdicts).flat().length > 0 && attempt < run.settings.attempts) return { feedback };
+    run.signal.throwIfAborted();
     await stage.conclude(run);
+    run.signal.throwIfAborted();
     const problems = Object.values(feedback).flat();
     run.ledger.record({
       type: "stage_finished",
@@ -53,7 +58,9 @@ function validatorNode(stage: Stage, run: Run) {
   };
 }
 
-export async function runPipeline(run: Run, stages: readonly Stage[] = STAGES): Promise<void> {
+/** Goes on from the last checkpoint, if there is one. A run that was given more time has explored its data already. */
+export async function runPipeline(run: Run): Promise<void> {
+  const stages = run.clock.origin > 0 ? STAGES.slice(STAGES.indexOf(train)) : STAGES;
   const graph = new StateGraph(stateSchema) as unknown as StateGraph<typeof stateSchema, State, Partial<State>, string>;
   for (const stage of stages) {
     graph.addNode(stage.name, agentNode(stage, run)).addNode(`validate_${stage.name}`, validatorNode(stage, run));
@@ -71,5 +78,15 @@ export async function runPipeline(run: Run, stages: readonly Stage[] = STAGES): 
   // An inherited variable would have LangChain send the graph's state, scripts' output and all, to LangSmith.
   for (const name of ["LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2"])
     delete process.env[name];
-  await graph.compile().invoke(BETWEEN_STAGES, { recursionLimit, signal: run.signal });
+  const checkpointer = await FileSaver.open(
+    run.folder.path(FILES.checkpoints),
+    run.folder.path(FILES.events),
+    run.signal,
+  );
+  const configurable = { thread_id: `from-${Math.round(1000 * run.clock.origin)}` };
+  // The very first checkpoint is written before the input is, so there is nothing yet to go on from.
+  const hasBegun = ((await checkpointer.getTuple({ configurable }))?.metadata?.step ?? -1) >= 0;
+  await graph
+    .compile({ checkpointer })
+    .invoke(hasBegun ? null : BETWEEN_STAGES, { recursionLimit, signal: run.signal, configurable, durability: "sync" });
 }

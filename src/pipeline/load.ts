@@ -2,7 +2,6 @@ import { resolve } from "node:path";
 import { type Competition, loadCompetition, type Overrides } from "../competition/competition.js";
 import { savedFacts } from "../competition/facts.js";
 import { planFolds } from "../competition/fold-plan.js";
-import { validatedMask } from "../competition/folds.js";
 import { readHeldOut } from "../competition/held-out.js";
 import { lookupName } from "../competition/joins/join.js";
 import { Database } from "../competition/reading/database.js";
@@ -13,6 +12,7 @@ import type { JobQueue } from "../execution/job-queue.js";
 import { sandboxPolicy } from "../execution/jobs.js";
 import { Referee } from "../execution/referee.js";
 import { Scheduler } from "../execution/scheduler.js";
+import { loadingOf } from "../export/recipe.js";
 import { Library } from "../knowledge/library.js";
 import { Consultant } from "../llm/consultant.js";
 import type { Provider } from "../llm/provider.js";
@@ -22,6 +22,7 @@ import type { Workbench } from "../modelling/workbench.js";
 import { FILES, lookupFile } from "../run/artifacts.js";
 import type { Settings, SettingsSource } from "../run/settings.js";
 import type { Run } from "../stages/run.js";
+import { findSuspects } from "../trust/suspects.js";
 
 /** Reads a competition and lends its typed tables to `use`. They are freed afterwards, before the models need the memory. */
 export async function withCompetition<T>(
@@ -31,7 +32,9 @@ export async function withCompetition<T>(
 ): Promise<T> {
   const db = await Database.open();
   try {
-    return await use(await loadCompetition(db, folder, overrides), db);
+    const competition = await loadCompetition(db, folder, overrides);
+    competition.warnings.push(...(await findSuspects(db, competition)));
+    return await use(competition, db);
   } finally {
     db.close();
   }
@@ -57,43 +60,48 @@ export interface Site extends Pick<Run, "settings" | "clock" | "ledger" | "folde
   onError: (error: unknown) => void;
 }
 
-/** Writes the tables and folds for the workers, and starts the baseline. */
-async function startModelling(
+/** Writes the tables and folds for the workers. A resumed run keeps the folds that it had. */
+export async function prepareWorkbench(
   site: Site,
   competition: Competition,
   db: Database,
   extras: Pick<Workbench, "recipes" | "deliveryEnd">,
-): Promise<Modeller> {
+): Promise<Workbench> {
   const { settings, clock, ledger, folder, queue } = site;
-  const plan = planFolds(competition, clock.total * queue.slots, settings.folds);
-  const tables = folder.path(FILES.cache, `data-${ledger.all("task_set").length}`);
-  const dataset = await writeDataset(db, competition, tables, plan, settings.seed);
-  folder.writeJson(FILES.schema, schemaOf(competition));
-  for (const index of competition.joins.keys())
-    await db.copyToParquet(`FROM ${lookupName(index)}`, folder.place(lookupFile(index)));
-  folder.writeJson(FILES.facts, savedFacts(competition));
   const { name: metric, title, higherIsBetter } = competition.task.metric;
-  ledger.record({
-    type: "task_set",
-    metric,
-    title,
-    higherIsBetter,
-    folds: dataset.folds.length,
-    fingerprint: dataset.source.fingerprint,
+  const [earlier] = ledger.current("task_set").filter((event) => event.metric === metric);
+  const plan = earlier?.plan ?? planFolds(competition, clock.total * queue.slots, settings.folds);
+  const dataset = await writeDataset(db, competition, folder.path(FILES.cache, `data-${metric}`), {
+    plan,
+    seed: settings.seed,
+    fingerprint: earlier?.fingerprint,
   });
-  for (const warning of competition.warnings) ledger.warn(warning);
-  const needsHeldOut = settings.evaluator || competition.rows.test === 0;
-  const heldOut = needsHeldOut
-    ? await readHeldOut(db, competition, validatedMask(dataset.folds, competition.rows.train))
-    : undefined;
+  const heldOut =
+    settings.evaluator || competition.rows.test === 0
+      ? await readHeldOut(db, competition, dataset.validated)
+      : undefined;
   if (heldOut && competition.rows.test === 0) {
     competition.submission = heldOut.format;
-    ledger.record({
-      type: "notice",
-      message:
-        "There is no test set, so the submission holds out-of-fold predictions of the training rows. For new rows: foldwise predict RUN FILE --out FILE",
-    });
+    ledger.notice(
+      "There is no test set, so the submission holds out-of-fold predictions of the training rows. For new rows: foldwise predict RUN FILE --out FILE",
+    );
   }
+  folder.writeJson(FILES.schema, schemaOf(competition));
+  folder.writeJson(FILES.facts, savedFacts(competition));
+  for (const index of competition.joins.keys())
+    await db.copyToParquet(`FROM ${lookupName(index)}`, folder.place(lookupFile(index)));
+  if (!earlier)
+    ledger.record({
+      type: "task_set",
+      metric,
+      title,
+      higherIsBetter,
+      plan,
+      folds: dataset.folds.length,
+      fingerprint: dataset.source.fingerprint,
+    });
+  for (const warning of competition.warnings) ledger.warn(warning);
+
   const referee = new Referee({ ...site, competition, heldOut });
   const scheduler = new Scheduler({
     queue,
@@ -101,11 +109,11 @@ async function startModelling(
     clock,
     dataset,
     referee,
-    cache: folder.path(FILES.cache, "nodes"),
+    cache: folder.path(FILES.nodes),
     sandbox: sandboxPolicy(settings),
   });
-  const bench = { ...site, competition, shape: shapeOf(competition), dataset, scheduler, referee, ...extras };
-  return new Modeller(bench, site.onError);
+  const loading = loadingOf(db, competition, dataset);
+  return { ...site, competition, shape: shapeOf(competition), dataset, loading, scheduler, referee, ...extras };
 }
 
 /** The load stage: all that the other stages need, with the baseline already fitting. */
@@ -114,7 +122,11 @@ export async function openSite(site: Site, competition: Competition, db: Databas
   const replay = settings.llm ? settings.replay : undefined;
   const consultant =
     provider || replay ? new Consultant({ ...site, replay, maxTokens: settings.maxTokens }) : undefined;
-  const library = new Library({ ...site, competition, after: ledger.next("model_finished") });
+  const library = new Library({
+    ...site,
+    competition,
+    after: ledger.scoredModels().length > 0 ? Promise.resolve() : ledger.next("model_finished"),
+  });
   library.retrieval.catch(site.onError);
   const extras = {
     recipes: library.recipes,
@@ -124,13 +136,14 @@ export async function openSite(site: Site, competition: Competition, db: Databas
     ...site,
     library,
     consultant,
-    modeller: await startModelling(site, competition, db, extras),
+    modeller: new Modeller(await prepareWorkbench(site, competition, db, extras), site.onError),
     changeMetric: (metric, metricReason) =>
       withCompetition(competition.folder, { ...settings, metric, metricReason }, async (changed, tables) => {
         await run.modeller.stop();
-        run.modeller = await startModelling(site, changed, tables, extras);
+        run.modeller = new Modeller(await prepareWorkbench(site, changed, tables, extras), site.onError);
       }),
   };
-  ledger.record({ type: "stage_finished", stage: "load", attempts: 1, seconds: clock.now(), problems: [] });
+  if (ledger.all("stage_finished").length === 0)
+    ledger.record({ type: "stage_finished", stage: "load", attempts: 1, seconds: clock.now(), problems: [] });
   return run;
 }

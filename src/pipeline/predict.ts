@@ -10,7 +10,7 @@ import { FileReader } from "../competition/reading/file-reader.js";
 import { matchName, readTextTable } from "../competition/reading/text-table.js";
 import { type SavedSchema, savedSchema } from "../competition/saved-schema.js";
 import { readDecisions, renderSubmission, toCsv } from "../competition/submission-file.js";
-import { readKey, rowNumbers } from "../competition/submission-format.js";
+import { keySql, keysQuery } from "../competition/submission-format.js";
 import { JobFailure, RESULTS, sandboxPolicy } from "../execution/jobs.js";
 import { LocalPool, usableCores } from "../execution/local-pool.js";
 import { preparePython } from "../execution/python-environment.js";
@@ -54,14 +54,15 @@ async function prepareRows(run: RunFolder, file: string, schema: SavedSchema, pa
     }
     await applyJoins(db, "typed", schema.joins);
     await db.copyToParquet("FROM typed", parquet);
-    const keys: string[][] = [];
     for (const field of schema.fields) {
-      if (field.holds !== "key") continue;
-      const cells = await readKey({ db }, table, field);
-      if (!cells && field.from) warnings.push(`${table.file} has no "${field.from}", so its rows are numbered from 0.`);
-      keys.push(cells ?? rowNumbers(table.rows, field));
+      if (field.holds === "key" && field.from && !keySql(table, field))
+        warnings.push(`${table.file} has no "${field.from}", so its rows are numbered from 0.`);
     }
-    return { format: { fields: schema.fields, keys, order: range(table.rows) }, warnings };
+    const query = keysQuery(table, schema.fields);
+    return {
+      format: { fields: schema.fields, keys: await db.columns<string>(query), keySql: query, order: range(table.rows) },
+      warnings,
+    };
   } finally {
     db.close();
   }
@@ -70,7 +71,7 @@ async function prepareRows(run: RunFolder, file: string, schema: SavedSchema, pa
 export async function predictFile({ settings, onProgress, ...paths }: PredictRequest): Promise<Prediction> {
   const run = new RunFolder(resolve(paths.run));
   const schema = run.readJson(FILES.schema, savedSchema);
-  const model = run.require(FILES.model);
+  const model = run.require(FILES.model, "Finish the run first: foldwise resume RUN");
   const out = resolve(paths.out);
   if (out === resolve(paths.file)) {
     throw new FoldwiseError("SETTING_INVALID", {

@@ -1,20 +1,22 @@
-import { rmSync } from "node:fs";
-import { LEDGER_VERSION } from "../execution/events.js";
+import { resolve } from "node:path";
+import type { Overrides } from "../competition/competition.js";
+import { type EventOf, LEDGER_VERSION } from "../execution/events.js";
 import { JobQueue } from "../execution/job-queue.js";
-import type { Executor } from "../execution/jobs.js";
 import { Ledger } from "../execution/ledger.js";
-import { LocalPool, usableCores } from "../execution/local-pool.js";
-import { type Extra, installedPython, preparePython } from "../execution/python-environment.js";
 import type { Provider } from "../llm/provider.js";
+import { tidyCache } from "../modelling/cache-keeping.js";
 import type { RunResult } from "../reporting/results.js";
-import { writeReports } from "../reporting/write-reports.js";
+import { keepReportsFresh, writeReports } from "../reporting/write-reports.js";
 import { FILES, RunFolder } from "../run/artifacts.js";
+import { claim } from "../run/claim.js";
 import type { Clock } from "../run/clock.js";
+import { diskFull, isDiskFull } from "../run/errors.js";
 import { RunLog } from "../run/log.js";
+import { digestsOf, requireSameInputs, type SavedRequest } from "../run/request.js";
 import type { Settings } from "../run/settings.js";
-import { needsTorch } from "../solution/operators/models.js";
 import type { Run } from "../stages/run.js";
 import { openSite, type Site, withCompetition } from "./load.js";
+import { Workforce } from "./workforce.js";
 
 export interface Observer {
   onProgress?: ((line: string) => void) | undefined;
@@ -23,6 +25,8 @@ export interface Observer {
   onLedger?: ((ledger: Ledger) => void) | undefined;
 }
 
+type Intervention = Pick<EventOf<"intervention">, "kind" | "detail">;
+
 export interface Request extends Observer {
   folder: string;
   settings: Settings;
@@ -30,110 +34,133 @@ export interface Request extends Observer {
   provider: Provider | undefined;
   kaggle: string | undefined;
   warnings: readonly string[];
+  resumed?: { folder: RunFolder; saved: SavedRequest; interventions: readonly Intervention[] };
   signal?: AbortSignal | undefined;
 }
 
-/** PyTorch is large, so it is installed only for a run that names one of its models. */
-function extrasFor({ models = [], baseline, python }: Settings, provider: Provider | undefined): Extra[] {
-  const types = [...models.map((family) => `model.${family}`), ...(baseline?.graph ?? []).map(({ type }) => type)];
-  return [
-    ...(provider && !python ? (["knowledge"] as const) : []),
-    ...(types.some(needsTorch) ? (["torch"] as const) : []),
+const PATH_SETTINGS = ["output", "extraTrain", "knowledge", "replay", "from"] as const;
+
+/** With absolute paths, since a resume may start from any folder. */
+function saveRequest(
+  folder: RunFolder,
+  { settings, clock, kaggle, ...request }: Request,
+  inputs: SavedRequest["inputs"],
+): void {
+  const paths = PATH_SETTINGS.flatMap((name) =>
+    settings[name] === undefined ? [] : [[name, resolve(settings[name]) + (settings[name].endsWith("/") ? "/" : "")]],
+  );
+  const saved = {
+    formatVersion: 1,
+    folder: request.folder,
+    seconds: clock.total,
+    kaggle,
+    settings: { ...settings, ...Object.fromEntries(paths) },
+    inputs,
+  };
+  folder.writeJson(FILES.request, saved);
+}
+
+function overridesOf({ settings, warnings, resumed }: Request): Overrides {
+  const [first, ...later] = resumed ? new Ledger(resumed.folder.path(FILES.events)).all("task_set") : [];
+  const changed = later.findLast(({ metric }) => metric !== first?.metric);
+  return {
+    ...settings,
+    warnings,
+    ...(changed && { metric: changed.metric, metricReason: "the LLM read the description so" }),
+  };
+}
+
+function announce(ledger: Ledger, { folder, clock, kaggle, settings, resumed }: Request, workers: number): void {
+  const { hint = [], from } = settings;
+  const steering: Intervention[] = [
+    ...hint.map((detail) => ({ kind: "note", detail }) as const),
+    ...(from === undefined ? [] : [{ kind: "start", detail: `Started from ${from}.` } as const]),
   ];
+  ledger.record({
+    type: "run_started",
+    formatVersion: LEDGER_VERSION,
+    folder,
+    seconds: clock.total,
+    origin: clock.origin,
+    workers,
+    kaggle,
+  });
+  for (const intervention of resumed?.interventions ?? steering)
+    ledger.record({ type: "intervention", ...intervention });
 }
 
 export async function solveFolder(request: Request): Promise<RunResult> {
-  const { settings, clock, provider, onProgress } = request;
-  const slots = settings.workers ?? usableCores();
-  const fault = new AbortController();
-  const ending = new AbortController();
+  const { settings, clock, provider, resumed } = request;
+  const [fault, ending] = [new AbortController(), new AbortController()];
   const signal = AbortSignal.any([fault.signal, ending.signal, ...(request.signal ? [request.signal] : [])]);
+  const onError = (error: unknown) => void (ending.signal.aborted || fault.abort(error));
   const log = new RunLog();
-  const startPool = (python: string) =>
-    new LocalPool(slots, { python, threads: 1, onOutput: (line) => log.worker(line) });
-
-  // Workers warm up while the tables are read. A first-time install waits until the input has proved good.
-  const needs = { interpreter: settings.python, extras: extrasFor(settings, provider) };
-  const installed = await installedPython(needs);
-  let pool: Executor | undefined = installed === undefined ? undefined : startPool(installed);
+  const workforce = new Workforce(request, (line) => log.worker(line));
+  let folder = resumed?.folder;
+  let release: (() => void) | undefined;
   try {
-    const { site, run } = await withCompetition(
-      request.folder,
-      { ...settings, warnings: request.warnings },
-      async (competition, db) => {
-        const python = installed ?? (await clock.excluding(() => preparePython({ ...needs, onProgress })));
-        pool ??= startPool(python);
-        const hasTorch =
-          competition.task.group !== undefined &&
-          (await installedPython({ ...needs, extras: ["torch"] })) !== undefined;
-        const folder = RunFolder.create(settings.artifacts);
-        const ledger = new Ledger(folder.path(FILES.events), clock);
-        log.open(folder.path(FILES.log), ledger);
-        request.onLedger?.(ledger);
-        const started = {
-          formatVersion: LEDGER_VERSION,
-          folder: competition.folder,
-          seconds: clock.total,
-          workers: slots,
-          kaggle: request.kaggle,
-        };
-        ledger.record({ type: "run_started", ...started });
-
-        const onError = (error: unknown) => ending.signal.aborted || fault.abort(error);
-        const site: Site = {
-          settings,
-          clock,
-          ledger,
-          folder,
-          provider,
-          python,
-          hasTorch,
-          signal,
-          queue: new JobQueue(pool, clock),
-          onError,
-        };
-        return { site, run: await openSite(site, competition, db) };
-      },
-    );
+    await workforce.warmUp();
+    const run = await withCompetition(request.folder, overridesOf(request), async (competition, db) => {
+      const [{ executor, ...python }, inputs] = await Promise.all([
+        workforce.hire(competition.task.group !== undefined),
+        digestsOf(db.inputs.values()),
+      ]);
+      if (resumed) requireSameInputs(resumed.saved.inputs, inputs);
+      folder ??= RunFolder.create(settings.artifacts);
+      release = claim(folder);
+      saveRequest(folder, request, inputs);
+      const ledger = new Ledger(folder.path(FILES.events), clock);
+      log.open(folder, ledger);
+      request.onLedger?.(ledger);
+      announce(ledger, request, executor.slots);
+      const site: Site = {
+        settings,
+        clock,
+        ledger,
+        folder,
+        provider,
+        ...python,
+        signal,
+        queue: new JobQueue(executor, clock),
+        onError,
+      };
+      return openSite(site, competition, db);
+    });
+    keepReportsFresh(() => run.modeller.bench, signal, onError);
 
     // LangGraph takes a while to import, which the baseline need not wait for.
-    await import("./graph.js").then(({ runPipeline }) => runPipeline(run)).catch(site.onError);
+    await import("./graph.js").then(({ runPipeline }) => runPipeline(run)).catch(onError);
     ending.abort();
     const stopped = run.modeller.stop();
-    pool?.close();
-    await stopped;
+    workforce.dismiss();
+    await Promise.all([stopped, run.library.close()]);
     const isInterrupted = request.signal?.aborted === true;
-    if (fault.signal.aborted && !isInterrupted) log.fault(fault.signal.reason);
-    const result = conclude(run, isInterrupted ? "interrupted" : fault.signal.aborted ? "failed" : "finished");
-    if (!isInterrupted) fault.signal.throwIfAborted();
-    return result;
+    if (!fault.signal.aborted || isInterrupted) return conclude(run, isInterrupted ? "interrupted" : "finished");
+    log.fault(fault.signal.reason);
+    conclude(run, "failed");
+    throw fault.signal.reason;
+  } catch (error) {
+    throw isDiskFull(error) ? diskFull(folder?.root ?? settings.artifacts) : error;
   } finally {
     ending.abort();
-    pool?.close();
+    workforce.dismiss();
     log.close();
+    release?.();
   }
 }
 
-function conclude(
-  { ledger, folder, clock, modeller: { bench, publisher } }: Run,
-  status: RunResult["status"],
-): RunResult {
-  if (status === "finished" && clock.now() > clock.total) {
+function conclude({ ledger, clock, modeller: { bench, publisher } }: Run, ending: RunResult["status"]): RunResult {
+  if (ending === "finished" && clock.now() > 1.05 * clock.total) {
     ledger.warn(
-      `The run took longer than its ${clock.total} s, which was too short to read this data and fit a model.`,
+      `The run took longer than its ${Math.round(clock.total)} s, which was too short to read this data and fit a model.`,
     );
   }
   const isRefused = ledger
     .all("stage_finished")
     .findLast(({ stage }) => stage === "submission")
     ?.problems.some(({ cause }) => cause === "checker");
-  const isDelivered = publisher.current !== undefined && !isRefused;
-  const busySeconds = bench.queue.busySeconds;
-  ledger.record({
-    type: "run_finished",
-    status: status === "finished" && !isDelivered ? "failed" : status,
-    busySeconds,
-  });
-  rmSync(folder.path(FILES.cache), { recursive: true, force: true, maxRetries: 3 });
+  const status = ending === "finished" && (!publisher.current || isRefused) ? "failed" : ending;
+  if (ending === "finished") tidyCache(bench, publisher.current?.ensemble);
+  ledger.record({ type: "run_finished", status, busySeconds: bench.queue.busySeconds });
   return writeReports(bench);
 }

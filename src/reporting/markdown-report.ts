@@ -1,11 +1,13 @@
 import { basename } from "node:path";
 import { markdownTable, markdownText } from "./format.js";
-import type { RunRecord } from "./record.js";
+import { appraisalOf, type RunRecord } from "./record.js";
 import { knowledge, stages } from "./sections/account.js";
 import { data } from "./sections/data.js";
-import { ideas, models, solution } from "./sections/modelling.js";
-import { headline, summary, warnings } from "./sections/opening.js";
+import { ideas, importance, models, solution } from "./sections/modelling.js";
+import { expectedText, headline, summary, warnings } from "./sections/opening.js";
+import { interventions, search } from "./sections/search.js";
 import type { Block, Section } from "./sections/section.js";
+import { drift, errors, expectation, nextSteps } from "./sections/trust.js";
 
 function blockText(block: Block): string {
   if ("text" in block) return markdownText(block.text);
@@ -18,8 +20,23 @@ export const sectionText = ({ title, blocks }: Section): string[] =>
   blocks.length > 0 ? [`## ${title}`, ...blocks.map(blockText)] : [];
 
 export function markdownReport(record: RunRecord): string {
-  const sections = [warnings, summary, solution, models, ideas, data, knowledge, stages].flatMap((make) =>
-    sectionText(make(record)),
-  );
-  return `${[`# ${markdownText(basename(record.competition.folder))}`, `**${markdownText(headline(record))}**`, ...sections].join("\n\n")}\n`;
+  const expected = appraisalOf(record)?.interval;
+  const sections = [
+    warnings,
+    nextSteps,
+    summary,
+    data,
+    drift,
+    models,
+    solution,
+    search,
+    ideas,
+    importance,
+    errors,
+    expectation,
+    knowledge,
+    interventions,
+    stages,
+  ].flatMap((make) => sectionText(make(record)));
+  return `${[`# ${markdownText(basename(record.competition.folder))}`, `**${markdownText([expected && expectedText(record.competition.task.metric.title, expected), headline(record)].filter(Boolean).join(" "))}**`, ...sections].join("\n\n")}\n`;
 }

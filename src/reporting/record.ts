@@ -1,8 +1,10 @@
 import { resolve } from "node:path";
 import { type Facts, factsSchema } from "../competition/facts.js";
+import type { EventOf } from "../execution/events.js";
 import { Ledger } from "../execution/ledger.js";
 import { addUsage, NO_USAGE, type Usage } from "../llm/usage.js";
 import { FILES, RunFolder } from "../run/artifacts.js";
+import { wasTested } from "../search/step.js";
 import { inspectionOf } from "./inspection.js";
 import type { RunResult } from "./results.js";
 
@@ -28,9 +30,21 @@ export function usageOf({ ledger }: RunRecord, stage?: string): Usage {
   return calls.map(({ usage }) => usage).reduce(addUsage, NO_USAGE);
 }
 
+/** The appraisal of the submission that is on disk. */
+export function appraisalOf({ ledger }: RunRecord): EventOf<"score_appraised"> | undefined {
+  const score = ledger.current("submission_written").at(-1)?.score;
+  return ledger.current("score_appraised").findLast(({ cvScore }) => cvScore === score);
+}
+
+export function searchTally({ ledger }: RunRecord): RunResult["search"] {
+  const tested = ledger.current("search_step").filter(({ step }) => wasTested(step));
+  return { proposed: tested.length, accepted: tested.filter(({ step }) => step.verdict === "accepted").length };
+}
+
 export function resultOf(record: RunRecord): RunResult {
   const { competition, ledger, folder } = record;
   const last = ledger.current("submission_written").at(-1);
+  const safer = ledger.current("safer_written").at(-1);
   return {
     ...inspectionOf(competition),
     warnings: ledger.warnings(),
@@ -41,6 +55,10 @@ export function resultOf(record: RunRecord): RunResult {
     seconds: Number(ledger.now().toFixed(2)),
     firstSubmissionSeconds: ledger.all("submission_written")[0]?.at ?? null,
     cvScore: last?.score ?? null,
+    expectedScore: appraisalOf(record)?.interval ?? null,
+    saferSubmission: safer && last && safer.at >= last.at ? folder.path(FILES.safer) : null,
+    htmlReport: folder.path(FILES.page),
+    search: searchTally(record),
     tokens: usageOf(record),
     kaggle: ledger.all("kaggle_submitted").at(-1)?.outcome ?? null,
   };

@@ -35,6 +35,13 @@ export interface RunResult extends Inspection {
   firstSubmissionSeconds: number | null;
   /** The metric on out-of-fold predictions. */
   cvScore: number | null;
+  /** An estimate of the score on test, with a 90% interval. Null too for an unfinished run, and with an evaluator. */
+  expectedScore: { value: number; low: number; high: number } | null;
+  /** A second, more cautious submission. */
+  saferSubmission: string | null;
+  htmlReport: string;
+  /** The proposals of the improve stage that were tested, and those of them that passed. */
+  search: { proposed: number; accepted: number };
   /** Of every LLM call. The cost is there only when the service reports one. */
   tokens: { input: number; output: number; cost?: number };
   /** Null when nothing was sent. */

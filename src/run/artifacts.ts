@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import type { z } from "zod";
-import { FoldwiseError, messageOf } from "./errors.js";
+import { FoldwiseError, isDiskFull, messageOf } from "./errors.js";
 
 /** Where things are in a run's folder. */
 export const FILES = {
@@ -16,7 +16,17 @@ export const FILES = {
   model: "tune/model.joblib",
   submission: "submission/submission.csv",
   report: "reports/benchmark_report.md",
+  page: "reports/report.html",
+  safer: "submission/safer.csv",
+  predictions: "predictions",
+  recipe: "recipe.json",
+  request: "request.json",
+  checkpoints: "checkpoints.jsonl",
+  iterations: "improve/iterations.jsonl",
+  interventions: "interventions.jsonl",
+  claim: "running.pid",
   cache: "cache",
+  nodes: "cache/nodes",
 } as const;
 
 /** A side table, reduced to what `predict` needs of it. */
@@ -38,6 +48,7 @@ export class RunFolder {
         if (madeAnew(root)) return new RunFolder(root);
       }
     } catch (error) {
+      if (isDiskFull(error)) throw error;
       throw new FoldwiseError("ARTIFACTS_UNWRITABLE", {
         problem: `No run folder can be made in ${artifacts}: ${messageOf(error)}.`,
         remedy: "Pass --artifacts with a folder that you can write to.",
@@ -45,18 +56,25 @@ export class RunFolder {
     }
   }
 
+  get name(): string {
+    return basename(this.root);
+  }
+
   path(...parts: string[]): string {
     return join(this.root, ...parts);
   }
 
   /** As `path`, for a file that a command cannot do without. */
-  require(name: string): string {
+  require(
+    name: string,
+    remedy = "Pass the folder of a finished run, such as artifacts/<timestamp>. `foldwise runs` lists them.",
+  ): string {
     if (existsSync(this.path(name))) return this.path(name);
     throw new FoldwiseError("RUN_NOT_FOUND", {
       problem: existsSync(this.root)
         ? `${this.root} is not a finished run: it has no ${name}.`
         : `${this.root} does not exist.`,
-      remedy: "Pass the folder of a run, such as artifacts/<timestamp>. `foldwise runs` lists them.",
+      remedy,
     });
   }
 
@@ -88,7 +106,7 @@ export class RunFolder {
 
   /** A reader sees the old content or the new, never a part. */
   write(name: string, content: string): void {
-    writeFileAtomic.sync(this.place(name), content, { fsync: name === FILES.submission });
+    writeFileAtomic.sync(this.place(name), content);
   }
 
   writeJson(name: string, value: unknown): void {

@@ -4,7 +4,14 @@ export class Clock {
   constructor(
     readonly total: number,
     private startedAt: number = performance.now(),
+    /** When the time that the stages share out began: 0, or the moment at which a finished run was given more. */
+    readonly origin = 0,
   ) {}
+
+  /** The time that the stages share out. */
+  get span(): number {
+    return this.total - this.origin;
+  }
 
   now(): number {
     return (performance.now() - this.startedAt) / 1000;
@@ -16,17 +23,17 @@ export class Clock {
 
   /** When the report must begin, if the process is to exit on time. */
   get end(): number {
-    return this.total - Math.min(3, 0.6 + this.total / 100);
+    return this.total - Math.min(3, 0.6 + this.span / 100);
   }
 
   /** When the models and the files must be done, if an LLM is to write the report's prose after them. */
   get beforeProse(): number {
-    return this.end - Math.min(40, this.total / 20);
+    return this.end - Math.min(40, this.span / 20);
   }
 
   /** The moment at which `share` of the time is spent. */
   at(share: number): number {
-    return this.end * share;
+    return this.origin + (this.end - this.origin) * share;
   }
 
   async excluding<T>(work: () => Promise<T>): Promise<T> {

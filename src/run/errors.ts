@@ -22,3 +22,13 @@ export class FoldwiseError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export const isDiskFull = (error: unknown): boolean =>
+  !(error instanceof FoldwiseError) && /ENOSPC|EDQUOT|No space left on device/.test(messageOf(error));
+
+export const diskFull = (folder: string): FoldwiseError =>
+  new FoldwiseError("DISK_FULL", {
+    problem: `The disk that holds ${folder} is full. What was saved before is intact.`,
+    remedy: "Make room, then go on with: foldwise resume RUN",
+    exitCode: 1,
+  });

@@ -1,9 +1,19 @@
-import { appendFileSync, readFileSync, truncateSync } from "node:fs";
+import { appendFileSync, closeSync, fsyncSync, openSync, readFileSync, truncateSync } from "node:fs";
 import type { z } from "zod";
 import { FoldwiseError } from "./errors.js";
 
 export function appendLine(file: string, value: unknown): void {
   appendFileSync(file, `${JSON.stringify(value)}\n`);
+}
+
+/** Returns once the file's lines are on the disk itself. */
+export function flushLines(file: string): void {
+  const descriptor = openSync(file, "a");
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /** The whole lines of a file. A last one with no end was torn by a kill or a full disk, and never counted. */

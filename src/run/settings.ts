@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { parse as parseYaml } from "yaml";
 import { z } from "zod";
 import { taskSettingsSchema } from "../competition/task-settings.js";
+import { searchSettingsSchema } from "../search/settings.js";
 import { CATALOGUE } from "../solution/catalogue.js";
 import { familyOf, isModel } from "../solution/graph.js";
 import { FoldwiseError, messageOf } from "./errors.js";
@@ -25,6 +26,17 @@ const settingsSchema = z.strictObject({
     .optional(),
   attempts: whole(1, 10).default(3),
   trials: whole(0, 10_000).default(40),
+  iterations: whole(0, 100_000).optional(),
+  parallelism: whole(1, 64).default(3),
+  from: text.optional(),
+  search: searchSettingsSchema,
+  webSearch: z
+    .url({ protocol: /^https?$/ })
+    .refine((url) => !/^\w+:\/\/[^/]*@|\?/.test(url), "expected an address with no password or query")
+    .optional(),
+  ray: text.optional(),
+  /** In megabytes. */
+  cacheLimit: whole(1, 2 ** 24).default(8192),
   python: text.optional(),
   knowledge: text.optional(),
   submit: toggle.default(true),
@@ -41,6 +53,8 @@ const settingsSchema = z.strictObject({
 export type Settings = z.output<typeof settingsSchema>;
 
 const words = (key: string): string[] => key.split(/(?=[A-Z])/).map((word) => word.toLowerCase());
+const keys = Object.keys(settingsSchema.shape);
+const flagOf = (key: string): string => `--${words(key).join("-")}`;
 const variableOf = (key: string): string => `FOLDWISE_${words(key).join("_").toUpperCase()}`;
 
 export interface SettingsSource {
@@ -54,13 +68,18 @@ export function resolveSettings(
   task?: { file: string; values: object },
 ): Settings {
   const { env } = process;
-  const keys = Object.keys(settingsSchema.shape);
-  const layers = [
+  return merged([
     { values: task?.values ?? {}, label: (key: string) => `"${key}" in ${task?.file}` },
     { values: readConfig(configFile), label: (key: string) => `"${key}" in ${configFile}` },
     { values: Object.fromEntries(keys.map((key) => [key, env[variableOf(key)] || undefined])), label: variableOf },
-    { values: options, label: (key: string) => `--${words(key).join("-")}` },
-  ];
+    { values: options, label: flagOf },
+  ]);
+}
+
+/** Settings that nothing else has a say in, such as a saved run's. */
+export const parseSettings = (values: object): Settings => merged([{ values, label: flagOf }]);
+
+function merged(layers: readonly { values: object; label: (key: string) => string }[]): Settings {
   const given = new Map<string, { value: unknown; label: string }>();
   for (const { values, label } of layers) {
     for (const [key, value] of Object.entries(values))

@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { z } from "zod";
+import { FoldwiseError, messageOf } from "../run/errors.js";
 import { nodeSchema } from "./graph.js";
 
 /** solution.json. `copies` says, for each model, which fits are averaged; a hand-written file needs none. */
@@ -9,3 +11,16 @@ export const savedSolution = z.object({
     .record(z.string(), z.array(z.object({ fold: z.string(), part: z.string(), share: z.number() })))
     .default({}),
 });
+
+/** A file that the user may have edited, so a fault in it is named. */
+export function readSolution(file: string): z.output<typeof savedSolution> {
+  try {
+    return savedSolution.parse(JSON.parse(readFileSync(file, "utf8")));
+  } catch (error) {
+    const cause = error instanceof z.ZodError ? z.prettifyError(error).replace(/\s+/g, " ") : messageOf(error);
+    throw new FoldwiseError("GRAPH_INVALID", {
+      problem: `${file} is not a solution: ${cause}.`,
+      remedy: "Pass --from with a run's solution.json, or a copy of one.",
+    });
+  }
+}

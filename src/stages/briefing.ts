@@ -17,8 +17,10 @@ export interface Situation {
   canRunPython: boolean;
 }
 
-const MOST_COLUMNS = 80;
-const LONGEST = { description: 4000, columns: 12_000, findings: 2000, excerpts: 2400 };
+/** In characters, but for `shown`, which counts columns. */
+const AMPLE = { shown: 80, description: 4000, columns: 12_000, findings: 2000, excerpt: 800 };
+/** For a prompt that is sent once in every iteration. */
+export const TERSE: typeof AMPLE = { shown: 16, description: 400, columns: 1500, findings: 0, excerpt: 220 };
 /** Below this many distinct values, a mean would all but give the values away. */
 const FEWEST_TO_HIDE_AMONG = 3;
 
@@ -51,9 +53,9 @@ const quotedList = (lines: readonly string[], longest: number): string =>
   lines.length > 0 ? quoteAsData(lines.join("\n"), longest) : "";
 
 /** The values of prompts/competition.md: profiles and never rows. */
-export function briefing({ competition, settings, findings, excerpts, canRunPython }: Situation) {
+export function briefing({ competition, settings, findings, excerpts, canRunPython }: Situation, longest = AMPLE) {
   const { task, profile, rows, validation, description } = competition;
-  const shown = new Set(sortBy(profile.columns, ({ association }) => -association).slice(0, MOST_COLUMNS));
+  const shown = new Set(sortBy(profile.columns, ({ association }) => -association).slice(0, longest.shown));
   const hidden = profile.columns.length - shown.size;
   const columns = [
     ...profile.targets.slice(0, 10).map((target, index) => targetLine(competition, target, index, settings.private)),
@@ -61,17 +63,17 @@ export function briefing({ competition, settings, findings, excerpts, canRunPyth
     ...(hidden > 0 ? [`... and ${hidden} weaker columns`] : []),
   ];
   return {
-    description: description.trim() ? quoteAsData(description, LONGEST.description) : "It has no description.",
+    description: description.trim() ? quoteAsData(description, longest.description) : "It has no description.",
     taskType: taskType(task),
     metric: `${task.metric.name} (${task.metric.higherIsBetter ? "higher" : "lower"} is better)`,
     validation: validation.kind,
     trainRows: count(rows.train),
     testRows: count(rows.test),
-    columns: quotedList(columns, LONGEST.columns),
-    findings: quotedList(findings, LONGEST.findings),
+    columns: quotedList(columns, longest.columns),
+    findings: quotedList(findings, longest.findings),
     excerpts: quotedList(
-      excerpts.map(({ source, text }) => `[${source}] ${text}`),
-      LONGEST.excerpts,
+      excerpts.map(({ source, text }) => `[${source}] ${text.slice(0, longest.excerpt)}`),
+      4 * longest.excerpt,
     ),
     hints: (settings.hint ?? []).join(" "),
     canRunPython,

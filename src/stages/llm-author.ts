@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Problem } from "../execution/events.js";
 import { quoteAsData } from "../guards/input-scan.js";
+import { shareable } from "../guards/privacy.js";
 import type { Topic } from "../knowledge/library.js";
 import type { Message } from "../llm/client.js";
 import type { Reply } from "../llm/consultant.js";
@@ -12,8 +13,6 @@ import { type Author, type Brief, Rejection } from "./stage.js";
 
 const LONGEST_FEEDBACK = 1200;
 const LONGEST_ECHO = 12_000;
-/** Failures whose text a library wrote, and which may therefore quote a cell. */
-const UNSCRUBBED = ["error", "crash"];
 
 export async function situationOf(run: Run, topic?: Topic): Promise<Situation> {
   return {
@@ -42,11 +41,9 @@ export function pythonBlock(text: string, name: string): string | undefined {
   return (blocks.findLast(isLabelled) ?? (blocks.length === 1 ? blocks[0] : undefined))?.body;
 }
 
-export function feedbackText(problems: readonly Problem[], isPrivate: boolean): string {
-  const line = ({ subject, cause, message }: Problem) => {
-    const told = isPrivate && UNSCRUBBED.includes(cause) ? `It failed (${/^\w+/.exec(message)?.[0]}).` : message;
-    return `${subject}:\n${quoteAsData(told, LONGEST_FEEDBACK)}`;
-  };
+function feedbackText(problems: readonly Problem[], isPrivate: boolean): string {
+  const line = (problem: Problem) =>
+    `${problem.subject}:\n${quoteAsData(shareable(problem, isPrivate), LONGEST_FEEDBACK)}`;
   return problems.slice(0, 8).map(line).join("\n\n");
 }
 
@@ -72,7 +69,7 @@ export function llmAuthor<Plan>(exchange: Exchange<Plan>): Author<Plan> {
       if (!messages || !run.consultant) return undefined;
       if (feedback.length > 0) {
         const last = run.consultant.saved({ stage, attempt: attempt - 1 })?.text.slice(0, LONGEST_ECHO);
-        const repair = await renderPrompt("prompts/repair", { problems: feedbackText(feedback, run.settings.private) });
+        const repair = renderPrompt("prompts/repair", { problems: feedbackText(feedback, run.settings.private) });
         messages.push({ role: "assistant", content: last || "(nothing)" }, { role: "user", content: repair });
       }
       const reply = await run.consultant.ask({ stage, attempt, messages, isRepair: attempt > 1, deadline });

@@ -1,11 +1,14 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
 import { parse } from "csv-parse/sync";
 import { onTestFinished, vi } from "vitest";
 import { Ledger } from "../../src/execution/ledger.js";
+import { preparePython } from "../../src/execution/python-environment.js";
+import { exportRun } from "../../src/export/export-run.js";
 import { type RunResult, type SolveOptions, solve } from "../../src/index.js";
 import { cacheFolder, PACKAGE_ROOT } from "../../src/run/paths.js";
 import { scratchFolder } from "./folders.js";
@@ -13,7 +16,12 @@ import { scratchFolder } from "./folders.js";
 type Variables = Record<string, string>;
 
 /** With nothing to tune or search, a run on a small table ends long before its clock does. */
-export const BRIEF: Variables = { FOLDWISE_TRIALS: "0", FOLDWISE_FOLDS: "3", FOLDWISE_MODELS: "lightgbm,linear" };
+export const BRIEF: Variables = {
+  FOLDWISE_TRIALS: "0",
+  FOLDWISE_ITERATIONS: "0",
+  FOLDWISE_FOLDS: "3",
+  FOLDWISE_MODELS: "lightgbm,linear",
+};
 
 export function setVariables(variables: Variables): void {
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
@@ -62,3 +70,22 @@ export function startCli(args: string[], { cwd = scratchFolder(), env = {} as Va
 }
 
 export const cli = (...given: Parameters<typeof startCli>) => startCli(...given).ended;
+
+const RUN_NOTEBOOK =
+  'import json\nfor cell in json.load(open("solution.ipynb"))["cells"]:\n    if cell["cell_type"] == "code": exec("".join(cell["source"]))';
+
+/** Exports a run, and gives the submission of its script or its notebook, run where they cannot import the runtime's own copy. */
+export async function retrained(
+  run: string,
+  data: string,
+  form: "script" | "notebook",
+): Promise<Record<string, string>[]> {
+  const { out } = exportRun(run, scratchFolder());
+  const cwd = form === "script" ? out : scratchFolder({ "solution.ipynb": readFileSync(join(out, "solution.ipynb")) });
+  const python = await preparePython({ interpreter: process.env.FOLDWISE_PYTHON, extras: ["dev"] });
+  await promisify(execFile)(python, form === "script" ? ["solution.py", data] : ["-c", RUN_NOTEBOOK], {
+    cwd,
+    env: { DATA: data },
+  });
+  return parse(readFileSync(join(cwd, "submission.csv")), { columns: true });
+}

@@ -6,6 +6,7 @@ const JOBS = {
   features: "propose features",
   train: "add models",
   tune: "set search spaces",
+  improve: "improve this graph",
   report: "write the report",
 };
 type Job = keyof typeof JOBS;

@@ -1,42 +1,57 @@
 """Jobs that turn a solution into files."""
 
 import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import csv
 
 from foldwise_runtime.cache import pack, write_atomically, write_values
 from foldwise_runtime.dataset import ALL_ROWS
 from foldwise_runtime.harness import SHARED, Harness, part_of
 from foldwise_runtime.operators import Node
-from foldwise_runtime.solution import FORMAT_VERSION, Solution, combine
-from foldwise_runtime.tables import is_category, is_number, read_table
-
-
-def _final_state(harness: Harness, node: Node) -> Any:
-    """The state of an ensemble or of the last step, fitted on all out-of-fold predictions."""
-    members = harness.members(node)
-    labels = harness.data.labels.take(harness.data.validated)
-    return node.operator().fit(members[0] if node is harness.graph.last else members, labels, harness.data.task)
+from foldwise_runtime.solution import FORMAT_VERSION, Solution, decide, on_test
+from foldwise_runtime.tables import Array, is_category, is_number, read_table
 
 
 def submit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    """The values for the test rows or, where there are none, for the validated rows out of fold."""
-    last = harness.graph.last
-    if len(harness.data.test) == 0:
-        values = last.operator().apply(_final_state(harness, last), harness.members(last)[0], harness.data.task)
-        return write_values(job["file"], values)
-    values = combine(
-        harness.graph,
-        harness.data.task,
-        job["copies"],
-        lambda node: _final_state(harness, node),
-        lambda node, copy: harness.cache.get(node.key, copy["part"], "test"),
-    )
-    return write_values(job["file"], values)
+    return write_values(job["file"], decide(harness, job["copies"]))
+
+
+def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """Writes the members' and the blend's predictions, and the folds, as plain tables."""
+    data, (blend,) = harness.data, harness.graph.inputs(harness.graph.last)
+    nodes = harness.graph.inputs(blend) if blend.type.startswith("ensemble.") else []
+    names = pq.read_table(data.folder / "names.parquet")
+
+    def write(file: str, rows: Array, columns: dict[str, Array]) -> None:
+        table = pa.table({**dict(zip(names.column_names, names.take(rows).columns, strict=True)), **columns})
+        content = io.BytesIO()
+        csv.write_csv(table, content)
+        write_atomically(Path(job["folder"]) / file, content.getvalue())
+
+    def predictions(of: Callable[[Node], Array]) -> dict[str, Array]:
+        return {
+            f"{'solution' if node is blend else node.id}{suffix}": column.astype(np.float32)
+            for node in [*nodes, blend]
+            for suffix, column in zip(job["suffixes"], data.task.from_space(of(node)).T, strict=True)
+        }
+
+    roles = {f"fold_{fold}": np.full(data.train_rows, "", dtype="U5") for fold in data.folds}
+    first = np.full(data.train_rows, -1)
+    for fold, role in reversed(list(zip(data.folds, roles.values(), strict=True))):
+        train, valid = data.pair(fold)
+        role[train], role[valid], first[valid] = "train", "valid", int(fold)
+    write("folds.csv", np.arange(data.train_rows), {"fold": first, **roles})
+    write("oof.csv", data.validated, predictions(harness.out_of_fold))
+    if len(data.test):
+        write("test.csv", data.test, predictions(lambda node: on_test(harness, node, job["copies"])))
+    return {}
 
 
 def save(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -53,7 +68,7 @@ def save(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         for copy in job["copies"].get(node.id, []):
             keep(node, copy["fold"], copy["part"])
         if node.type.startswith(("ensemble.", "submit.")):
-            states[node.key, SHARED] = pack(_final_state(harness, node))
+            states[node.key, SHARED] = pack(harness.final_state(node))
     saved = {
         "formatVersion": FORMAT_VERSION,
         "task": harness.data.task_spec,

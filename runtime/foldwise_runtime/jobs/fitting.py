@@ -1,11 +1,14 @@
 """Jobs that build features and fit models."""
 
+import json
 import time
 from typing import Any
 
 import numpy as np
 
+from foldwise_runtime.cache import write_atomically
 from foldwise_runtime.dataset import ALL_ROWS
+from foldwise_runtime.groups import group_means
 from foldwise_runtime.harness import SHARED, Harness
 from foldwise_runtime.losses import smooth_loss
 from foldwise_runtime.tables import is_category, take
@@ -38,12 +41,15 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     cache.put_state(node.key, part, fitted.state)
     cache.put(node.key, part, "valid", on_valid)
     cache.put(node.key, part, "test", on_test)
-    return {
+    result = {
         "loss": smooth_loss(data.task, on_valid, valid.labels) if valid else None,
         "rounds": max(fitted.rounds, default=None),
         "importance": fitted.importance,
         "fitSeconds": time.perf_counter() - started,
     }
+    # Written last: a resumed run takes it as proof that the fit is whole.
+    write_atomically(cache.path(node.key, part, "json"), json.dumps(result).encode())
+    return result
 
 
 def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -74,6 +80,10 @@ def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     rows = data.validated[chosen]
     predictions = harness.out_of_fold(harness.graph.nodes[job["model"]])[chosen]
     residuals = data.task.responses(data.labels.values[rows]) - predictions
+    if (queries := data.labels.queries) is not None:
+        # What is the same for a whole query cannot reorder it.
+        codes = np.unique(queries[rows], return_inverse=True)[1]
+        residuals = residuals - group_means(codes, residuals[:, 0], codes.max() + 1)[codes, None]
     residuals = np.clip((residuals - residuals.mean(axis=0)) / (residuals.std(axis=0) + 1e-12), -3, 3)
     operator, table, context = node.operator(), take(harness.inputs(node, SHARED), rows), harness.context(node)
     gains = []

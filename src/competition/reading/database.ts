@@ -16,6 +16,8 @@ export type Cell = string | number | null;
 export class Database {
   /** Every statement that made or changed a table, so that an export can read the files the same way. */
   readonly statements: string[] = [];
+  /** Each file that was read, with the user's file that it is or was unpacked from. */
+  readonly inputs = new Map<string, string>();
   private constructor(
     private readonly instance: DuckDBInstance,
     private readonly connection: DuckDBConnection,

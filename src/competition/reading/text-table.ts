@@ -20,6 +20,7 @@ export interface TextTable {
 }
 
 export const MOST_COLUMNS = 20_000;
+const MOST_BYTES = 32 * 2 ** 30;
 const LONGEST_ROW_BYTES = 2 ** 21;
 
 export const cellOf = (table: TextTable, column: string): string => `c${table.header.indexOf(column)}`;
@@ -95,10 +96,18 @@ export async function rearranged(
 
 export async function readTextTable(db: Database, name: string, given: string): Promise<TextTable> {
   const file = basename(given);
-  if (!statSync(given, { throwIfNoEntry: false })?.isFile()) {
+  const found = statSync(given, { throwIfNoEntry: false });
+  if (found && found.size > MOST_BYTES) {
+    throw new FoldwiseError("TABLE_TOO_LARGE", {
+      problem: `${file} is larger than the limit of ${MOST_BYTES / 2 ** 30} GiB.`,
+      remedy: "Sample its rows, or drop columns, first.",
+    });
+  }
+  if (!found?.isFile()) {
     throw new FoldwiseError("FILE_NOT_FOUND", { problem: `${given} is not a file.`, remedy: "Check the path." });
   }
   const path = /\.zip$/i.test(given) ? await unzipTable(given, join(db.scratch, "unzipped", file)) : given;
+  db.inputs.set(path, given);
   const unreadable = (error: unknown): never => {
     throw explain(file, error);
   };

@@ -1,33 +1,51 @@
-import { sortBy } from "../../run/lists.js";
+import { at, combinations, sortBy } from "../../run/lists.js";
+import { node } from "../../solution/graph.js";
+import { ARITHMETIC } from "../../solution/operators/row-features.js";
 import type { FeatureLab, Idea } from "../feature-lab.js";
 import { stageEnd, type Workbench } from "../workbench.js";
-import { arithmeticNode, screenPairs } from "./arithmetic.js";
 import { historyIdeas } from "./history.js";
 import { recipeIdeas } from "./recipes.js";
-import { idea, type Material, standardIdeas } from "./standard.js";
+import { screen } from "./screening.js";
+import { idea, type Material, sourcesOf, standardIdeas } from "./standard.js";
 
 const SCREENED_COLUMNS = 12;
 const KEPT_PAIRS = 16;
 
-export async function materialOf({ competition, shape }: Workbench, lab: FeatureLab): Promise<Material> {
+async function materialOf({ competition, shape }: Workbench, lab: FeatureLab): Promise<Material> {
   const baseline = await lab.baseline;
   const importance = new Map(Object.entries(baseline.status === "scored" ? baseline.importance : {}));
   return { competition, shape, columns: sortBy(lab.base.columns, ({ name }) => -(importance.get(name) ?? 0)) };
 }
 
+/** Of all the pairs of leading numbers, those that best explain what the baseline gets wrong. */
+async function screenedArithmetic(bench: Workbench, lab: FeatureLab, { columns }: Material): Promise<Idea[]> {
+  const numbers = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2).slice(0, SCREENED_COLUMNS);
+  const pairs = combinations(numbers, 2).flatMap((pair) =>
+    ARITHMETIC.map((op) => ({ left: at(pair, 0).name, op, right: at(pair, 1).name })),
+  );
+  const arithmetic = (chosen: typeof pairs) =>
+    node("arithmetic", "features.arithmetic", sourcesOf(numbers), { pairs: chosen });
+  const gains =
+    pairs.length > 0 && lab.reference
+      ? await screen(bench, lab.base.nodes, arithmetic(pairs), "baseline", stageEnd(bench, "feature_engineering"))
+      : [];
+  const ranked = sortBy([...gains.entries()], ([, gain]) => -gain).map(([index]) => at(pairs, index));
+  const distinct = ranked.filter(
+    (pair) => ranked.find(({ left, right }) => left === pair.left && right === pair.right) === pair,
+  );
+  return distinct.length > 0
+    ? [
+        idea("arithmetic", "Ratios and differences expose what axis-parallel splits miss.", [
+          arithmetic(distinct.slice(0, KEPT_PAIRS)),
+        ]),
+      ]
+    : [];
+}
+
 /** The built-in author's ideas. They wait for the baseline, which says which columns matter. */
 export async function firstIdeas(bench: Workbench, lab: FeatureLab): Promise<Idea[]> {
   const material = await materialOf(bench, lab);
-  const numbers = material.columns
-    .filter(({ kind, distinct }) => kind === "number" && distinct > 2)
-    .slice(0, SCREENED_COLUMNS);
-  const deadline = stageEnd(bench, "feature_engineering");
-  const pairs = lab.reference ? await screenPairs(bench, lab.base, numbers, "baseline", deadline) : [];
-  const hypothesis = "Ratios and differences expose what axis-parallel splits miss.";
-  const arithmetic =
-    pairs.length > 0
-      ? [idea("arithmetic", hypothesis, [arithmeticNode("arithmetic", numbers, pairs.slice(0, KEPT_PAIRS))])]
-      : [];
+  const arithmetic = await screenedArithmetic(bench, lab, material);
   // A recipe that names its columns, or that the user chose, must not be what the clock cuts off.
   const recipes = await bench.recipes;
   const chosen = recipes.filter(

@@ -5,7 +5,8 @@ import type { RunRecord } from "../record.js";
 import { MOST_ROWS, type Section, section } from "./section.js";
 
 export function ideas({ ledger }: RunRecord): Section {
-  const judged = ledger.current("idea_judged");
+  // A resumed run may come back to an idea that it had no time for.
+  const judged = [...new Map(ledger.current("idea_judged").map((event) => [event.nodes.join(), event])).values()];
   const hasLlm = judged.some(({ author }) => author === "llm");
   return section(
     "Ideas",
@@ -77,4 +78,18 @@ export function solution({ ledger }: RunRecord): Section {
       ]),
     },
   );
+}
+
+/** The columns that the best LightGBM gained most from. */
+export function importances(record: RunRecord): { model: string; shares: [string, number][] } | undefined {
+  const best = leaderboard(record).find(({ importance }) => Object.keys(importance).length > 0);
+  return best && { model: best.id, shares: Object.entries(best.importance).slice(0, 15) };
+}
+
+export function importance(record: RunRecord): Section {
+  const found = importances(record);
+  return section(`Feature importance in ${found?.model}`, {
+    header: ["column", "share of the splits' gain"],
+    rows: (found?.shares ?? []).map(([name, share]) => [name, percent(share, 1)]),
+  });
 }

@@ -1,4 +1,5 @@
 import type { EventOf } from "../../execution/events.js";
+import type { Interval } from "../../trust/findings.js";
 import { count, figure } from "../format.js";
 import type { RunRecord } from "../record.js";
 import { fillSummary, summaryFigures } from "../summary.js";
@@ -17,6 +18,9 @@ export function kaggleText({
     return `Submitted to ${competition}, which has given no public score yet. Ask again with: foldwise submit RUN`;
   return `Kaggle's public score: ${figure(publicScore)}${place ? `, place ${count(place)} of ${count(teams ?? place)}` : ""}.`;
 }
+
+export const expectedText = (metric: string, { value, low, high }: Interval): string =>
+  `Expected ${metric} on test: ${figure(value)} (90% between ${figure(low)} and ${figure(high)}).`;
 
 export function headline({ ledger, competition }: RunRecord): string {
   const final = ledger.current("submission_written").at(-1);

@@ -19,7 +19,7 @@ const verdictSchema = z.object({
 export async function judgeExploration(output: string, { run, stage, attempt, deadline }: Brief): Promise<Problem[]> {
   const failed = (message: string) => [{ subject: "the exploration", cause: "judged", message }];
   if (output.trim() === "") return failed("It printed nothing.");
-  const messages = await conversation("eda/judge", {
+  const messages = conversation("eda/judge", {
     ...briefing(await situationOf(run)),
     output: quoteAsData(output, LONGEST_OUTPUT),
   });

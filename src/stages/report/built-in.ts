@@ -8,7 +8,6 @@ export const builtInReport = builtIn<string>(({ run }) => {
     "Models scored on the same folds of {{trainRows}} rows: {{models}}.",
     figures.baselineScore && "The first quick model reached {{baselineScore}}.",
     "The best single one, {{bestModel}}, reached {{bestModelScore}}, and the submitted solution {{score}}.",
-    "These figures also guided the choices, so expect a slightly worse one on new rows.",
   ]
     .filter(Boolean)
     .join(" ");

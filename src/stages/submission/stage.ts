@@ -4,16 +4,16 @@ import { JobFailure } from "../../execution/jobs.js";
 import { singleModel } from "../../modelling/blending.js";
 import type { Solution } from "../../modelling/publisher.js";
 import { withoutRefit } from "../../modelling/refit.js";
-import { leaderboard } from "../../modelling/workbench.js";
+import { contenders } from "../../modelling/workbench.js";
 import { FILES } from "../../run/artifacts.js";
 import { builtIn, defineStage } from "../stage.js";
-import { saveModel } from "../tune/finish.js";
+import { saveCompanions, saveModel } from "./keepsakes.js";
 
 /** The chosen ensemble; if that cannot be delivered, the best single models in turn. */
 const builtInSubmission = builtIn<Solution>(({ run, attempt }) => {
-  const { bench, chosen } = run.modeller;
-  if (attempt === 1) return chosen;
-  const model = leaderboard(bench)[attempt - 2];
+  const { bench } = run.modeller;
+  if (attempt === 1) return run.modeller.choose();
+  const model = contenders(bench)[attempt - 2];
   const ensemble = model && singleModel(bench, model);
   return ensemble && { ensemble, copies: withoutRefit(bench, ensemble) };
 });
@@ -25,7 +25,7 @@ export const submission = defineStage({
     // Saved together, so that model.joblib is always the model behind the submission.
     const [published, saved] = await Promise.allSettled([
       run.modeller.publisher.publish(solution),
-      saveModel(run, solution),
+      saveModel(run.modeller.bench, solution),
     ]);
     const failures = [published, saved].flatMap((each) => (each.status === "rejected" ? [each.reason] : []));
     for (const failure of failures) if (!(failure instanceof JobFailure)) throw failure;
@@ -36,6 +36,7 @@ export const submission = defineStage({
       ],
     };
   },
+  conclude: saveCompanions,
   async validate({ refusals }, { run }) {
     const { submission: format, task } = run.modeller.bench.competition;
     const onDisk = () =>

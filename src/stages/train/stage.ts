@@ -33,7 +33,15 @@ function recordProposal({ modeller: { bench }, ledger }: Run, { plan, outcome }:
     outcome?.status === "scored" && rival ? 1 - errorOf(bench, outcome) / (errorOf(bench, rival) || 1) : null;
   const failure = outcome?.status === "failed" && (REFUSALS.includes(outcome.cause) ? "refused" : "failed");
   const verdict = failure || (gain === null ? "not measured" : gain > 0 ? "kept" : "no gain");
-  ledger.record({ type: "idea_judged", ...plan.proposal, name: plan.name, author: "llm", verdict, gain });
+  ledger.record({
+    type: "idea_judged",
+    ...plan.proposal,
+    name: plan.name,
+    nodes: [plan.name],
+    author: "llm",
+    verdict,
+    gain,
+  });
 }
 
 export const train = defineStage({
@@ -48,6 +56,7 @@ export const train = defineStage({
       trainer.affordable().length < portfolio(run.modeller.bench).length
         ? Math.max(usual, 0.95 * publisher.fitsEnd)
         : usual;
+    await run.modeller.stated;
     const trainings = await trainer.trainAll(plans, end, () => publisher.fitsEnd);
     for (const training of trainings) recordProposal(run, training);
     return trainings.map(({ plan, outcome }) => ({

@@ -24,7 +24,7 @@ const replySchema = z.object({
 });
 
 function leaders({ modeller: { bench }, ledger }: Run) {
-  return bestOfEachFamily(leaderboard(bench)).flatMap((model) => {
+  return bestOfEachFamily(leaderboard(bench).filter(({ stage }) => stage !== "improve")).flatMap((model) => {
     const operator = CATALOGUE.get(`model.${model.family}`);
     const params = Object.entries(ledger.nodes().find(({ id }) => id === model.id)?.params ?? {}).filter(
       ([name]) => !CLOCK_PARAMS.includes(name),

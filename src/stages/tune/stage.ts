@@ -1,15 +1,21 @@
 import { groupBy } from "../../run/lists.js";
 import { defineStage } from "../stage.js";
 import { builtInTune } from "./built-in.js";
-import { chooseSolution } from "./finish.js";
+
 import { llmTune } from "./llm.js";
+
+const TUNING_SHARE = 0.35;
 
 export const tune = defineStage({
   name: "tune",
   authors: [builtInTune, llmTune],
   async run(studies, { run }) {
     const { tuner, publisher } = run.modeller;
-    const results = await tuner.tune(studies, run.settings.trials, () => publisher.fitsEnd);
+    // What is left is shared with the search that follows.
+    const began = run.clock.now();
+    const end = () =>
+      run.settings.iterations === 0 ? publisher.fitsEnd : began + TUNING_SHARE * (publisher.fitsEnd - began);
+    const results = await tuner.tune(studies, run.settings.trials - tuner.inherited, end, () => publisher.fitsEnd);
     return [...groupBy(results, ({ leader }) => leader)].map(([leader, trials]) => ({
       leader,
       trials: trials.length,
@@ -24,5 +30,4 @@ export const tune = defineStage({
     studies.flatMap(({ leader, failure }) =>
       failure ? [{ subject: leader, cause: failure.cause, message: failure.message }] : [],
     ),
-  conclude: chooseSolution,
 });

@@ -1,0 +1,85 @@
+"""Jobs that say how far the data and the score can be trusted."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from foldwise_runtime import decisions, losses
+from foldwise_runtime.harness import SHARED, Harness
+from foldwise_runtime.metrics import Scored, auc
+from foldwise_runtime.rows import Labels, Rows
+from foldwise_runtime.solution import blended
+from foldwise_runtime.tables import Array, take
+from foldwise_runtime.task import Target, Task
+from foldwise_runtime.trust import errors, expectation
+
+DRIFT_ROWS = 3000
+DRIFT_CELLS = 300_000
+APPRAISED_ROWS = 20_000
+
+
+def drift(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """Adversarial validation: how well the graph's model tells test rows from training rows."""
+    node, data, random = harness.graph.last, harness.data, np.random.default_rng(harness.data.seed)
+    table = harness.inputs(node, SHARED)
+    size = min(DRIFT_ROWS, max(300, DRIFT_CELLS // len(table) // 2))
+    sides = [random.permutation(side)[:size] for side in (np.arange(job["ownRows"]), data.test)]
+    rows = random.permutation(np.concatenate(sides))
+    everything = Rows(take(table, rows), Labels((rows >= data.train_rows).astype(float)[:, None]))
+    context = replace(harness.context(node), task=Task((Target("binary", 2),), "auc", loss="logloss"))
+    model, halves, scores, importance = node.operator(), np.array_split(np.arange(len(rows)), 2), [], dict[str, float]()
+    for seen, unseen in (halves, halves[::-1]):
+        fitted = model.fit(everything.take(seen), None, context)
+        held = everything.take(unseen)
+        scores.append(auc(Scored(held.labels.values[:, 0], model.apply(fitted.state, held.table, context)[:, 0])))
+        importance = {name: importance.get(name, 0) + share / 2 for name, share in fitted.importance.items()}
+    # The standard error of an AUC between two samples that are alike.
+    error = np.sqrt((len(rows) + 1) / (12 * len(sides[0]) * len(sides[1])))
+    return {"auc": float(np.nan_to_num(np.mean(scores), nan=0.5)), "error": float(error), "importance": importance}
+
+
+def appraise(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """The parts of the expected score, in the metric's units, and the tables of errors."""
+    data, task = harness.data, harness.data.task
+    rows = data.labels.take(data.validated).sample(APPRAISED_ROWS)
+    labels, predictions = data.labels.take(data.validated[rows]), harness.members(harness.graph.last)[0][rows]
+    rules = decisions.Decide().fit(predictions, labels, task)
+    score = expectation.scorer(task, rules, labels)
+    draws = expectation.resamples(labels.units(), np.random.default_rng(data.seed))
+    candidates = np.array([harness.cache.get(key, SHARED, "oof")[rows] for key in job["candidates"]])
+
+    averaging = 0.0
+    if len(data.folds) > 1 and len(data.test) and labels.times is None:
+        repeats = sum(len(data.pair(fold)[1]) for fold in data.folds) / len(data.validated)
+        by_fold = np.array([_fold_on_test(harness, fold)[:APPRAISED_ROWS] for fold in data.folds])
+        averaging = expectation.averaging_gain(task, score, predictions, by_fold, repeats, data.seed)
+
+    block, truth, is_class = task.split(predictions)[0], labels.values[:, 0], task.targets[0].is_class
+    shown = take({name: data.table[name] for name in job["columns"]}, data.validated[rows])
+    return {
+        "rows": len(rows),
+        "error": expectation.standard_error(score, predictions, draws),
+        "selection": expectation.selection_optimism(task, score, candidates, labels, draws),
+        "rule": expectation.rule_optimism(task, score, predictions, labels, data.seed)
+        if decisions.is_fitted(task)
+        else 0,
+        "averaging": float(np.nan_to_num(averaging)),
+        "errors": {
+            "confusion": errors.confusion(task, rules[0], block, truth),
+            "calibration": errors.calibration(block, truth) if is_class else None,
+            "residuals": None if is_class else errors.residuals(task, block, truth),
+            "segments": errors.worst_segments(shown, losses.row_losses(task, predictions, labels), labels),
+        },
+    }
+
+
+def _fold_on_test(harness: Harness, fold: str) -> Array:
+    (node,) = harness.graph.inputs(harness.graph.last)
+    return blended(
+        harness.graph,
+        node,
+        harness.data.task,
+        harness.final_state,
+        lambda model: harness.cache.get(model.key, fold, "test"),
+    )

@@ -1,0 +1,62 @@
+"""Jobs that measure one model against another, row by row. The graph's last node only gathers them."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise_runtime import losses
+from foldwise_runtime.harness import Harness
+from foldwise_runtime.rows import Labels
+from foldwise_runtime.tables import Array
+
+SHARES = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.75, 1])
+
+
+def _paired(before: Array, after: Array, labels: Labels) -> dict[str, float]:
+    """The fall in loss and its standard error, both as shares of the loss before."""
+    falls = np.bincount(labels.units(), before - after)
+    total = before.sum() or 1
+    return {"gain": float(falls.sum() / total), "sigma": float(falls.std() * np.sqrt(len(falls)) / total)}
+
+
+def compare(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """A candidate against its parent, the blend with it against the blend without, and it against no model at all."""
+    data, nodes = harness.data, harness.graph.nodes
+    labels = data.labels.take(data.validated)
+    candidate, parent, blend = (harness.out_of_fold(nodes[job[role]]) for role in ("candidate", "parent", "blend"))
+
+    def loss(predictions: Array) -> Array:
+        return losses.row_losses(data.task, predictions, labels)
+
+    mixed = np.array([loss(blend + share * (candidate - blend)) for share in SHARES])
+    with_candidate = np.empty(len(labels))
+    for donors, served in labels.random_splits(data.seed):
+        with_candidate[served] = mixed[mixed[:, donors].sum(axis=1).argmin(), served]
+    responses = data.task.responses(labels.values)
+    constant = np.median(responses, axis=0) if data.task.loss == "l1" else responses.mean(axis=0)
+    return {
+        "own": _paired(loss(parent), loss(candidate), labels),
+        "blend": _paired(mixed[0], with_candidate, labels),
+        "skill": _paired(loss(np.broadcast_to(constant, candidate.shape)), loss(candidate), labels),
+    }
+
+
+def retest(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """The same pair on several fresh splits: the gain on each, and the paired difference pooled over them."""
+    data = harness.data
+    totals, gains = np.zeros((2, data.train_rows)), []
+    for split in job["splits"]:
+        rows = np.concatenate([data.pair(fold)[1] for fold in split["folds"]])
+        found = []
+        for role in ("parent", "candidate"):
+            predictions = np.mean(
+                [np.vstack([harness.cache.get(key, fold, "valid") for fold in split["folds"]]) for key in split[role]],
+                axis=0,
+            )
+            found.append(
+                np.bincount(rows, losses.row_losses(data.task, predictions, data.labels.take(rows)), data.train_rows)
+            )
+        totals += found
+        gains.append(float(1 - found[1].sum() / (found[0].sum() or 1)))
+    rows = np.flatnonzero(totals.any(axis=0))
+    return {"gains": gains, "pooled": _paired(totals[0, rows], totals[1, rows], data.labels.take(rows))}

@@ -1,0 +1,144 @@
+"""What an exported solution needs besides the operators: reading the raw files, and writing the submission."""
+
+import base64
+import csv
+import gzip
+import json
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from foldwise_runtime.cache import NodeCache
+from foldwise_runtime.dataset import Dataset
+from foldwise_runtime.harness import Harness
+from foldwise_runtime.jobs.fitting import fit
+from foldwise_runtime.operators import Graph
+from foldwise_runtime.rows import Context
+from foldwise_runtime.solution import decide
+from foldwise_runtime.tables import Array
+
+Step = dict[str, Any]
+TRAINS, VALIDATES = 1, 2
+
+
+def step(
+    name: str,
+    operator: str,
+    inputs: list[str],
+    params: dict[str, Any],
+    gives: dict[str, str],
+    *,
+    reads_label: bool = False,
+) -> Step:
+    """One node of the solution's graph. `gives` names its columns and their kinds."""
+    columns = [{"name": column, "kind": kind} for column, kind in gives.items()]
+    return {
+        "id": name,
+        "type": operator,
+        "inputs": inputs,
+        "params": params,
+        "readsLabel": reads_label,
+        "columns": columns,
+    }
+
+
+def _located(folder: Path, name: str, scratch: Path) -> Path:
+    """A data file by its name, anywhere below `folder`; a zip file is unpacked."""
+    path = next((each for each in [folder / name, *sorted(folder.rglob(Path(name).name))] if each.is_file()), None)
+    if path is None:
+        raise SystemExit(f"{folder} has no {name}. Pass the folder that holds the competition's files.")
+    if path.suffix.lower() != ".zip":
+        return path
+    with zipfile.ZipFile(path) as archive:
+        return Path(archive.extract(max(archive.infolist(), key=lambda entry: entry.file_size), scratch / path.name))
+
+
+@dataclass(frozen=True)
+class Tables:
+    data: Dataset
+    setup: dict[str, Any]
+    # The submission's key columns, in its order.
+    keys: list[tuple[str, ...]]
+
+
+@contextmanager
+def read_tables(folder: Path, sql: str, setup: dict[str, Any]) -> Iterator[Tables]:
+    """Types and joins the raw files with `sql`, and restores the folds."""
+    with tempfile.TemporaryDirectory() as name, duckdb.connect() as db:
+        scratch, spec = Path(name), setup["dataset"]
+        db.execute("SET TimeZone = 'UTC'")
+        for variable, file in setup["files"].items():
+            db.execute(f"SET VARIABLE {variable} = ?", [str(_located(folder, file, scratch))])
+        db.execute(sql)
+        for table, select in setup["tables"].items():
+            db.sql(select).write_parquet(str(scratch / f"{table}.parquet"))
+        train_rows, test_rows = (len(db.sql(setup["tables"][table])) for table in ("train", "test"))
+        if (train_rows, test_rows) != (spec["trainRows"], spec["testRows"]):
+            raise SystemExit(f"The folds were made for other files than these, of {train_rows} and {test_rows} rows.")
+        roles = np.frombuffer(gzip.decompress(base64.b64decode(setup["folds"])), np.uint8).reshape(-1, train_rows)
+        for fold, role in enumerate(roles):
+            np.save(scratch / f"fold{fold}.train.npy", np.flatnonzero(role == TRAINS))
+            np.save(scratch / f"fold{fold}.valid.npy", np.flatnonzero(role == VALIDATES))
+        np.save(scratch / "validated.npy", (roles == VALIDATES).any(axis=0))
+        (scratch / "dataset.json").write_text(json.dumps(spec))
+        yield Tables(Dataset(scratch), setup, db.sql(setup["keys"]).fetchall())
+
+
+def train_and_predict(tables: Tables, steps: list[Step], copies: dict[str, Any], sandbox: dict[str, Any]) -> Array:
+    """Fits each model on every fold and on all rows, then blends them and fits the output to the metric."""
+    data, per_fold = tables.data, set[str]()
+    for number, each in enumerate(steps):
+        if each["readsLabel"] or per_fold.intersection(each["inputs"]):
+            per_fold.add(each["id"])
+        each.update(key=str(number), perFold=each["id"] in per_fold)
+    cache, context = NodeCache(data.folder / "cache"), Context(data.task, data.seed, sandbox=sandbox)
+    for end, model in enumerate(steps, 1):
+        if model["id"] not in copies:
+            continue
+        harness = Harness(data, cache, Graph(steps[:end]), context)
+        refits = [copy for copy in copies[model["id"]] if copy["part"] not in data.folds]
+        fits = [fit(harness, job) for job in [*({"fold": fold, "part": fold} for fold in data.folds), *refits]]
+        print(
+            f"{model['id']}: validation loss {np.mean([each['loss'] for each in fits[: len(data.folds)]]):.5f}",
+            flush=True,
+        )
+    return decide(Harness(data, cache, Graph(steps), context), copies)
+
+
+def _cells(field: dict[str, Any], target: dict[str, Any], values: Array, takes: str) -> list[Any]:
+    classes, first = target["classes"], values[:, 0]
+    if field["holds"] == "number":
+        return [f"{value:.10g}" for value in first]
+    if field["holds"] == "ranked labels":
+        return [" ".join(classes[int(code)] for code in row) for row in values]
+    codes = np.searchsorted([float(grade) for grade in classes], first) if target["kind"] == "ordinal" else first
+    if field["holds"] == "label":
+        return [classes[int(code)] for code in codes]
+    if takes != "probabilities" or field["code"] < 0:
+        return [int(code == field["code"]) for code in codes]
+    chances = np.column_stack([1 - first, first]) if target["kind"] == "binary" else values
+    return [f"{value:.10g}" for value in chances[:, field["code"]]]
+
+
+def write_submission(tables: Tables, values: Array, path: Path) -> None:
+    setup, data = tables.setup, tables.data
+    keys = tables.keys if len(data.test) else [tables.keys[row] for row in data.validated]
+    blocks = np.split(values[setup["order"] or slice(None)], len(setup["targets"]), axis=1)
+    key_columns = iter(zip(*keys, strict=True))
+    columns = [
+        next(key_columns)
+        if field["holds"] == "key"
+        else _cells(field, setup["targets"][field["target"]], blocks[field["target"]], setup["takes"])
+        for field in setup["fields"]
+    ]
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(
+            [[field["name"] for field in setup["fields"]], *zip(*columns, strict=True)]
+        )

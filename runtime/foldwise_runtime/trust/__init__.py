@@ -1,0 +1,1 @@
+"""Measures of how far a score can be believed."""

@@ -1,0 +1,67 @@
+import importlib.util
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from foldwise_runtime.cache import pack, unpack
+from foldwise_runtime.operators import Node
+from foldwise_runtime.rows import Context, Labels, Rows
+from foldwise_runtime.task import Target, Task
+
+BOOSTING = {
+    "rounds": 60,
+    "learningRate": 0.2,
+    "loss": "l2",
+    "rowShare": 1,
+    "columnShare": 1,
+    "l2": 1,
+    "categories": "native",
+}
+LIGHTGBM = {**BOOSTING, "leaves": 8, "minLeaf": 5, "maxBins": 63, "extraTrees": False}
+DEEP = {"rounds": 60, "factors": 4, "width": 8, "l2": 0.1}
+GENERAL = {
+    "linear": {"l2": 1, "numberWeight": 1},
+    "kernel": {"centres": 200, "bandwidth": 2, "passes": 1},
+    "mlp": {"rounds": 20, "width": 16, "depth": 1, "step": 0.01, "l2": 1},
+    "random_forest": {"rounds": 20, "minLeaf": 2, "columnShare": 1},
+    "extra_trees": {"rounds": 20, "minLeaf": 2, "columnShare": 1},
+    "lightgbm": LIGHTGBM,
+    "xgboost": {**BOOSTING, "depth": 3, "minChildWeight": 1},
+    "catboost": {**BOOSTING, "depth": 3, "randomStrength": 0, "combinations": 1},
+}
+RANKING = {
+    "lightgbm_rank": LIGHTGBM,
+    "fm": {"rounds": 30, "factors": 2, "outcome": 0},
+    "deepfm": DEEP,
+    "multitask": {**DEEP, "outcomes": [0], "outcomeWeight": 0.5},
+}
+TARGETS = {"regression": Target("regression"), "binary": Target("binary", 2), "multiclass": Target("multiclass", 4)}
+
+
+@pytest.mark.parametrize(
+    ("family", "kind"),
+    [*((f, k) for f in GENERAL for k in TARGETS), *((f, k) for f in RANKING for k in ("binary", "regression"))],
+)
+def test_learns_through_gaps_and_an_absent_class(family, kind):
+    if family in ("deepfm", "multitask") and not importlib.util.find_spec("torch"):
+        pytest.skip("PyTorch is installed only for those who use it")
+    random = np.random.default_rng(0)
+    size, colour = random.normal(size=500), random.choice(["red", "blue", None], 500)
+    signal = size + (colour == "red")
+    # Class 0 of the four never occurs.
+    labels = {"regression": signal, "binary": signal > 0.3, "multiclass": 1 + np.searchsorted([0, 1], signal)}[kind]
+    table = {"size": size, "gappy": np.where(size > 2, 1.0, np.nan), "colour": pd.Categorical(colour)}
+    rows = Rows(table, Labels(labels.astype(float)[:, None], queries=np.arange(500) % 25, outcomes=signal[:, None]))
+    context = Context(Task((TARGETS[kind],), "rmse"), kinds={"size": "number", "gappy": "number", "colour": "category"})
+    model = Node("model", f"model.{family}", (GENERAL | RANKING)[family], [], "", True, True, {}).operator()
+
+    train, test = rows.take(np.arange(400)), rows.take(np.arange(400, 500))
+    predictions = model.apply(unpack(pack(model.fit(train, None, context).state)), test.table, context)
+
+    assert predictions.shape == (100, TARGETS[kind].width)
+    if kind == "multiclass":
+        np.testing.assert_allclose(predictions.sum(axis=1), 1, atol=1e-5)
+        assert (predictions.argmax(axis=1) == labels[400:]).mean() > 0.8
+    else:
+        assert np.corrcoef(predictions[:, 0], labels[400:])[0, 1] > 0.7

@@ -1,0 +1,100 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import type { Duplex } from "node:stream";
+import { z } from "zod";
+import { FoldwiseError } from "../run/errors.js";
+import { type Executor, type Job, JobFailure } from "./jobs.js";
+import type { LocalPool } from "./local-pool.js";
+import { pythonVariables } from "./python-environment.js";
+import { replySchema, type WorkerOptions } from "./worker.js";
+
+const messageSchema = z.object({ slots: z.int(), number: z.int().optional(), reply: replySchema.optional() });
+
+const CONNECT_SECONDS = 60;
+const TIDY_SECONDS = 3;
+/** The others are brief, and read predictions that only this machine has all of. */
+const REMOTE_KINDS = ["fit", "probe"];
+
+/** Fits on an existing Ray cluster, through one Python process that holds the connection. */
+export class RayCluster implements Executor {
+  readonly sharesDisk = false;
+  slots = 1;
+  /** Rejects with the user's error when the cluster cannot be reached. */
+  readonly connected: Promise<void>;
+  private readonly driver: ChildProcess;
+  private readonly channel: Duplex;
+  private readonly waiting = new Map<number, (reply: z.infer<typeof replySchema>) => void>();
+  private count = 0;
+  private ending: JobFailure | undefined;
+
+  constructor(
+    address: string,
+    private readonly local: LocalPool,
+    { python, onOutput }: WorkerOptions,
+  ) {
+    const args = ["-P", "-m", "foldwise_runtime.ray_driver", String(process.pid), address];
+    this.driver = spawn(python, args, {
+      env: pythonVariables(),
+      stdio: ["ignore", "pipe", "pipe", "pipe"],
+      detached: true,
+    });
+    this.channel = this.driver.stdio[3] as Duplex;
+    this.channel.on("error", () => this.driver.kill("SIGKILL"));
+    let lastOutput = "it did not answer";
+    for (const stream of [this.driver.stdout, this.driver.stderr]) {
+      if (!stream) continue;
+      createInterface(stream).on("line", (line) => {
+        lastOutput = line.trim() || lastOutput;
+        onOutput(line);
+      });
+    }
+    this.connected = new Promise((resolve, reject) => {
+      const timer = setTimeout(() => this.driver.kill("SIGKILL"), CONNECT_SECONDS * 1000);
+      createInterface(this.channel).on("line", (line) => {
+        const { slots, number = -1, reply } = messageSchema.parse(JSON.parse(line));
+        this.slots = Math.max(1, slots);
+        clearTimeout(timer);
+        resolve();
+        if (reply) this.waiting.get(number)?.(reply);
+      });
+      this.driver.on("exit", () => {
+        clearTimeout(timer);
+        this.end(new JobFailure("crash", `The connection to Ray was lost: ${lastOutput}`));
+        reject(
+          new FoldwiseError("RAY_UNREACHABLE", {
+            problem: `The Ray cluster at ${address} cannot be used: ${lastOutput.slice(0, 300)}`,
+            remedy: "Check the address, and that the cluster runs the same Python and Ray: see docs/ray.md.",
+          }),
+        );
+      });
+    });
+  }
+
+  run(job: Job): Promise<unknown> {
+    if (!REMOTE_KINDS.includes(job.kind)) return this.local.run(job);
+    if (this.ending) return Promise.reject(this.ending);
+    const number = this.count++;
+    return new Promise((resolve, reject) => {
+      this.waiting.set(number, (reply) => {
+        this.waiting.delete(number);
+        if (reply.ok) resolve(reply.result);
+        else reject(new JobFailure(reply.cause, reply.message));
+      });
+      this.channel.write(`${JSON.stringify({ number, job })}\n`);
+    });
+  }
+
+  private end(failure: JobFailure): void {
+    this.ending ??= failure;
+    for (const settle of [...this.waiting.values()])
+      settle({ ok: false, cause: this.ending.cause, message: this.ending.message });
+  }
+
+  /** The driver takes the end of its input as the sign to clear the nodes' folders, and then exits. */
+  close(): void {
+    this.local.close();
+    this.end(new JobFailure("cancelled", "The run has ended."));
+    this.channel.end();
+    setTimeout(() => this.driver.kill("SIGKILL"), TIDY_SECONDS * 1000).unref();
+  }
+}

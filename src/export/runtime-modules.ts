@@ -1,0 +1,55 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { RUNTIME_FOLDER } from "../run/paths.js";
+
+const PACKAGE = "foldwise_runtime";
+/** The distribution that each import needs, where their names differ. */
+const DISTRIBUTIONS: Record<string, string[]> = {
+  sklearn: ["scikit-learn"],
+  xgboost: ["xgboost", "xgboost-cpu"],
+  lightgbm: ["lightgbm", "scikit-learn"],
+};
+
+const read = (path: string): string => readFileSync(join(RUNTIME_FOLDER, path), "utf8");
+
+/** The files of the runtime that some operators need, by path, found by following their imports. */
+export function runtimeModules(types: readonly string[]): Map<string, string> {
+  const modules = new Map<string, string>();
+  const add = (path: string): void => {
+    if (modules.has(path)) return;
+    modules.set(path, read(path));
+    add(posix.join(posix.dirname(path), "__init__.py"));
+    for (const [, module = "", names = ""] of read(path).matchAll(
+      /^from (foldwise_runtime[\w.]*) import ([\w, ]*)/gm,
+    )) {
+      for (const name of ["", ...names.split(", ")]) addModule(posix.join(module.replaceAll(".", "/"), name));
+    }
+  };
+  const addModule = (stem: string): void => {
+    const inside = (name: string) => existsSync(join(RUNTIME_FOLDER, name));
+    // The sandbox's files import one another by relative names, and it needs them all.
+    if (stem.endsWith("/sandbox"))
+      for (const name of readdirSync(join(RUNTIME_FOLDER, stem)).filter((each) => each.endsWith(".py")))
+        add(`${stem}/${name}`);
+    else if (/^[a-z_/]+$/.test(stem) && inside(`${stem}.py`)) add(`${stem}.py`);
+  };
+  const registry = new Map(
+    [...read(`${PACKAGE}/operators.py`).matchAll(/"([\w.]+)": "([\w.]+):/g)].map(([, type, module = ""]) => [
+      type,
+      module,
+    ]),
+  );
+  for (const module of ["standalone", ...types.flatMap((type) => registry.get(type) ?? [])])
+    addModule(`${PACKAGE}/${module.replaceAll(".", "/")}`);
+  return modules;
+}
+
+/** The pinned lines for the packages that some Python sources import. */
+export function requirementsOf(sources: readonly string[]): string {
+  const imported = sources.flatMap((source) =>
+    [...source.matchAll(/^\s*(?:from|import) (\w+)/gm)].map(([, name = ""]) => name),
+  );
+  const wanted = new Set(imported.flatMap((name) => DISTRIBUTIONS[name] ?? [name]));
+  const pins = ["core", "dev", "torch"].flatMap((name) => read(`requirements/${name}.txt`).split("\n"));
+  return `${[...new Set(pins.filter((line) => wanted.has(line.split("==")[0] ?? "")))].sort().join("\n")}\n`;
+}

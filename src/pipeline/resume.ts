@@ -1,0 +1,85 @@
+import { resolve } from "node:path";
+import { Ledger } from "../execution/ledger.js";
+import { duration } from "../reporting/format.js";
+import { openRun } from "../reporting/record.js";
+import type { RunResult } from "../reporting/results.js";
+import { writeReports } from "../reporting/write-reports.js";
+import { FILES, RunFolder } from "../run/artifacts.js";
+import { requireIdle } from "../run/claim.js";
+import { Clock } from "../run/clock.js";
+import { FoldwiseError } from "../run/errors.js";
+import { digestsOf, requestSchema, requireSameInputs } from "../run/request.js";
+import { parseSettings, type Settings } from "../run/settings.js";
+import { submitRun } from "./kaggle.js";
+import { type Observer, solveFolder } from "./solve.js";
+import { providerFor } from "./start.js";
+
+/** Enough to start up, blend and write the files, for a run that was stopped at its very end. */
+const LEAST_SECONDS = 15;
+
+export interface Resumption extends Observer {
+  run: string;
+  /** The flags given now. The rest of the settings are the run's own. */
+  options: { time?: unknown; hint?: unknown };
+  startedAt: number;
+  signal?: AbortSignal | undefined;
+}
+
+export async function resumeRun({ run, options, startedAt, ...observer }: Resumption): Promise<RunResult> {
+  const folder = new RunFolder(resolve(run));
+  const saved = folder.readJson(FILES.request, requestSchema);
+  requireIdle(folder);
+  const ledger = new Ledger(folder.path(FILES.events));
+  const before = parseSettings(saved.settings);
+  const { time: more, hint = [] } = parseSettings(options);
+  const settings: Settings = {
+    ...parseSettings({ ...saved.settings, ...options }),
+    time: before.time,
+    hint: [...(before.hint ?? []), ...hint],
+  };
+  const hasEnded = ledger.status() === "finished" || ledger.all("stage_finished").at(-1)?.stage === "report";
+  if (ledger.status() === "finished" && more === undefined) {
+    observer.onProgress?.("This run has finished. Pass --time to give it more.");
+    return writeReports(openRun(run));
+  }
+  requireSameInputs(saved.inputs, await digestsOf(Object.keys(saved.inputs)));
+  if (hasEnded && more === undefined && ledger.status() === "failed") {
+    throw new FoldwiseError("RUN_FAILED", {
+      problem: `${folder.root} ran to its end and failed.`,
+      remedy: "Its report says why. Pass --time to try again, or start a new run.",
+      exitCode: 1,
+    });
+  }
+
+  const spent = ledger.now();
+  const last = ledger.all("run_started").at(-1);
+  const isExtension = hasEnded && more !== undefined;
+  const total = isExtension
+    ? spent + more
+    : Math.max((last?.seconds ?? saved.seconds) + (more ?? 0), spent + LEAST_SECONDS);
+  const clock = new Clock(total, startedAt - 1000 * spent, isExtension ? spent : (last?.origin ?? 0));
+  const changed = Object.keys(options).filter((name) => name !== "time" && name !== "hint") as (keyof Settings)[];
+  const interventions = [
+    { kind: isExtension ? "extension" : "resume", detail: `Resumed with ${duration(total - spent)} to go.` } as const,
+    ...changed.map(
+      (name) =>
+        ({
+          kind: "settings",
+          detail: `${name} changed from ${before[name] ?? "its default"} to ${settings[name]}.`,
+        }) as const,
+    ),
+    ...hint.map((detail) => ({ kind: "note", detail }) as const),
+  ];
+  const result = await solveFolder({
+    ...observer,
+    folder: saved.folder,
+    settings,
+    clock,
+    provider: providerFor(settings),
+    kaggle: saved.kaggle,
+    warnings: [],
+    resumed: { folder, saved, interventions },
+  });
+  const shouldSubmit = saved.kaggle !== undefined && settings.submit && result.status === "finished";
+  return shouldSubmit ? submitRun(result.runDir, { ...observer, keepsFailure: true }) : result;
+}

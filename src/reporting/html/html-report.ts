@@ -1,0 +1,110 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join } from "node:path";
+import { FILES } from "../../run/artifacts.js";
+import { asset, fill } from "../../run/templates.js";
+import { isKept, type Step } from "../../search/step.js";
+import { savedSolution } from "../../solution/saved.js";
+import { duration, figure } from "../format.js";
+import { appraisalOf, type RunRecord } from "../record.js";
+import { knowledge, stages } from "../sections/account.js";
+import { data } from "../sections/data.js";
+import { ideas, models, solution } from "../sections/modelling.js";
+import { headline, summary, warnings } from "../sections/opening.js";
+import { gainText, interventions, searchSummary, stepsOf } from "../sections/search.js";
+import { type Section, section } from "../sections/section.js";
+import { drift, errors, expectation, nextSteps } from "../sections/trust.js";
+import { type Chart, errorChart, importanceChart, scoreChart } from "./charts.js";
+import { diagramOf } from "./diagram.js";
+
+const own = (name: string): string => asset(`reporting/html/${name}`);
+const OPEN_ROWS = 12;
+
+/** Chart.js goes into the page, which must work offline. */
+function chartLibrary(): string {
+  const folder = dirname(createRequire(import.meta.url).resolve("chart.js"));
+  return readFileSync(join(folder, "chart.umd.min.js"), "utf8").replace(/\/\/# sourceMappingURL.*/, "");
+}
+
+function branches(steps: readonly Step[], parent: string | null): object[] {
+  return steps
+    .filter((step) => step.parent === parent)
+    .map((step) => ({
+      ...step,
+      isKept: isKept(step),
+      gain: gainText(step.own),
+      facts: [
+        step.id,
+        step.author,
+        step.moveClass,
+        step.score !== null && `score ${figure(step.score)}`,
+        step.blend && `on the blend ${gainText(step.blend)}`,
+        step.seconds > 0 && duration(step.seconds),
+      ]
+        .filter(Boolean)
+        .join(" · "),
+      diff: step.diff.map((line) => ({
+        line,
+        kind: line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : "changed",
+      })),
+      children: branches(steps, step.id),
+    }));
+}
+
+function card(
+  { title, blocks }: Section,
+  extra: { chart?: Chart | undefined; diagram?: object | false; tree?: object[] } = {},
+) {
+  const shown = blocks.map((block) => ("rows" in block ? { ...block, isLong: block.rows.length > OPEN_ROWS } : block));
+  const chart = extra.chart && {
+    title: extra.chart.title,
+    json: JSON.stringify(extra.chart),
+    isTall: extra.chart.bars !== undefined,
+  };
+  return shown.length > 0 || chart || extra.tree?.length ? [{ title, blocks: shown, ...extra, chart }] : [];
+}
+
+/** One file with no outside request. With `refreshSeconds`, it reloads itself. */
+export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
+  const { competition, ledger, folder } = record;
+  const interval = appraisalOf(record)?.interval;
+  const final = ledger.current("submission_written").at(-1);
+  const diagram =
+    final !== undefined &&
+    existsSync(folder.path(FILES.solution)) &&
+    diagramOf(folder.readJson(FILES.solution, savedSolution).nodes, final.members);
+  const script = `${chartLibrary()}\n${own("page.js")}`;
+  const values = {
+    name: basename(competition.folder),
+    state: refreshSeconds
+      ? `running for ${duration(ledger.now())}`
+      : `${ledger.status() ?? "interrupted"} after ${duration(ledger.now())}`,
+    refreshSeconds,
+    metric: competition.task.metric.title,
+    expected: interval && { value: figure(interval.value), low: figure(interval.low), high: figure(interval.high) },
+    headline: headline(record),
+    warnings: card(warnings(record)),
+    cards: [
+      card(nextSteps(record)),
+      card(summary(record)),
+      card(data(record)),
+      card(drift(record)),
+      card(models(record)),
+      card(section("Score against time"), { chart: scoreChart(record) }),
+      card(solution(record), { diagram }),
+      card(section("Search tree", searchSummary(record)), { tree: branches(stepsOf(record), null) }),
+      card(ideas(record)),
+      card(section(importanceChart(record)?.title ?? ""), { chart: importanceChart(record) }),
+      card(errors(record), { chart: errorChart(record) }),
+      ...[expectation, knowledge, interventions, stages].map((make) => card(make(record))),
+    ].flat(),
+    style: own("page.css"),
+    script,
+    scriptHash: createHash("sha256").update(script).digest("base64"),
+  };
+  return fill(own("page.hbs"), values, {
+    isHtml: true,
+    partials: { card: own("card.hbs"), branch: own("branch.hbs") },
+  });
+}

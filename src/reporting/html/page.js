@@ -1,0 +1,56 @@
+// Runs in the report, after Chart.js. It draws each canvas's chart, in the colours of the page.
+
+/** @param {string} name */
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+/** @param {NonNullable<import("./charts.js").Chart["series"]>[number]} series */
+function dataset({ label, style, points }) {
+  const ink = colour(style === "dots" || style === "guide" ? "quiet" : "accent");
+  return {
+    label,
+    data: points,
+    borderColor: ink,
+    backgroundColor: ink,
+    showLine: style !== "dots",
+    stepped: style === "steps",
+    borderWidth: style === "guide" ? 1 : 2,
+    borderDash: style === "guide" ? [4, 4] : [],
+    pointRadius: style === "dots" ? 1.5 : style === "line" ? 3 : 0,
+  };
+}
+
+/** @param {HTMLCanvasElement} canvas */
+function draw(canvas) {
+  /** @type {import("./charts.js").Chart} */
+  const { x, y, bars, series = [] } = JSON.parse(canvas.dataset.chart ?? "");
+  /** @param {string} text */
+  const axis = (text) => ({ title: { display: text !== "", text }, grid: { color: colour("line") } });
+  Chart.getChart(canvas)?.destroy();
+  Chart.defaults.color = colour("quiet");
+  new Chart(canvas, {
+    type: bars ? "bar" : "scatter",
+    data: bars
+      ? {
+          labels: bars.map(({ label }) => label.slice(0, 28)),
+          datasets: [{ data: bars.map(({ value }) => value), backgroundColor: colour("accent") }],
+        }
+      : { datasets: series.map(dataset) },
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      indexAxis: bars ? "y" : "x",
+      scales: { x: axis(x), y: { ...axis(y), ticks: { autoSkip: !bars } } },
+      plugins: {
+        legend: { display: !bars, labels: { boxWidth: 12 } },
+        tooltip: { callbacks: { footer: ([item]) => item.raw.label } },
+      },
+    },
+  });
+}
+
+function drawAll() {
+  for (const canvas of document.querySelectorAll("canvas")) draw(canvas);
+}
+
+drawAll();
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);

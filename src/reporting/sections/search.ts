@@ -1,0 +1,41 @@
+import type { Difference, Step } from "../../search/step.js";
+import { duration, percent } from "../format.js";
+import { type RunRecord, searchTally } from "../record.js";
+import { MOST_ROWS, type Section, section } from "./section.js";
+
+export const stepsOf = ({ ledger }: RunRecord): Step[] => ledger.current("search_step").map(({ step }) => step);
+
+export const gainText = (difference: Difference | null): string =>
+  difference ? `${percent(difference.gain, 2)} ± ${percent(difference.sigma, 2)}` : "";
+
+export function searchSummary(record: RunRecord): string | false {
+  const { proposed, accepted } = searchTally(record);
+  return (
+    proposed > 0 &&
+    `Proposals tested: ${proposed}. Accepted: ${accepted}. A gain is the relative fall in the smooth loss, with its standard error.`
+  );
+}
+
+export function search(record: RunRecord): Section {
+  const moves = stepsOf(record).filter(({ action }) => action !== "start");
+  const shown = moves.filter(
+    (step, index) => step.verdict !== "rejected" || step.author === "llm" || index >= moves.length - MOST_ROWS,
+  );
+  return section("Search", searchSummary(record), {
+    header: ["from", "author", "hypothesis", "gain", "verdict", "tokens"],
+    rows: shown.map(({ parent, author, hypothesis, own, verdict, tokens }) => [
+      parent ?? "",
+      author,
+      hypothesis,
+      gainText(own),
+      verdict,
+      tokens || "",
+    ]),
+  });
+}
+
+export const interventions = ({ ledger }: RunRecord): Section =>
+  section("Interventions", {
+    header: ["at", "kind", "what"],
+    rows: ledger.all("intervention").map(({ at, kind, detail }) => [duration(at), kind, detail]),
+  });

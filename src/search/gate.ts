@@ -1,0 +1,121 @@
+import { PRIORITY } from "../execution/job-queue.js";
+import { JobFailure } from "../execution/jobs.js";
+import type { Workbench } from "../modelling/workbench.js";
+import { percent } from "../reporting/format.js";
+import { range } from "../run/lists.js";
+import { type Graph, isModel, node, upstream } from "../solution/graph.js";
+import { endOf } from "../solution/patches.js";
+import type { SearchSettings } from "./settings.js";
+import type { Difference } from "./step.js";
+
+export interface Comparison {
+  own: Difference;
+  blend: Difference;
+  /** Against always predicting the mean. */
+  skill: Difference;
+}
+
+export interface Ruling {
+  isAccepted: boolean;
+  reason: string;
+}
+
+const sigmasOf = ({ gain, sigma }: Difference): number => (gain === 0 ? 0 : gain / sigma);
+const told = (difference: Difference): string => `${percent(difference.gain, 2)} (${sigmasOf(difference).toFixed(1)}σ)`;
+const accept = (reason: string): Ruling => ({ isAccepted: true, reason });
+const reject = (reason: string): Ruling => ({ isAccepted: false, reason });
+
+/** Undefined when the gain is worth a retest. */
+export function firstRuling(
+  { own, blend, skill }: Comparison,
+  { sigmas, retestSigmas }: SearchSettings,
+): Ruling | undefined {
+  // Where there is nothing to learn, a model "gains" just by learning less.
+  if (!(sigmasOf(skill) >= sigmas)) return reject("It is not clearly better than predicting the mean.");
+  if (sigmasOf(own) >= sigmas) return accept(`Its loss is lower than its parent's by ${told(own)}.`);
+  if (sigmasOf(blend) >= sigmas) return accept(`It lowers the blend's loss by ${told(blend)}.`);
+  return sigmasOf(own) >= retestSigmas
+    ? undefined
+    : reject(`Its gain is ${told(own)} on its parent and ${told(blend)} on the blend.`);
+}
+
+/** Two splits of three improve by chance about half the time, so the pooled difference must hold as well. */
+export function secondRuling(
+  { gains, pooled }: { gains: number[]; pooled: Difference },
+  { confirmSigmas }: SearchSettings,
+): Ruling {
+  const wins = gains.filter((gain) => gain > 0).length;
+  const reason = `On fresh folds it won ${wins} of ${gains.length} times, and gained ${told(pooled)} pooled.`;
+  return 2 * wins > gains.length && sigmasOf(pooled) >= confirmSigmas ? accept(reason) : reject(reason);
+}
+
+export function compare(
+  { scheduler, clock }: Workbench,
+  candidate: Graph,
+  parent: Graph,
+  blend: Graph,
+): Promise<Comparison> {
+  const roles = { candidate: endOf(candidate).id, parent: endOf(parent).id, blend: endOf(blend).id };
+  const all = upstream(
+    [...candidate, ...parent, ...blend, node("compared", "ensemble.blend", Object.values(roles))],
+    "compared",
+  );
+  return scheduler.job("compare", scheduler.check(all, "predictions"), roles, {
+    priority: PRIORITY.urgent,
+    deadline: clock.end,
+  });
+}
+
+/** Fits both graphs again, with new seeds on fresh folds. The parent's fits serve all its children. */
+export async function retest(
+  { scheduler, dataset, settings }: Workbench,
+  candidate: Graph,
+  parent: Graph,
+  deadline: number,
+): Promise<Ruling> {
+  const withdrawal = new AbortController();
+  const terms = { priority: PRIORITY.stage, deadline, signal: withdrawal.signal };
+  const fitAll = (graph: Graph, seed: number, folds: readonly string[]) =>
+    Promise.all(
+      graph.filter(isModel).map(async (model) => {
+        const reseeded = { ...model, params: { ...model.params, seed: Number(model.params.seed ?? 0) + 1009 * seed } };
+        const nodes = scheduler.check(upstream([...graph, reseeded], model.id), "predictions");
+        await Promise.all(
+          folds.map((fold) =>
+            scheduler.fit(
+              nodes,
+              { fold, part: fold },
+              { ...terms, signal: graph === parent ? undefined : terms.signal },
+            ),
+          ),
+        );
+        return nodes.at(-1)?.key ?? "";
+      }),
+    );
+  try {
+    const splits = await Promise.all(
+      range(settings.search.retestSeeds).map(async (index) => {
+        const folds = dataset.freshFolds(index + 1);
+        const [ours, theirs] = await Promise.all([
+          fitAll(candidate, index + 1, folds),
+          fitAll(parent, index + 1, folds),
+        ]);
+        return { folds, candidate: ours, parent: theirs };
+      }),
+    );
+    return secondRuling(
+      await scheduler.job(
+        "retest",
+        scheduler.check(candidate, "predictions"),
+        { splits },
+        { priority: PRIORITY.urgent, deadline: deadline + 1 },
+      ),
+      settings.search,
+    );
+  } catch (error) {
+    if (!(error instanceof JobFailure)) throw error;
+    return reject("Its gain was too small to accept at once, and the retest did not finish.");
+  } finally {
+    withdrawal.abort();
+  }
+}

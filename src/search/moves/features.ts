@@ -1,0 +1,164 @@
+import { isKey } from "../../competition/detection/validation.js";
+import { screen } from "../../modelling/ideas/screening.js";
+import type { Modeller } from "../../modelling/modeller.js";
+import { at, combinations, listed, sortBy, unique } from "../../run/lists.js";
+import { DATA, type GraphNode, node } from "../../solution/graph.js";
+import { crossName } from "../../solution/operators/fitted-features.js";
+import { ARITHMETIC } from "../../solution/operators/row-features.js";
+import { modelOf, type Patch } from "../../solution/patches.js";
+import type { Move, Position } from "../search.js";
+
+interface Available {
+  name: string;
+  kind: string;
+  from: string;
+  distinct: number;
+}
+
+const MOST_NUMBERS = 32;
+const MOST_KEYS = 12;
+/** An F statistic that the best of a few thousand useless columns seldom reaches. */
+const TELLING = 3.5;
+
+const add = (...nodes: GraphNode[]): Patch[] => nodes.map((added) => ({ op: "add_node", node: added }));
+const sourcesOf = (columns: readonly Available[]): string[] => unique(columns.map(({ from }) => from));
+
+/** The label-free columns of a graph, those of the target node and those that its model leans on first. */
+function available({ bench, lab }: Modeller, { graph, parent, target }: Position): Available[] {
+  const importance = {
+    ...lab.reference?.importance,
+    ...bench.ledger.scoredModels().find(({ id }) => id === parent.id)?.importance,
+  };
+  const counted = new Map(lab.base.columns.map(({ name, distinct }) => [name, distinct]));
+  const { inputs } = modelOf(graph);
+  const columns = bench.scheduler
+    .check(graph, "predictions")
+    .filter(({ id, perFold, type }) => inputs.includes(id) && !perFold && type !== "features.svd")
+    .flatMap(({ id, type, columns: made }) =>
+      made.map(({ name, kind }) => ({
+        name,
+        kind,
+        owner: id,
+        from: type === "features.columns" ? DATA.id : id,
+        distinct: counted.get(name) ?? Infinity,
+      })),
+    );
+  const once = columns.filter((column, index) => columns.findIndex(({ name }) => name === column.name) === index);
+  return sortBy(once, ({ name, owner }) => -(importance[name] ?? 0) - (owner === target ? 0.01 : 0));
+}
+
+/** The items whose columns explain the most of what the parent gets wrong. */
+async function telling<Item>(
+  modeller: Modeller,
+  position: Position,
+  items: readonly Item[],
+  make: (items: readonly Item[]) => GraphNode,
+  most: number,
+): Promise<Item[]> {
+  if (items.length === 0) return [];
+  const gains = await screen(modeller.bench, position.graph, make(items), position.parent.id, position.deadline);
+  const best = Math.max(TELLING, ...gains.map((gain) => gain / 3));
+  return sortBy(
+    [...items.entries()].filter(([index]) => (gains[index] ?? 0) >= best),
+    ([index]) => -at(gains, index),
+  )
+    .slice(0, most)
+    .map(([, item]) => item);
+}
+
+/** New features, each screened against the parent's residuals before any fit is spent on it. */
+export async function* featureMoves(modeller: Modeller, position: Position): AsyncGenerator<Move> {
+  const { shape, ledger } = modeller.bench;
+  const columns = available(modeller, position);
+  const numbers = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2).slice(0, MOST_NUMBERS);
+  const keys = columns
+    .filter(({ kind, distinct }) => kind === "category" || (kind === "number" && distinct * 3 <= shape.rows))
+    .slice(0, MOST_KEYS);
+  const present = new Set(position.graph.map(({ id }) => id));
+  const fresh = (name: string) => (present.has(name) ? `${name}_${present.size + 100}` : name);
+
+  const pairs = combinations(numbers, 2).flatMap((pair) =>
+    ARITHMETIC.map((op) => ({ left: at(pair, 0).name, op, right: at(pair, 1).name })),
+  );
+  const arithmetic = (chosen: readonly (typeof pairs)[number][]) =>
+    node(fresh("interactions"), "features.arithmetic", sourcesOf(numbers), { pairs: chosen });
+  const goodPairs = await telling(modeller, position, pairs, arithmetic, 6);
+  if (goodPairs.length > 0) {
+    yield {
+      hypothesis: `The errors follow ${listed(
+        goodPairs.map(({ left, op, right }) => `${left} ${op} ${right}`),
+        3,
+      )}.`,
+      patches: add(arithmetic(goodPairs)),
+    };
+  }
+
+  const crosses = [1, 2, 3]
+    .flatMap((size) => combinations(keys.slice(0, size === 3 ? 8 : MOST_KEYS), size))
+    .map((key) => key.map(({ name }) => name));
+  const cross = (chosen: readonly string[][]) =>
+    node(fresh("combinations"), "features.cross", sourcesOf(keys), { keys: chosen });
+  const goodCrosses = await telling(modeller, position, crosses, cross, 4);
+  if (goodCrosses.length > 0) {
+    const crossed = cross(goodCrosses);
+    const encoded = node(fresh("combination_means"), "features.target_encode", [crossed.id], {
+      columns: goodCrosses.map(crossName),
+    });
+    yield {
+      hypothesis: `The errors differ by ${listed(goodCrosses.map(crossName), 3)}.`,
+      patches: add(crossed, encoded),
+    };
+  }
+
+  const aggregates = keys.flatMap((key) =>
+    numbers
+      .slice(0, MOST_KEYS)
+      .filter((value) => value !== key)
+      .flatMap((value) => ["mean", "offset", "std"].map((stat) => ({ value: value.name, by: key.name, stat }))),
+  );
+  const grouped = (chosen: readonly (typeof aggregates)[number][]) =>
+    node(fresh("group_context"), "features.group_stats", sourcesOf([...keys, ...numbers]), { aggregates: chosen });
+  const goodAggregates = await telling(modeller, position, aggregates, grouped, 6);
+  if (goodAggregates.length > 0) {
+    yield {
+      hypothesis: `The errors follow ${listed(
+        goodAggregates.map(({ stat, value, by }) => `${stat}(${value} by ${by})`),
+        3,
+      )}.`,
+      patches: add(grouped(goodAggregates)),
+    };
+  }
+
+  const ids = modeller.bench.competition.profile.columns.filter(
+    (column) => isKey(column) && column.distinct > 50 && column.distinct * 3 <= shape.rows,
+  );
+  const entities = keys.filter((key) => ids.some(({ name }) => name === key.name)).slice(0, 3);
+  const tastes = combinations(entities, 2).map((pair, index) =>
+    node(fresh(`tastes${index + 1}`), "features.co_occurrence", [DATA.id], {
+      left: at(pair, 0).name,
+      right: at(pair, 1).name,
+      components: 6,
+    }),
+  );
+  if (tastes.length > 0)
+    yield {
+      hypothesis: `Which values of ${listed(entities.map(({ name }) => name))} appear together says what each is like.`,
+      patches: add(...tastes),
+    };
+
+  // An idea that a quick LightGBM had no use for, or no time for, may still suit this model.
+  const gains = new Map(
+    ledger
+      .current("idea_judged")
+      .map(({ name, gain, verdict }) => [name, verdict === "not measured" ? 0 : (gain ?? -1)]),
+  );
+  const unused = (await modeller.firstIdeas).filter(
+    ({ name, nodes }) => (gains.get(name) ?? 0) > -0.002 && !nodes.some(({ id }) => present.has(id)),
+  );
+  for (const idea of sortBy(unused, ({ name }) => -(gains.get(name) ?? 0))) {
+    const needed = modeller.lab.base.nodes.filter(
+      ({ id }) => !present.has(id) && idea.nodes.some(({ inputs }) => inputs.includes(id)),
+    );
+    yield { hypothesis: idea.hypothesis, patches: add(...needed, ...idea.nodes) };
+  }
+}

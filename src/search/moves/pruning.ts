@@ -1,0 +1,43 @@
+import type { Modeller } from "../../modelling/modeller.js";
+import { percent } from "../../reporting/format.js";
+import { sortBy } from "../../run/lists.js";
+import type { Move, Position } from "../search.js";
+
+const NEGLIGIBLE = 0.001;
+const FEWEST_COLUMNS = 12;
+
+/** Takes out what the ablation, or the model's own importances, show to be idle or harmful. */
+export async function* pruningMoves(
+  { bench, lab }: Modeller,
+  { graph, parent, evidence }: Position,
+): AsyncGenerator<Move> {
+  const idle = sortBy(
+    evidence.filter(({ share }) => share < NEGLIGIBLE),
+    ({ share }) => share,
+  );
+  if (idle.length > 1)
+    yield {
+      hypothesis: "The nodes that contribute nothing only add noise.",
+      patches: idle.map(({ node }) => ({ op: "remove_node", id: node })),
+    };
+  for (const { node, share } of idle.filter((each) => each.share < 0)) {
+    yield {
+      hypothesis: `${node} does harm: the quick model's loss is ${percent(-share, 2)} lower without it.`,
+      patches: [{ op: "remove_node", id: node }],
+    };
+  }
+
+  const own = bench.ledger.scoredModels().find(({ id }) => id === parent.id)?.importance ?? {};
+  const importance = Object.keys(own).length > 0 ? own : (lab.reference?.importance ?? {});
+  for (const { id, type, params } of graph) {
+    const columns = type === "features.columns" ? (params.columns as string[]) : [];
+    if (columns.length < FEWEST_COLUMNS) continue;
+    const strongest = new Set(
+      sortBy(columns, (name) => -(importance[name] ?? 0)).slice(0, Math.ceil(0.65 * columns.length)),
+    );
+    yield {
+      hypothesis: "The weakest third of the columns only adds noise.",
+      patches: [{ op: "replace_params", id, params: { columns: columns.filter((name) => strongest.has(name)) } }],
+    };
+  }
+}

@@ -1,0 +1,26 @@
+import { z } from "zod";
+import { whole } from "../run/setting-types.js";
+
+const amount = (usual: number) => z.number().min(0).default(usual);
+
+/** The constants of the search, under `search:` in config.yaml. docs/search.md says what each does. */
+export const searchSettingsSchema = z
+  .strictObject({
+    starts: whole(1, 10).default(3),
+    children: whole(1, 20).default(3),
+    exploration: amount(Math.SQRT2),
+    lastExploration: amount(0.5),
+    variants: whole(1, 50).default(4),
+    patience: whole(1, 1000).default(6),
+    epsilon: amount(0.0005),
+    sigmas: amount(2),
+    retestSigmas: amount(1),
+    retestSeeds: whole(1, 10).default(3),
+    confirmSigmas: amount(1.645),
+    repairs: whole(0, 10).default(3),
+    bagSeeds: whole(2, 10).default(3),
+    toolCalls: whole(0, 20).default(2),
+    memoryTokens: whole(100, 100_000).default(600),
+  })
+  .prefault({});
+export type SearchSettings = z.output<typeof searchSettingsSchema>;

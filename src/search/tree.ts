@@ -1,0 +1,87 @@
+import { sortBy, sum } from "../run/lists.js";
+import type { SearchSettings } from "./settings.js";
+import { isKept, MOVE_CLASSES, type MoveClass, type Step, wasTested } from "./step.js";
+
+/** Below zero for what broke, and a further point for a gain that the blend feels. */
+function rewardOf({ verdict, blend }: Step): number {
+  if (verdict === "reverted") return -1;
+  if (verdict !== "accepted" && verdict !== "bagged") return 0;
+  return blend && blend.gain > 0 ? 2 : 1;
+}
+
+/** The search tree, read off its steps, so that a resumed run has it back for free. */
+export class Tree {
+  constructor(
+    readonly steps: readonly Step[],
+    /** The parent of each candidate in flight. It counts as a visit, which spreads parallel work over branches. */
+    private readonly inFlight: readonly string[] = [],
+  ) {}
+
+  childrenOf(id: string | null): Step[] {
+    return this.steps.filter(({ parent }) => parent === id);
+  }
+
+  /** From the root down to a step. */
+  pathTo(step: Step): Step[] {
+    const parent = this.steps.find(({ id }) => id === step.parent);
+    return [...(parent ? this.pathTo(parent) : []), step];
+  }
+
+  /** Every reward at or below a step, which is what backing up amounts to. */
+  private rewards(step: Step): number[] {
+    const pending = this.inFlight.filter((id) => id === step.id).map(() => 0);
+    return [rewardOf(step), ...pending, ...this.childrenOf(step.id).flatMap((child) => this.rewards(child))];
+  }
+
+  /**
+   * UCT from the root down. A node is expanded until it has its share of children, unless a kept child has not yet
+   * been visited. `isOpen` rules out nodes that are too slow for the time left, or that have no move left.
+   */
+  select(isOpen: (step: Step) => boolean, exploration: number, width: number, from?: Step): Step | undefined {
+    const children = this.childrenOf(from?.id ?? null);
+    const visits = from ? this.rewards(from).length : this.steps.length;
+    const bound = (step: Step) => {
+      const rewards = this.rewards(step);
+      return rewards.length === 1
+        ? Infinity
+        : sum(rewards) / rewards.length + exploration * Math.sqrt(Math.log(visits) / rewards.length);
+    };
+    const ranked = children.filter(isKept).toSorted((a, b) => (bound(a) === bound(b) ? 0 : bound(b) - bound(a)));
+    const self = from && isOpen(from) ? from : undefined;
+    if (self && children.length < width && !ranked.some((child) => bound(child) === Infinity && isOpen(child)))
+      return self;
+    for (const child of ranked) {
+      const found = this.select(isOpen, exploration, width, child);
+      if (found) return found;
+    }
+    return self;
+  }
+
+  /** The classes of move, the one furthest below its budget first. A class's budget follows how often it has paid. */
+  classesByNeed(): MoveClass[] {
+    const need = (moveClass: MoveClass) => {
+      const tried = this.steps.filter((step) => step.moveClass === moveClass);
+      const rate = (1 + tried.filter(({ verdict }) => verdict === "accepted").length) / (3 + tried.length);
+      return (tried.length + 1) / rate;
+    };
+    return sortBy(MOVE_CLASSES, need);
+  }
+
+  /** Whether the last `patience` targets have all had their variants, and none gained more than epsilon. */
+  hasConverged({ patience, variants, epsilon }: SearchSettings, since: number): boolean {
+    const aimed = this.steps.slice(since).filter((step) => step.author === "built-in" && step.action !== "start");
+    const lastGain = aimed.findLastIndex(
+      ({ verdict, own, blend }) => verdict === "accepted" && Math.max(own?.gain ?? 0, blend?.gain ?? 0) > epsilon,
+    );
+    return aimed.length - 1 - lastGain >= patience * variants;
+  }
+
+  /** Children of a step that looked better, though not surely enough, the best first. */
+  nearMisses(parent: Step): Step[] {
+    const misses = this.childrenOf(parent.id).filter(
+      (step) =>
+        wasTested(step) && !isKept(step) && step.action !== "draft" && step.own && step.own.gain > step.own.sigma / 2,
+    );
+    return sortBy(misses, (step) => -(step.own?.gain ?? 0));
+  }
+}

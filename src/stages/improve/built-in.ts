@@ -1,0 +1,75 @@
+import type { Modeller } from "../../modelling/modeller.js";
+import { featureMoves } from "../../search/moves/features.js";
+import { bagMoves, swapMoves } from "../../search/moves/models.js";
+import { parameterMoves } from "../../search/moves/parameters.js";
+import { pruningMoves } from "../../search/moves/pruning.js";
+import type { Explorer, Move, Position } from "../../search/search.js";
+import type { MoveClass } from "../../search/step.js";
+import { modelOf } from "../../solution/patches.js";
+
+const MOVES: Record<MoveClass, (modeller: Modeller, position: Position) => AsyncGenerator<Move>> = {
+  features: featureMoves,
+  pruning: pruningMoves,
+  parameters: parameterMoves,
+  "model swap": swapMoves,
+  ensembling: bagMoves,
+};
+const MOST_COMBINED = 3;
+
+/** Gains that are each too small to show may show together. */
+function combination({ tree, parent }: Position): Move | undefined {
+  const misses = tree
+    .nearMisses(parent)
+    .filter(({ hypothesis }) => !hypothesis.startsWith("Together"))
+    .slice(0, MOST_COMBINED);
+  if (misses.length < 2) return undefined;
+  return {
+    hypothesis: `Together these may clear the bar: ${misses.map(({ hypothesis }) => hypothesis).join(" ")}`,
+    patches: misses.flatMap(({ patches }) => patches),
+  };
+}
+
+export function builtInExplorer(modeller: Modeller): Explorer {
+  // Kept between iterations, since screening a node's residuals is not free.
+  const begun = new Map<string, AsyncGenerator<Move>>();
+  const claimed = new Set<string>();
+  const claim = (position: Position, move: Move | undefined): move is Move => {
+    const name = JSON.stringify([position.parent.id, move?.patches]);
+    const isRefuted = position.tree
+      .pathTo(position.parent)
+      .some((step) =>
+        position.tree
+          .childrenOf(step.id)
+          .some((child) => child.verdict === "rejected" && child.hypothesis === move?.hypothesis),
+      );
+    if (!move || isRefuted || claimed.has(name) || !position.isNew(move.patches)) return false;
+    claimed.add(name);
+    return true;
+  };
+  return {
+    author: "built-in",
+    async propose(position) {
+      const together = combination(position);
+      if (claim(position, together)) return together;
+      for (const moveClass of position.classes) {
+        const name = JSON.stringify([position.parent.id, moveClass, moveClass === "parameters" && position.target]);
+        const moves = begun.get(name) ?? MOVES[moveClass](modeller, position);
+        begun.set(name, moves);
+        for (let next = await moves.next(); !next.done; next = await moves.next())
+          if (claim(position, next.value)) return next.value;
+      }
+      return undefined;
+    },
+    async repair({ graph }, broken, { cause }, attempt) {
+      if (cause !== "memory") return undefined;
+      const maxRows = Math.ceil(modeller.bench.shape.rows / 2 ** attempt);
+      return {
+        ...broken,
+        patches: [
+          { op: "replace_params", id: modelOf(graph).id, params: { maxRows } },
+          ...broken.patches.slice(attempt > 1 ? 1 : 0),
+        ],
+      };
+    },
+  };
+}

@@ -1,0 +1,54 @@
+import { PRIORITY } from "../execution/job-queue.js";
+import { JobFailure } from "../execution/jobs.js";
+import { modelOn, setOf } from "../modelling/feature-sets.js";
+import type { Workbench } from "../modelling/workbench.js";
+import { listed, sortBy } from "../run/lists.js";
+import { DATA, node } from "../solution/graph.js";
+
+const FEWEST_TEST_ROWS = 20;
+/** An AUC that is surely above this marks a drift worth a warning. */
+const NOTABLE = 0.55;
+const CLASSIFIER = { rounds: 40, learningRate: 0.15, leaves: 12, minLeaf: 10, maxBins: 63, columnShare: 0.7 };
+
+/** Adversarial validation: has a model tell test rows from training rows, and says which columns let it. */
+export async function measureDrift({ competition, scheduler, ledger, clock }: Workbench): Promise<void> {
+  const { profile, rows, validation, task } = competition;
+  // That test is later, or of other groups, is known already and built into the folds.
+  const isExpected = (name: string) =>
+    name === validation.timeColumn || (validation.kind === "group" && validation.group?.includes(`"${name}"`));
+  const columns = profile.columns
+    .filter(({ name, kind }) => kind !== "id" && kind !== "text" && !isExpected(name))
+    .map(({ name }) => name);
+  if (rows.test < FEWEST_TEST_ROWS || columns.length === 0 || ledger.current("drift_measured").length > 0) return;
+  const graph = modelOn(
+    setOf(node("compared", "features.columns", [DATA.id], { columns })),
+    "drift",
+    "model.lightgbm",
+    CLASSIFIER,
+  );
+  try {
+    const terms = { priority: PRIORITY.stage, deadline: clock.end };
+    const { auc, error, importance } = await scheduler.job(
+      "drift",
+      scheduler.check(graph, "predictions"),
+      { ownRows: rows.train - rows.outside },
+      terms,
+    );
+    const hasDrifted = auc - 2 * error > NOTABLE;
+    const leading = sortBy(Object.entries(importance), ([, share]) => -share)
+      .slice(0, 8)
+      .map(([name, share]) => ({ name, share }));
+    ledger.record({ type: "drift_measured", auc, hasDrifted, columns: hasDrifted ? leading : [] });
+    if (!hasDrifted) return;
+    const culprits = listed(leading.filter(({ share }, rank) => rank === 0 || share > 0.12).map(({ name }) => name));
+    const isAllowedFor = validation.kind === "time" || validation.kind === "group" || task.group !== undefined;
+    const effect = isAllowedFor
+      ? "The folds are cut as test was, so the expected score allows for much of that."
+      : "The expected score does not allow for that.";
+    ledger.warn(
+      `Test has drifted from train: a model tells their rows apart with an AUC of ${auc.toFixed(2)}, mostly by ${culprits}. ${effect}`,
+    );
+  } catch (error) {
+    if (!(error instanceof JobFailure)) throw error;
+  }
+}

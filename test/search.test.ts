@@ -1,0 +1,236 @@
+import { describe, expect, it } from "vitest";
+import { estimateTokens } from "../src/llm/usage.js";
+import { range, sum } from "../src/run/lists.js";
+import { EXAMPLE_FOLDER } from "../src/run/paths.js";
+import { firstRuling, secondRuling } from "../src/search/gate.js";
+import { memoryOf } from "../src/search/memory.js";
+import { searchSettingsSchema } from "../src/search/settings.js";
+import type { Step } from "../src/search/step.js";
+import { Tree } from "../src/search/tree.js";
+import { CHURN, competition, round } from "./support/competitions.js";
+import { scratchFolder } from "./support/folders.js";
+import { solveBriefly } from "./support/runs.js";
+import { json, python, scriptedLlm } from "./support/scripted-llm.js";
+
+const SETTINGS = searchSettingsSchema.parse(undefined);
+const sigmas = (count: number) => ({ gain: count / 100, sigma: 0.01 });
+const step = (id: string, parent: string | null, verdict: Step["verdict"], rest: Partial<Step> = {}): Step => ({
+  ...{
+    id,
+    parent,
+    verdict,
+    author: "built-in",
+    action: parent ? "improve" : "start",
+    moveClass: parent ? "parameters" : null,
+    target: null,
+  },
+  ...{
+    hypothesis: id,
+    patches: [],
+    key: null,
+    diff: [],
+    reason: "",
+    score: null,
+    own: null,
+    blend: null,
+    repairs: [],
+    tokens: 0,
+    seconds: 0,
+  },
+  ...rest,
+});
+
+describe("the gate", () => {
+  it.each([
+    [2.1, 0, 9, true],
+    [-5, 2.1, 9, true],
+    [1.5, 1.9, 9, undefined],
+    [0.5, 1.9, 9, false],
+    [9, 9, 1, false],
+  ])("on %dσ alone, %dσ on the blend and %dσ of skill rules %s", (own, blend, skill, isAccepted) => {
+    expect(firstRuling({ own: sigmas(own), blend: sigmas(blend), skill: sigmas(skill) }, SETTINGS)?.isAccepted).toBe(
+      isAccepted,
+    );
+  });
+
+  it("wants both two wins of three and a pooled gain from a retest", () => {
+    const ruling = (gains: number[], pooled: number) =>
+      secondRuling({ gains, pooled: sigmas(pooled) }, SETTINGS).isAccepted;
+    expect([ruling([1, 1, -1], 1.7), ruling([1, 1, 1], 1.5), ruling([9, -1, -1], 3)]).toEqual([true, false, false]);
+  });
+});
+
+describe("the tree", () => {
+  const selected = (steps: Step[], inFlight: string[] = []) => new Tree(steps, inFlight).select(() => true, 1, 3)?.id;
+  const starts = [step("a", null, "start"), step("b", null, "start")];
+
+  it("visits the unvisited first, spreads work in flight, and then follows the rewards", () => {
+    expect(selected(starts, ["a"])).toBe("b");
+    expect(selected([...starts, step("a1", "a", "reverted"), step("b1", "b", "rejected")])).toBe("b");
+    expect(selected([...starts, step("a1", "a", "accepted"), step("b1", "b", "rejected")])).toBe("a1");
+  });
+
+  it("gives a class that pays more turns, but not all of them", () => {
+    const steps = [...starts];
+    for (const turn of range(40)) {
+      const [moveClass] = new Tree(steps).classesByNeed();
+      steps.push(step(`s${turn}`, "a", moveClass === "model swap" ? "accepted" : "rejected", { moveClass }));
+    }
+    const turns = (name: string) => steps.filter(({ moveClass }) => moveClass === name).length;
+    expect([turns("model swap") > 2 * turns("pruning"), turns("pruning") >= 3]).toEqual([true, true]);
+  });
+
+  it("converges after so many targets without a gain", () => {
+    const convergedAfter = (count: number) =>
+      new Tree([
+        step("g", "a", "accepted", { own: sigmas(3) }),
+        ...range(count).map((n) => step(`s${n}`, "a", "rejected")),
+      ]).hasConverged(SETTINGS, 0);
+    expect([convergedAfter(23), convergedAfter(24)]).toEqual([false, true]);
+  });
+
+  it("is told to an LLM within a fixed budget, with the most similar step however old and far", async () => {
+    const far = step("far", "b", "reverted", { hypothesis: "Use the tides.", reason: "No moon column." });
+    const tree = new Tree([
+      ...starts,
+      far,
+      ...range(2000).map((n) =>
+        step(`A long hypothesis, number ${n}, about nothing much.`, n % 2 ? "a" : "b", "rejected"),
+      ),
+    ]);
+    const embed = async (texts: readonly string[]) =>
+      texts.map((text) => (text.includes("tides") ? Float32Array.of(1, 0) : Float32Array.of(0, 1)));
+    const memory = await memoryOf({ tree, parent: step("a", null, "start"), evidence: [] }, "tides", embed, 300);
+    expect(estimateTokens(memory)).toBeLessThanOrEqual(300);
+    expect(memory).toContain("Use the tides. No moon column.");
+  });
+});
+
+describe("the search", () => {
+  it("finds a planted interaction with no key, and carries it to a run that starts from its solution", async () => {
+    const { folder } = competition({
+      row(random) {
+        const x = range(18).map(() => round(random.normal()));
+        // The pair does nothing alone, so it ranks below the columns that the first round of ideas looks at.
+        const y = sum(x.slice(0, 13)) + 1.5 * Number(x[16]) * Number(x[17]) + 0.3 * random.normal();
+        return { ...Object.fromEntries(x.map((value, column) => [`x${column}`, value])), y: round(y) };
+      },
+      hidden: ["y"],
+      description: "Scored by RMSE.",
+      train: 600,
+    });
+    const { result, ledger, read } = await solveBriefly(folder, { iterations: 6 });
+    const steps = read("improve/iterations.jsonl")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    expect(steps).toContainEqual(
+      expect.objectContaining({
+        verdict: "accepted",
+        hypothesis: expect.stringContaining("x1"),
+        diff: expect.arrayContaining([expect.stringMatching(/"x1[67]","op":"\*","right":"x1[67]"/)]),
+      }),
+    );
+    expect(result.search.accepted).toBeGreaterThan(0);
+    expect(result.cvScore).toBeLessThan(
+      0.6 *
+        Math.min(
+          ...ledger
+            .scoredModels()
+            .filter(({ stage }) => stage !== "improve")
+            .map(({ score }) => score),
+        ),
+    );
+
+    const again = await solveBriefly(folder, { from: `${result.runDir}/solution.json` });
+    expect(again.result.cvScore).toBeLessThan(1.05 * Number(result.cvScore));
+    expect(again.read("interventions.jsonl")).toContain("Started from");
+  });
+
+  it("takes an LLM through a draft, a failure, a repair, a gain, its tools and a recall from another branch", async () => {
+    const { folder } = competition({
+      ...CHURN,
+      row(random) {
+        const [a, b] = [round(random.normal()), round(random.normal())];
+        return { a, b, left: a + 2 * Math.sin(9 * a + 7 * b) + 0.3 * random.normal() > 0 ? "yes" : "no" };
+      },
+    });
+    const formula = (expression: string) => [
+      { op: "add_node", node: { id: "wave", type: "features.formula", params: { name: "wave", expression } } },
+    ];
+    const broken =
+      json({
+        hypothesis: "Code it.",
+        patches: [{ op: "register_feature", name: "oops", columns: ["a"], outputs: { oops: "number" } }],
+      }) + python("def build(*_):\n    return 1 / 0");
+    const llm = await scriptedLlm({
+      improve: [
+        json({ tool: "read_file", argument: "run/../../../../../../etc/passwd" }),
+        json({ tool: "list_directory", argument: "run" }),
+        json({
+          hypothesis: "A forest differs.",
+          patches: [{ op: "add_node", node: { id: "forest", type: "model.extra_trees", params: { rounds: 20 } } }],
+        }),
+        json({ hypothesis: "The label follows a tide.", patches: formula("sine(9 * a + 7 * b)") }),
+        json({ hypothesis: "The label follows a tide.", patches: formula("sin(9 * a + 7 * b)") }),
+        json({ tool: "web_search", argument: "tides" }),
+        ...range(4).map(() => broken),
+        json({ hypothesis: "Seeds.", patches: [{ op: "bag_node", seeds: 2 }] }),
+      ],
+    });
+    const { result, ledger } = await solveBriefly(
+      folder,
+      { iterations: 4, parallelism: 1, hint: "Think of the moon." },
+      llm.env,
+    );
+
+    const steps = ledger
+      .all("search_step")
+      .map((event) => event.step)
+      .filter(({ author }) => author === "llm");
+    expect(steps.map(({ action, verdict, repairs }) => [action, verdict, repairs.length])).toEqual([
+      ["draft", expect.stringMatching(/accepted|rejected/), 0],
+      ["debug", "accepted", 1],
+      ["debug", "reverted", 3],
+      ["improve", "bagged", 0],
+    ]);
+    const prompts = llm.prompts("improve");
+    expect(prompts[0]).toContain("The user says: Think of the moon.");
+    expect(prompts[2]).toMatch(/There is no such file[\s\S]*info\.log[\s\S]*No tool calls are left/);
+    expect(prompts[2]).not.toMatch(/root:|parquet|submission\//);
+    expect(prompts[6]).toContain("Web search is off.");
+    expect(prompts[7]).toContain("ZeroDivisionError");
+    expect(prompts.at(-1)).toMatch(/Similar, from other branches:\n- /);
+    expect(result.status).toBe("finished");
+  });
+
+  it("needs under 60,000 tokens for 20 iterations of an LLM on the example", async () => {
+    const hypothesis =
+      "People who paid more for each place on their ticket were nearer the boats, which the fare alone hides.";
+    const reply = (n: number) =>
+      json({
+        hypothesis,
+        patches: [
+          {
+            op: "add_node",
+            node: {
+              id: "f",
+              type: "features.formula",
+              params: { name: `f${n}`, expression: `Fare / (groupCount(Ticket) + ${n})` },
+            },
+          },
+        ],
+      });
+    const llm = await scriptedLlm({ improve: range(20).map(reply) });
+    const config = `${scratchFolder({ "config.yaml": "search: { patience: 1, retestSigmas: 2 }" })}/config.yaml`;
+    const { ledger } = await solveBriefly(
+      EXAMPLE_FOLDER,
+      { knowledge: "knowledge", config, time: 300 },
+      { ...llm.env, FOLDWISE_ITERATIONS: "", FOLDWISE_FOLDS: "2" },
+    );
+    expect(ledger.all("search_step").filter((event) => event.step.author === "llm")).toHaveLength(20);
+    const tokens = sum(llm.prompts("improve").map((prompt, n) => estimateTokens(prompt + reply(n))));
+    console.log({ tokens });
+    expect(tokens).toBeLessThan(60_000);
+  });
+});
