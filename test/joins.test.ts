@@ -56,6 +56,14 @@ describe("side files", () => {
     expect(train["avg(sales.amount)"]).toEqual(train.store_id?.map((store) => Number(store) / 2));
   });
 
+  it("are not joined on their own serial numbers, and lose a column to --drop", async () => {
+    const sales = { "sales.csv": csv(range(200).map((id) => ({ id, store_id: id % 10, amount: id }))) };
+    const { joins, columns } = await joined(VISITS, sales, { drop: ["avg(sales.amount)"] });
+    expect(joins).toMatchObject([{ kind: "one-to-many", keys: ["store_id"] }]);
+    expect(columns).toContainEqual(expect.objectContaining({ name: "avg(sales.amount)", kind: "ignored" }));
+    await expect(joined(VISITS, sales, { drop: ["amuont"] })).rejects.toThrow(/no column "amuont"/);
+  });
+
   const log = (days: number) =>
     csv(range(days).flatMap((offset) => [0, 0, 1].map((store_id) => ({ store_id, at: day(offset), amount: offset }))));
 

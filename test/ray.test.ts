@@ -1,4 +1,5 @@
 import { execFile, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -7,10 +8,10 @@ import { Ledger } from "../src/execution/ledger.js";
 import { preparePython } from "../src/execution/python-environment.js";
 import { CHURN, competition } from "./support/competitions.js";
 import { scratchFolder } from "./support/folders.js";
-import { opened, solveBriefly, startCli } from "./support/runs.js";
+import { opened, setVariables, solveBriefly, startCli } from "./support/runs.js";
 
-const ADDRESS = "127.0.0.1:16379";
-const WAIT = { timeout: 120_000, interval: 100 };
+const ADDRESS = "127.0.0.1:26379";
+const WAIT = { timeout: 60_000, interval: 100 };
 const CODE = "def build(train_df, target_df, ctx):\n    return pd.DataFrame({'twice': 2 * target_df['price']})";
 const GRAPH = [
   { id: "data", type: "data.table" },
@@ -29,6 +30,7 @@ it.runIf(process.env.FOLDWISE_TEST_RAY)(
   { timeout: 600_000 },
   async () => {
     const python = await preparePython({ extras: ["ray"], onProgress: console.error });
+    setVariables({ RAY_AUTH_TOKEN: randomUUID().replaceAll("-", "") });
     const env = {
       ...process.env,
       RAY_USAGE_STATS_ENABLED: "0",
@@ -62,7 +64,7 @@ it.runIf(process.env.FOLDWISE_TEST_RAY)(
         ({ stdout }) => Number(stdout),
         () => 0,
       );
-    const head = startNode("--head", "--port=16379", "--include-dashboard=false");
+    const head = startNode("--head", "--port=26379", "--include-dashboard=false");
     await vi.waitUntil(async () => (await cpus()) === 1, WAIT);
     const second = startNode(`--address=${ADDRESS}`);
     await vi.waitUntil(async () => (await cpus()) === 2, WAIT);

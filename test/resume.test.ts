@@ -113,6 +113,13 @@ describe("resume", () => {
     expect(opened(interrupted.json()).submitted()).toHaveLength(100);
     expect(opened(interrupted.json()).report).toContain("foldwise resume");
 
+    const reseeded = await cli([
+      "resume",
+      runDir(),
+      "--config",
+      join(scratchFolder({ "seed.yaml": "seed: 2" }), "seed.yaml"),
+    ]);
+    expect(reseeded).toMatchObject({ status: 2, stderr: expect.stringContaining('"seed" cannot change') });
     const config = join(scratchFolder({ "few.yaml": "trials: 2" }), "few.yaml");
     const finished = opened((await cli(["resume", runDir(), "--json", "--config", config])).json());
     expect(finished.result.status).toBe("finished");

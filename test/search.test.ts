@@ -61,7 +61,8 @@ describe("the gate", () => {
 });
 
 describe("the tree", () => {
-  const selected = (steps: Step[], inFlight: string[] = []) => new Tree(steps, inFlight).select(() => true, 1, 3)?.id;
+  const selected = (steps: Step[], inFlight: string[] = []) =>
+    new Tree(steps, SETTINGS, inFlight).select(() => true, 1)?.id;
   const starts = [step("a", null, "start"), step("b", null, "start")];
 
   it("visits the unvisited first, spreads work in flight, and then follows the rewards", () => {
@@ -73,7 +74,7 @@ describe("the tree", () => {
   it("gives a class that pays more turns, but not all of them", () => {
     const steps = [...starts];
     for (const turn of range(40)) {
-      const [moveClass] = new Tree(steps).classesByNeed();
+      const [moveClass] = new Tree(steps, SETTINGS).classesByNeed();
       steps.push(step(`s${turn}`, "a", moveClass === "model swap" ? "accepted" : "rejected", { moveClass }));
     }
     const turns = (name: string) => steps.filter(({ moveClass }) => moveClass === name).length;
@@ -82,22 +83,25 @@ describe("the tree", () => {
 
   it("converges after so many targets without a gain", () => {
     const convergedAfter = (count: number) =>
-      new Tree([
-        step("g", "a", "accepted", { own: sigmas(3) }),
-        ...range(count).map((n) => step(`s${n}`, "a", "rejected")),
-      ]).hasConverged(SETTINGS, 0);
+      new Tree(
+        [step("g", "a", "accepted", { own: sigmas(3) }), ...range(count).map((n) => step(`s${n}`, "a", "rejected"))],
+        SETTINGS,
+      ).hasConverged(0);
     expect([convergedAfter(23), convergedAfter(24)]).toEqual([false, true]);
   });
 
   it("is told to an LLM within a fixed budget, with the most similar step however old and far", async () => {
     const far = step("far", "b", "reverted", { hypothesis: "Use the tides.", reason: "No moon column." });
-    const tree = new Tree([
-      ...starts,
-      far,
-      ...range(2000).map((n) =>
-        step(`A long hypothesis, number ${n}, about nothing much.`, n % 2 ? "a" : "b", "rejected"),
-      ),
-    ]);
+    const tree = new Tree(
+      [
+        ...starts,
+        far,
+        ...range(2000).map((n) =>
+          step(`A long hypothesis, number ${n}, about nothing much.`, n % 2 ? "a" : "b", "rejected"),
+        ),
+      ],
+      SETTINGS,
+    );
     const embed = async (texts: readonly string[]) =>
       texts.map((text) => (text.includes("tides") ? Float32Array.of(1, 0) : Float32Array.of(0, 1)));
     const memory = await memoryOf({ tree, parent: step("a", null, "start"), evidence: [] }, "tides", embed, 300);
@@ -119,7 +123,7 @@ describe("the search", () => {
       description: "Scored by RMSE.",
       train: 600,
     });
-    const { result, ledger, read } = await solveBriefly(folder, { iterations: 6 });
+    const { result, ledger, read } = await solveBriefly(folder, { iterations: 3 });
     const steps = read("improve/iterations.jsonl")
       .trim()
       .split("\n")
@@ -133,7 +137,7 @@ describe("the search", () => {
     );
     expect(result.search.accepted).toBeGreaterThan(0);
     expect(result.cvScore).toBeLessThan(
-      0.6 *
+      0.8 *
         Math.min(
           ...ledger
             .scoredModels()

@@ -49,11 +49,12 @@ def step(
     }
 
 
-def _located(folder: Path, name: str, scratch: Path) -> Path:
-    """A data file by its name, anywhere below `folder`; a zip file is unpacked."""
-    path = next((each for each in [folder / name, *sorted(folder.rglob(Path(name).name))] if each.is_file()), None)
+def _located(folder: Path, name: str, size: int, scratch: Path) -> Path:
+    """A data file by its name and size, anywhere below `folder`; a zip file is unpacked."""
+    found = [each for each in [folder / name, *sorted(folder.rglob(Path(name).name))] if each.is_file()]
+    path = next((each for each in found if each.stat().st_size == size), None)
     if path is None:
-        raise SystemExit(f"{folder} has no {name}. Pass the folder that holds the competition's files.")
+        raise SystemExit(f"The solution was made from a {name} of {size} bytes. Put that file anywhere in {folder}.")
     if path.suffix.lower() != ".zip":
         return path
     with zipfile.ZipFile(path) as archive:
@@ -75,14 +76,11 @@ def read_tables(folder: Path, sql: str, setup: dict[str, Any]) -> Iterator[Table
         scratch, spec = Path(name), setup["dataset"]
         db.execute("SET TimeZone = 'UTC'")
         for variable, file in setup["files"].items():
-            db.execute(f"SET VARIABLE {variable} = ?", [str(_located(folder, file, scratch))])
+            db.execute(f"SET VARIABLE {variable} = ?", [str(_located(folder, file["name"], file["bytes"], scratch))])
         db.execute(sql)
         for table, select in setup["tables"].items():
             db.sql(select).write_parquet(str(scratch / f"{table}.parquet"))
-        train_rows, test_rows = (len(db.sql(setup["tables"][table])) for table in ("train", "test"))
-        if (train_rows, test_rows) != (spec["trainRows"], spec["testRows"]):
-            raise SystemExit(f"The folds were made for other files than these, of {train_rows} and {test_rows} rows.")
-        roles = np.frombuffer(gzip.decompress(base64.b64decode(setup["folds"])), np.uint8).reshape(-1, train_rows)
+        roles = np.frombuffer(gzip.decompress(base64.b64decode(setup["folds"])), np.uint8).reshape(spec["folds"], -1)
         for fold, role in enumerate(roles):
             np.save(scratch / f"fold{fold}.train.npy", np.flatnonzero(role == TRAINS))
             np.save(scratch / f"fold{fold}.valid.npy", np.flatnonzero(role == VALIDATES))

@@ -83,6 +83,12 @@ async function typeColumn(name: string, inTest: string, request: TypingRequest):
     return unique(file.sample(column)).map((value) => isNumber(value, style));
   });
   if (share(numeric, Boolean) >= MOSTLY && !values.some(isCode)) {
+    const perSecond = epochUnit(values);
+    // Serial numbers may happen to lie in the range of Unix time, but they lie close together.
+    const isSerial =
+      isId &&
+      Math.max(...values.map(Number)) - Math.min(...values.map(Number)) < 20 * (train.table.rows + test.table.rows);
+    if (perSecond && !isSerial) return { name, kind: "datetime", spelling: { as: "epoch", perSecond } };
     if (isId)
       return {
         name,
@@ -90,8 +96,6 @@ async function typeColumn(name: string, inTest: string, request: TypingRequest):
         reason: "it identifies the rows",
         ...(request.keepsId && { spelling: train.numberSpelling(name) }),
       };
-    const perSecond = epochUnit(values);
-    if (perSecond) return { name, kind: "datetime", spelling: { as: "epoch", perSecond } };
     return { name, kind: "number", spelling: train.numberSpelling(name) };
   }
 
@@ -127,7 +131,13 @@ async function settleDateOrder(name: string, inTest: string, request: TypingRequ
 
 /** How `file` spells a column whose kind is settled. */
 export async function respell(file: FileReader, column: string, known: Spelling): Promise<Spelling> {
-  if (known.as === "number") return file.numberSpelling(column);
+  // A few rows that hold only `1.250` cannot show their own habit, so the known one stands.
+  const isAsKnown =
+    known.as === "number" &&
+    known.style === "comma" &&
+    file.table.separator === ";" &&
+    file.sample(column).every((cell) => isNumber(cell, "comma"));
+  if (known.as === "number") return isAsKnown ? known : file.numberSpelling(column);
   if (known.as !== "date") return known;
   const order = await file.dateOrder(column);
   return order === "dmy" || order === "mdy" ? { as: "date", order } : known;

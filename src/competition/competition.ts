@@ -55,6 +55,10 @@ export interface Competition {
   warnings: string[];
 }
 
+/** A column that differs in every row may be both the id and the time. */
+const isValidatedBy = (column: string | undefined, { validation = "" }: Overrides): boolean =>
+  column !== undefined && matchName(validation.replace(/^time:/i, ""), [column]) !== undefined;
+
 /** Reads a folder, and leaves the typed tables `train`, `test` and `labels` in `db`. */
 export async function loadCompetition(db: Database, given: string, overrides: Overrides): Promise<Competition> {
   const warnings = [...(overrides.warnings ?? [])];
@@ -87,9 +91,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   const submission = await findSubmissionFormat(tables, task, id.value, warn);
 
   const hasSides = (overrides.joins ?? files.others).length > 0;
-  const dropped = (overrides.drop ?? []).flatMap((name) =>
-    hasSides ? (matchName(name, train.table.header) ?? []) : requireColumn(name, train.table, "--drop"),
-  );
+  const dropped = (overrides.drop ?? []).flatMap((name) => matchName(name, train.table.header) ?? []);
   const reasons = [
     ...dropped.map((name) => [name, "dropped by --drop"]),
     [weight, "it is the weight"],
@@ -100,7 +102,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   const typing = {
     train,
     test,
-    id: id.value.inTest,
+    id: isValidatedBy(id.value.inTest, overrides) ? undefined : id.value.inTest,
     excluded,
     dateOrder: overrides.dateOrder,
     keepsId: hasSides,
@@ -148,10 +150,18 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     validation: validation.value,
     warn,
   });
+  const names = [...train.table.header, ...sides.columns.map(({ name }) => name)];
+  const unwanted = (overrides.drop ?? []).map((name) =>
+    requireColumn(name, { file: train.table.file, header: names }, "--drop"),
+  );
+  const joined = sides.columns.map(
+    (column): Column =>
+      unwanted.includes(column.name) ? { name: column.name, kind: "ignored", reason: "dropped by --drop" } : column,
+  );
   const allRows = { ...rows, train: await addOutsideRows() };
   for (const table of ["train", "test"]) await applyJoins(db, table, sides.joins);
   if (sides.joins.length > 0 || allRows.train > rows.train)
-    surveyed = await survey(db, [...own, ...sides.columns], task.targets, allRows);
+    surveyed = await survey(db, [...own, ...joined], task.targets, allRows);
   requireFeatures(surveyed.columns, folder, surveyed.samples.train);
   const media = mediaIn(folder);
   if (media) warn(`Images and audio (such as ${media}) are not used, only the tables.`);

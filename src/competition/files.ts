@@ -138,7 +138,8 @@ export async function findFiles(
     });
   }
 
-  const others = rest.filter((name) => ![...train, test].includes(name));
+  // An earlier submission is no side table.
+  const others = rest.filter((name) => ![...train, test].includes(name) && !/submission/i.test(name));
   return {
     folder,
     train: train.map(pathOf),

@@ -1,4 +1,4 @@
-import { opendirSync, statSync } from "node:fs";
+import { type Dir, opendirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { FoldwiseError } from "../run/errors.js";
 
@@ -6,12 +6,21 @@ export const MEDIA_NAME = /\.(jpe?g|png|gif|bmp|tiff?|webp|dcm|nii|wav|mp3|flac|
 const ENTRIES_A_FOLDER = 50;
 const DEEPEST = 3;
 
+/** Not readdir: such a folder may hold a million files. Undefined for a file, or a folder that is not ours to read. */
+function listingOf(folder: string): Dir | undefined {
+  try {
+    return opendirSync(folder);
+  } catch {
+    return undefined;
+  }
+}
+
 /** An image or a sound in a folder that is full of them. A lone picture beside the description does not count. */
 export function mediaIn(root: string, folder = root, depth = 0): string | undefined {
-  if (depth === DEEPEST || !statSync(folder).isDirectory()) return undefined;
+  const listing = depth < DEEPEST ? listingOf(folder) : undefined;
+  if (!listing) return undefined;
   const [media, folders]: [string[], string[]] = [[], []];
-  // Not readdir: such a folder may hold a million files.
-  const listing = opendirSync(folder);
+
   for (let entry = listing.readSync(), seen = 0; entry && seen < ENTRIES_A_FOLDER; entry = listing.readSync(), seen++) {
     if (entry.isDirectory() && !entry.name.startsWith(".")) folders.push(join(folder, entry.name));
     else if (MEDIA_NAME.test(entry.name)) media.push(relative(root, join(folder, entry.name)));

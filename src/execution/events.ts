@@ -134,8 +134,7 @@ export const eventSchema = z.discriminatedUnion("type", [
   /** Its figures are still placeholders, such as {{score}}. */
   event("summary_written", { author, text: z.string() }),
   event("llm_called", { stage, attempt: z.int(), model: z.string(), seconds: z.number(), usage: usageSchema }),
-  /** The LLM's part is over, though the run is not. */
-  event("llm_ended", { reason: z.string() }),
+
   event("findings_noted", { findings: z.array(z.string()) }),
   event("proposal_refused", { stage, subject: z.string(), message: z.string() }),
   event("knowledge_retrieved", {

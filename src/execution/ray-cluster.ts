@@ -33,8 +33,9 @@ export class RayCluster implements Executor {
     { python, onOutput }: WorkerOptions,
   ) {
     const args = ["-P", "-m", "foldwise_runtime.ray_driver", String(process.pid), address];
+    const { RAY_AUTH_TOKEN, RAY_AUTH_TOKEN_PATH } = process.env;
     this.driver = spawn(python, args, {
-      env: pythonVariables(),
+      env: { ...pythonVariables(), RAY_AUTH_TOKEN, RAY_AUTH_TOKEN_PATH },
       stdio: ["ignore", "pipe", "pipe", "pipe"],
       detached: true,
     });
@@ -63,7 +64,8 @@ export class RayCluster implements Executor {
         reject(
           new FoldwiseError("RAY_UNREACHABLE", {
             problem: `The Ray cluster at ${address} cannot be used: ${lastOutput.slice(0, 300)}`,
-            remedy: "Check the address, and that the cluster runs the same Python and Ray: see docs/ray.md.",
+            remedy:
+              "Check the address and the token, and that the cluster runs the same Python and Ray: see docs/ray.md.",
           }),
         );
       });

@@ -11,11 +11,11 @@ import { FoldwiseError, messageOf } from "../run/errors.js";
 import { withoutCredentials } from "./python-environment.js";
 
 const LONGEST_SECONDS = 600;
-const NUMBER = /[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?/gi;
+const NUMBER = /[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\b(nan|inf|infinity|null|none)\b/gi;
 
 /** A line of JSON with a "score", or else the last number printed. */
 function scoreIn(output: string): number {
-  const labelled = /"score"\s*:\s*([-+.\deE]+)/.exec(output)?.[1];
+  const labelled = /"score"\s*:\s*([-+.\w]+)/.exec(output)?.[1];
   return Number(labelled ?? output.match(NUMBER)?.at(-1));
 }
 
@@ -48,6 +48,7 @@ export class Referee {
       const options = { cwd, env: withoutCredentials(), signal, timeout: LONGEST_SECONDS * 1000, maxBuffer: 2 ** 24 };
       return { output: (await promisify(execFile)(program, args, options)).stdout };
     } catch (error) {
+      signal.throwIfAborted();
       const { stdout = "", stderr = "" } = error as { stdout?: string; stderr?: string };
       return {
         output: stdout,

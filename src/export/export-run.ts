@@ -6,7 +6,7 @@ import { FILES, RunFolder } from "../run/artifacts.js";
 import { FoldwiseError } from "../run/errors.js";
 import { asset, fill } from "../run/templates.js";
 import { CATALOGUE } from "../solution/catalogue.js";
-import { savedSolution } from "../solution/saved.js";
+
 import { pythonLiteral } from "./python-literal.js";
 import { type RecipeStep, recipeSchema } from "./recipe.js";
 import { requirementsOf, runtimeModules } from "./runtime-modules.js";
@@ -50,8 +50,8 @@ function notebook(values: object): object {
 /** Writes a script and a notebook that retrain a run's solution. Gives the names of the files. */
 export function exportRun(run: string, out: string): { out: string; files: string[] } {
   const record = openRun(run);
-  const { sql, setup, steps } = record.folder.readJson(FILES.recipe, recipeSchema);
-  const { copies } = record.folder.readJson(FILES.solution, savedSolution);
+  record.folder.require(FILES.recipe, "Finish the run first: foldwise resume RUN");
+  const { sql, setup, steps, copies } = record.folder.readJson(FILES.recipe, recipeSchema);
   const target = new RunFolder(resolve(out));
   if (existsSync(target.root) && readdirSync(target.root).length > 0) {
     throw new FoldwiseError("EXPORT_FOLDER_TAKEN", {

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { isAbsolute, relative } from "node:path";
 import { gzipSync } from "node:zlib";
 import { z } from "zod";
@@ -6,11 +7,12 @@ import { type Database, pathLiteral } from "../competition/reading/database.js";
 import { fieldsSchema } from "../competition/submission-format.js";
 import { targetSchema } from "../competition/task.js";
 import type { Dataset } from "../execution/dataset.js";
+import { savedSolution } from "../solution/saved.js";
 
 /** What foldwise_runtime/standalone.py needs to get from the raw files to the typed tables, and back to a submission. */
 const setupSchema = z.object({
-  /** Each SQL variable's file. */
-  files: z.record(z.string(), z.string()),
+  /** Each SQL variable's file. The size tells two of one name apart. */
+  files: z.record(z.string(), z.object({ name: z.string(), bytes: z.int() })),
   tables: z.record(z.string(), z.string()),
   dataset: z.record(z.string(), z.unknown()),
   /** Folds by rows, gzipped, in base64: 1 where a row trains and 2 where it validates. */
@@ -39,6 +41,7 @@ export const recipeSchema = z.object({
   sql: z.array(z.string()),
   setup: setupSchema,
   steps: z.array(stepSchema),
+  copies: savedSolution.shape.copies,
 });
 export type Recipe = z.infer<typeof recipeSchema>;
 export type Loading = Pick<Recipe, "sql" | "setup">;
@@ -64,7 +67,9 @@ export function loadingOf(db: Database, competition: Competition, { folds, spec,
       ),
     ),
     setup: {
-      files: Object.fromEntries(inputs.map(({ variable, given }) => [variable, nameOf(given)])),
+      files: Object.fromEntries(
+        inputs.map(({ variable, given }) => [variable, { name: nameOf(given), bytes: statSync(given).size }]),
+      ),
       tables: selects,
       dataset: spec,
       folds: gzipSync(roles, { level: 1 }).toString("base64"),

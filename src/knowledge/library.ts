@@ -109,7 +109,10 @@ export class Library {
     const embedder = await this.embedder;
     const fresh = unique(texts).filter((text) => !this.vectors.has(text));
     const made = fresh.length > 0 ? await embedder?.embed(fresh).catch(giveUp) : new Float32Array();
-    if (!embedder || !made) return undefined;
+    if (!embedder || !made) {
+      this.embedder = Promise.resolve(undefined);
+      return undefined;
+    }
     for (const [row, text] of fresh.entries())
       this.vectors.set(text, made.subarray(row * embedder.dimensions, (row + 1) * embedder.dimensions));
     return texts.flatMap((text) => this.vectors.get(text) ?? []);

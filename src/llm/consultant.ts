@@ -4,6 +4,7 @@ import type { StageName } from "../execution/events.js";
 import type { Ledger } from "../execution/ledger.js";
 import { attemptPath, type RunFolder } from "../run/artifacts.js";
 import type { Clock } from "../run/clock.js";
+import { sum } from "../run/lists.js";
 import type { LlmClient, Message } from "./client.js";
 import { LlmError, LlmUnavailable } from "./failure.js";
 import type { Provider } from "./provider.js";
@@ -38,8 +39,6 @@ export interface ConsultantParts {
 
 type Place = Pick<Question, "stage" | "attempt" | "prefix">;
 
-const fileOf = ({ stage, attempt, prefix = "" }: Place, name: string): string =>
-  attemptPath(stage, attempt, "llm", prefix + name);
 const replyName = (cutOff: boolean): string => (cutOff ? "reply.cut-off.md" : "reply.md");
 
 export const transcript = (messages: readonly Message[]): string =>
@@ -48,17 +47,25 @@ export const transcript = (messages: readonly Message[]): string =>
 /** The LLM as a run sees it: bound to the clock, saving every exchange, and never the cause of a failed run. */
 export class Consultant {
   private client: Promise<LlmClient> | undefined;
+  /** For this process only: by a resume, the service may be back. */
+  private hasEnded = false;
 
   constructor(private readonly parts: ConsultantParts) {}
 
   get isAvailable(): boolean {
-    return this.parts.ledger.all("llm_ended").length === 0;
+    return !this.hasEnded;
+  }
+
+  /** A run that was given more time asks its questions anew. The search numbers its own. */
+  private fileOf({ stage, attempt, prefix = "" }: Place, name: string): string {
+    const origin = stage === "improve" ? 0 : Math.round(this.parts.clock.origin);
+    return attemptPath(stage, attempt, "llm", `${origin > 0 ? `after-${origin}s-` : ""}${prefix}${name}`);
   }
 
   /** A reply that this run, or the one that it replays, already has. */
   saved(place: Place, root: string | undefined = this.parts.folder.root): Reply | undefined {
     for (const cutOff of [false, true]) {
-      const path = join(root, fileOf(place, replyName(cutOff)));
+      const path = join(root, this.fileOf(place, replyName(cutOff)));
       if (existsSync(path)) return { text: readFileSync(path, "utf8"), cutOff, tokens: 0 };
     }
     return undefined;
@@ -69,9 +76,9 @@ export class Consultant {
     const { folder, replay } = this.parts;
     const known = this.saved(question);
     if (known) return known;
-    folder.write(fileOf(question, "prompt.md"), transcript(question.messages));
+    folder.write(this.fileOf(question, "prompt.md"), transcript(question.messages));
     const reply = replay === undefined ? await this.call(question) : this.saved(question, replay);
-    if (reply) folder.write(fileOf(question, replyName(reply.cutOff)), reply.text);
+    if (reply) folder.write(this.fileOf(question, replyName(reply.cutOff)), reply.text);
     return reply;
   }
 
@@ -83,8 +90,11 @@ export class Consultant {
     const timer = setTimeout(() => late.abort(), Math.max(0, clock.until(deadline)) * 1000);
     const spend = (model: string, usage: LlmError["usage"]) =>
       ledger.record({ type: "llm_called", stage, attempt, model, seconds: clock.now() - began, usage });
+    const spent = sum(ledger.all("llm_called").map(({ usage }) => usage.input + usage.output));
     try {
-      this.client ??= import("./client.js").then(({ LlmClient }) => new LlmClient(provider, { maxTokens }));
+      this.client ??= import("./client.js").then(
+        ({ LlmClient }) => new LlmClient(provider, { maxTokens: maxTokens && Math.max(1, maxTokens - spent) }),
+      );
       const reply = await (await this.client).ask(messages, {
         repair: isRepair,
         signal: AbortSignal.any([signal, late.signal]),
@@ -95,8 +105,7 @@ export class Consultant {
     } catch (error) {
       if (error instanceof LlmError) {
         if (error.usage.input > 0) spend(provider.model, error.usage);
-        if (error instanceof LlmUnavailable && this.isAvailable)
-          ledger.record({ type: "llm_ended", reason: error.message });
+        this.hasEnded ||= error instanceof LlmUnavailable;
         ledger.warn(
           `${error instanceof LlmUnavailable ? "The run went on without the LLM." : `The LLM had no part in ${stage}.`} ${error.message}`,
         );

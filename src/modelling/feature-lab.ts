@@ -9,6 +9,7 @@ import {
 import { PRIORITY } from "../execution/job-queue.js";
 import type { Candidate } from "../execution/scheduler.js";
 import { disbelief, reachesOtherRows } from "../guards/leakage.js";
+import { awaitedLater } from "../run/errors.js";
 import { mean, share, sortBy } from "../run/lists.js";
 import { CATALOGUE } from "../solution/catalogue.js";
 import { isModel } from "../solution/graph.js";
@@ -136,7 +137,7 @@ export class FeatureLab {
             doubt,
           })
         : undefined;
-      pending.push(Promise.resolve(outcome).then((found) => ({ idea, outcome: found })));
+      pending.push(awaitedLater(Promise.resolve(outcome).then((found) => ({ idea, outcome: found }))));
     }
     const measured = await Promise.all(pending);
 

@@ -3,6 +3,7 @@ import type { Measure, Outcome, StageName } from "../execution/events.js";
 import { PRIORITY, type Terms } from "../execution/job-queue.js";
 import { JobFailure } from "../execution/jobs.js";
 import { disbelief } from "../guards/leakage.js";
+import { awaitedLater } from "../run/errors.js";
 import { sum } from "../run/lists.js";
 import { GraphError } from "../solution/operator.js";
 import type { FeatureLab } from "./feature-lab.js";
@@ -72,7 +73,9 @@ export class Trainer {
       const claims = sum(plans.slice(index).map((each) => (each === plan || !this.hasBegun(each) ? each.share : 0)));
       const coreSeconds = (Math.max(0, clock.until(end)) * queue.slots * plan.share) / claims;
       trainings.push(
-        this.train(plan, { stage: "train", priority: PRIORITY.stage, coreSeconds, deadline: lastMoment() }),
+        awaitedLater(
+          this.train(plan, { stage: "train", priority: PRIORITY.stage, coreSeconds, deadline: lastMoment() }),
+        ),
       );
     }
     return Promise.all(trainings);

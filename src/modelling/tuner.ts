@@ -2,9 +2,10 @@ import type { Outcome } from "../execution/events.js";
 import { PRIORITY, type Priority } from "../execution/job-queue.js";
 import { JobFailure, type Space } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
+import { awaitedLater } from "../run/errors.js";
 import { at, mean, sortBy } from "../run/lists.js";
 import { CATALOGUE } from "../solution/catalogue.js";
-import type { GraphNode } from "../solution/graph.js";
+import { type GraphNode, isModel } from "../solution/graph.js";
 import { featuresOf, modelOn } from "./feature-sets.js";
 import { isInside, SEARCH_SPACES } from "./search-spaces.js";
 import { isBoosted } from "./sizing.js";
@@ -28,11 +29,22 @@ interface PastTrial {
 
 const LEADERS = 2;
 
+/** The leaderboard's single models of a family that has a search space. */
+export function tunable(bench: Workbench): ScoredModel[] {
+  const singles = new Set(
+    bench.ledger
+      .nodes()
+      .filter(isModel)
+      .map(({ id }) => id),
+  );
+  return leaderboard(bench).filter(
+    ({ id, family, stage }) => singles.has(id) && stage !== "improve" && family in SEARCH_SPACES,
+  );
+}
+
 /** The best model of each of the best families. */
 export function leadingStudies(bench: Workbench, excluded: readonly string[] = []): StudyPlan[] {
-  const ranked = leaderboard(bench).filter(
-    ({ family, stage }) => stage !== "improve" && family in SEARCH_SPACES && !excluded.includes(family),
-  );
+  const ranked = tunable(bench).filter(({ family }) => !excluded.includes(family));
   return ranked
     .filter((model) => ranked.find(({ family }) => family === model.family) === model)
     .slice(0, LEADERS)
@@ -87,8 +99,10 @@ export class Tuner {
       if (open.length === 0) break;
       const result = this.trial(at(open, results.length % open.length), PRIORITY.stage, deadline());
       results.push(result);
-      void result.then(
-        ({ leader, outcome }) => outcome.status === "failed" && outcome.cause !== "timeout" && failing.add(leader),
+      awaitedLater(
+        result.then(
+          ({ leader, outcome }) => outcome.status === "failed" && outcome.cause !== "timeout" && failing.add(leader),
+        ),
       );
     }
     return Promise.all(results);

@@ -1,4 +1,6 @@
 import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { taskSettingsSchema } from "../competition/task-settings.js";
 import { Ledger } from "../execution/ledger.js";
 import { duration } from "../reporting/format.js";
 import { openRun } from "../reporting/record.js";
@@ -8,6 +10,7 @@ import { FILES, RunFolder } from "../run/artifacts.js";
 import { requireIdle } from "../run/claim.js";
 import { Clock } from "../run/clock.js";
 import { FoldwiseError } from "../run/errors.js";
+import { listed } from "../run/lists.js";
 import { digestsOf, requestSchema, requireSameInputs } from "../run/request.js";
 import { parseSettings, type Settings } from "../run/settings.js";
 import { submitRun } from "./kaggle.js";
@@ -16,6 +19,7 @@ import { providerFor } from "./start.js";
 
 /** Enough to start up, blend and write the files, for a run that was stopped at its very end. */
 const LEAST_SECONDS = 15;
+const FIXED = [...Object.keys(taskSettingsSchema.shape), "seed", "folds"].filter((name) => name !== "formatVersion");
 
 export interface Resumption extends Observer {
   run: string;
@@ -37,6 +41,16 @@ export async function resumeRun({ run, options, startedAt, ...observer }: Resump
     time: before.time,
     hint: [...(before.hint ?? []), ...hint],
   };
+  const changed = (Object.keys(options) as (keyof Settings)[]).filter(
+    (name) => name !== "time" && name !== "hint" && !isDeepStrictEqual(before[name], settings[name]),
+  );
+  const fixed = changed.filter((name) => FIXED.includes(name));
+  if (fixed.length > 0) {
+    throw new FoldwiseError("SETTING_INVALID", {
+      problem: `${listed(fixed)} cannot change in a run that has begun, since its saved fits rest on them.`,
+      remedy: "Leave that out, or start a new run; --from RUN/solution.json carries the solution over.",
+    });
+  }
   const hasEnded = ledger.status() === "finished" || ledger.all("stage_finished").at(-1)?.stage === "report";
   if (ledger.status() === "finished" && more === undefined) {
     observer.onProgress?.("This run has finished. Pass --time to give it more.");
@@ -58,14 +72,14 @@ export async function resumeRun({ run, options, startedAt, ...observer }: Resump
     ? spent + more
     : Math.max((last?.seconds ?? saved.seconds) + (more ?? 0), spent + LEAST_SECONDS);
   const clock = new Clock(total, startedAt - 1000 * spent, isExtension ? spent : (last?.origin ?? 0));
-  const changed = Object.keys(options).filter((name) => name !== "time" && name !== "hint") as (keyof Settings)[];
+
   const interventions = [
     { kind: isExtension ? "extension" : "resume", detail: `Resumed with ${duration(total - spent)} to go.` } as const,
     ...changed.map(
       (name) =>
         ({
           kind: "settings",
-          detail: `${name} changed from ${before[name] ?? "its default"} to ${settings[name]}.`,
+          detail: `${name} changed from ${JSON.stringify(before[name]) ?? "its default"} to ${JSON.stringify(settings[name])}.`,
         }) as const,
     ),
     ...hint.map((detail) => ({ kind: "note", detail }) as const),

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 /** The run's wall clock, in seconds. Installing and waiting on Kaggle are left out. */
 export class Clock {
   /** `startedAt` is on the scale of `performance.now()`, where 0 is the start of the process. */
@@ -34,6 +35,15 @@ export class Clock {
   /** The moment at which `share` of the time is spent. */
   at(share: number): number {
     return this.origin + (this.end - this.origin) * share;
+  }
+
+  /** What `work` gives, or undefined if it is not done by `moment`. The work itself goes on. */
+  async by<T>(moment: number, work: Promise<T>): Promise<T | undefined> {
+    const done = new AbortController();
+    const late = sleep(Math.max(0, this.until(moment)) * 1000, undefined, { signal: done.signal }).catch(
+      () => undefined,
+    );
+    return Promise.race([work, late]).finally(() => done.abort());
   }
 
   async excluding<T>(work: () => Promise<T>): Promise<T> {

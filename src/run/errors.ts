@@ -32,3 +32,9 @@ export const diskFull = (folder: string): FoldwiseError =>
     remedy: "Make room, then go on with: foldwise resume RUN",
     exitCode: 1,
   });
+
+/** For work that is awaited only after other waits. Failing in between would otherwise end the process. */
+export function awaitedLater<T>(work: Promise<T>): Promise<T> {
+  work.catch(() => {});
+  return work;
+}

@@ -11,8 +11,6 @@ export interface Contribution {
   share: number;
 }
 
-const FOLDS_USED = 3;
-
 /** What each of a model's inputs contributes, the most telling first. Graphs of one topology share the answer. */
 export class Ablation {
   private readonly known = new Map<string, Promise<Contribution[]>>();
@@ -32,7 +30,7 @@ export class Ablation {
     const recorded = ledger.current("ablation_measured").find((event) => event.topology === topology);
     if (recorded) return recorded.contributions;
     const features = featuresOf(graph, modelOf(graph));
-    const folds = dataset.folds.map((_, fold) => String(fold)).slice(-FOLDS_USED);
+    const folds = dataset.folds.map((_, fold) => String(fold)).slice(-bench.settings.search.ablationFolds);
     const cost = ((lab.reference?.seconds ?? 0) * folds.length * features.outputs.length) / dataset.folds.length;
     if (features.outputs.length < 2 || cost > (clock.until(deadline) * queue.slots) / 5) return [];
 

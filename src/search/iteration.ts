@@ -21,8 +21,8 @@ export interface Candidate {
 type Finding = Pick<Step, "verdict" | "reason"> & Partial<Step>;
 type Breakage = { cause: string; message: string };
 
-/** A draft need not match its parent to help the blend, but one this far behind after two folds will not. */
-const HOPELESS = { draft: 1.15, improve: 1.02 };
+/** However quick its parent, a candidate may take this long. */
+const LEAST_SECONDS = 15;
 
 function classOf(patches: readonly Patch[], graph: Graph): MoveClass {
   if (patches.some(({ op }) => op === "bag_node")) return "ensembling";
@@ -108,12 +108,17 @@ async function measure(candidate: Candidate, position: Position, move: Move): Pr
     explorer.author === "llm" &&
     parent &&
     reachesOtherRows(graph.filter(({ id }) => !position.graph.some((old) => old.id === id)));
-  const margin = moveClass === "model swap" ? HOPELESS.draft : HOPELESS.improve;
+  const { hopeless, slowdown } = bench.settings.search;
+  // A draft need not match its parent to help the blend.
+  const margin = 1 + (moveClass === "model swap" ? hopeless.draft : hopeless.improve);
+  // The built-in author knows what its moves cost. One of an LLM's must not take the rest of the search.
+  const limit = bench.clock.now() + Math.max(LEAST_SECONDS, slowdown * position.seconds.parent);
+  const isLimited = explorer.author === "llm" && limit < publisher.fitsEnd;
   const outcome: Outcome = await bench.scheduler.evaluate({
     graph,
     stage: "improve",
     priority: PRIORITY.stage,
-    deadline: publisher.fitsEnd,
+    deadline: isLimited ? limit : publisher.fitsEnd,
     isHopeless: (losses) =>
       !bench.shape.isSmall &&
       losses.length > 1 &&
@@ -127,7 +132,7 @@ async function measure(candidate: Candidate, position: Position, move: Move): Pr
     const isBag = move.patches.every(({ op }) => op === "bag_node");
     return { ...tried, score: outcome.score, ...(await judge(candidate, position, graph, outcome.seconds, isBag)) };
   }
-  const ranOut = outcome.cause === "cancelled" || (outcome.cause === "timeout" && !isSuspect);
+  const ranOut = outcome.cause === "cancelled" || (outcome.cause === "timeout" && !isLimited);
   return ranOut ? { ...tried, verdict: "out of time", reason: outcome.message } : outcome;
 }
 

@@ -54,7 +54,6 @@ const NO_MOVE = {
   action: "start",
   moveClass: null,
   target: null,
-  key: null,
 } as const;
 
 /** A Monte Carlo tree search over graphs, which any number of authors explore at once. */
@@ -69,9 +68,9 @@ export class Search {
   constructor(readonly modeller: Modeller) {
     const { bench } = modeller;
     this.ablation = new Ablation(modeller);
-    this.tried = new Set(this.steps.flatMap(({ key }) => key ?? []));
     this.began = bench.clock.now();
     this.plantStarts();
+    this.tried = new Set(this.steps.flatMap(({ key }) => key ?? []));
     // More time is a reason to look again, so convergence counts from the last extension.
     const extended = bench.ledger.current("intervention").findLast(({ kind }) => kind === "extension")?.at ?? 0;
     this.firstStep = bench.ledger.current("search_step").filter(({ at }) => at < extended).length;
@@ -84,6 +83,7 @@ export class Search {
   get tree(): Tree {
     return new Tree(
       this.steps,
+      this.modeller.bench.settings.search,
       this.inFlight.map(({ parent }) => parent),
     );
   }
@@ -99,7 +99,7 @@ export class Search {
       ({ loss }) => loss,
     );
     const given = ranked.filter(({ id }) => id.startsWith("from_"));
-    for (const { id, score } of unique([
+    for (const { id, key, score } of unique([
       ...given,
       ...bestOfEachFamily(ranked).slice(0, bench.settings.search.starts),
     ])) {
@@ -112,6 +112,7 @@ export class Search {
         patches: [],
         diff: [],
         id,
+        key,
         hypothesis,
         verdict: "start",
         reason: "",
@@ -142,7 +143,7 @@ export class Search {
 
     const branch = async (): Promise<void> => {
       while (!isOver && begun < iterations && !bench.scheduler.isStopped) {
-        if (!isLlm && this.tree.hasConverged(bench.settings.search, this.firstStep)) return;
+        if (!isLlm && this.tree.hasConverged(this.firstStep)) return;
         const parent = this.select(exhausted);
         if (!parent) return;
         begun++;
@@ -171,11 +172,11 @@ export class Search {
 
   private select(exhausted: ReadonlySet<string>): Step | undefined {
     const { bench, publisher } = this.modeller;
-    const { exploration, lastExploration, children } = bench.settings.search;
+    const { exploration, lastExploration } = bench.settings.search;
     const progress = clamp((bench.clock.now() - this.began) / (publisher.fitsEnd - this.began), 0, 1);
     const isOpen = (step: Step) =>
       !exhausted.has(step.id) && (1.5 + this.inFlight.length) * this.secondsOf(step) < this.coreSecondsLeft();
-    return this.tree.select(isOpen, exploration + (lastExploration - exploration) * progress, children);
+    return this.tree.select(isOpen, exploration + (lastExploration - exploration) * progress);
   }
 
   /** The node that matters most among those that have not had their variants, the model among them. */

@@ -2,17 +2,17 @@ import { sortBy, sum } from "../run/lists.js";
 import type { SearchSettings } from "./settings.js";
 import { isKept, MOVE_CLASSES, type MoveClass, type Step, wasTested } from "./step.js";
 
-/** Below zero for what broke, and a further point for a gain that the blend feels. */
-function rewardOf({ verdict, blend }: Step): number {
-  if (verdict === "reverted") return -1;
+function rewardOf({ verdict, blend }: Step, { rewards }: SearchSettings): number {
+  if (verdict === "reverted") return rewards.broken;
   if (verdict !== "accepted" && verdict !== "bagged") return 0;
-  return blend && blend.gain > 0 ? 2 : 1;
+  return blend && blend.gain > 0 ? rewards.blend : rewards.kept;
 }
 
 /** The search tree, read off its steps, so that a resumed run has it back for free. */
 export class Tree {
   constructor(
     readonly steps: readonly Step[],
+    private readonly settings: SearchSettings,
     /** The parent of each candidate in flight. It counts as a visit, which spreads parallel work over branches. */
     private readonly inFlight: readonly string[] = [],
   ) {}
@@ -30,14 +30,18 @@ export class Tree {
   /** Every reward at or below a step, which is what backing up amounts to. */
   private rewards(step: Step): number[] {
     const pending = this.inFlight.filter((id) => id === step.id).map(() => 0);
-    return [rewardOf(step), ...pending, ...this.childrenOf(step.id).flatMap((child) => this.rewards(child))];
+    return [
+      rewardOf(step, this.settings),
+      ...pending,
+      ...this.childrenOf(step.id).flatMap((child) => this.rewards(child)),
+    ];
   }
 
   /**
    * UCT from the root down. A node is expanded until it has its share of children, unless a kept child has not yet
    * been visited. `isOpen` rules out nodes that are too slow for the time left, or that have no move left.
    */
-  select(isOpen: (step: Step) => boolean, exploration: number, width: number, from?: Step): Step | undefined {
+  select(isOpen: (step: Step) => boolean, exploration: number, from?: Step): Step | undefined {
     const children = this.childrenOf(from?.id ?? null);
     const visits = from ? this.rewards(from).length : this.steps.length;
     const bound = (step: Step) => {
@@ -48,10 +52,14 @@ export class Tree {
     };
     const ranked = children.filter(isKept).toSorted((a, b) => (bound(a) === bound(b) ? 0 : bound(b) - bound(a)));
     const self = from && isOpen(from) ? from : undefined;
-    if (self && children.length < width && !ranked.some((child) => bound(child) === Infinity && isOpen(child)))
+    if (
+      self &&
+      children.length < this.settings.children &&
+      !ranked.some((child) => bound(child) === Infinity && isOpen(child))
+    )
       return self;
     for (const child of ranked) {
-      const found = this.select(isOpen, exploration, width, child);
+      const found = this.select(isOpen, exploration, child);
       if (found) return found;
     }
     return self;
@@ -68,7 +76,8 @@ export class Tree {
   }
 
   /** Whether the last `patience` targets have all had their variants, and none gained more than epsilon. */
-  hasConverged({ patience, variants, epsilon }: SearchSettings, since: number): boolean {
+  hasConverged(since: number): boolean {
+    const { patience, variants, epsilon } = this.settings;
     const aimed = this.steps.slice(since).filter((step) => step.author === "built-in" && step.action !== "start");
     const lastGain = aimed.findLastIndex(
       ({ verdict, own, blend }) => verdict === "accepted" && Math.max(own?.gain ?? 0, blend?.gain ?? 0) > epsilon,
@@ -80,7 +89,11 @@ export class Tree {
   nearMisses(parent: Step): Step[] {
     const misses = this.childrenOf(parent.id).filter(
       (step) =>
-        wasTested(step) && !isKept(step) && step.action !== "draft" && step.own && step.own.gain > step.own.sigma / 2,
+        wasTested(step) &&
+        !isKept(step) &&
+        step.action !== "draft" &&
+        step.own &&
+        step.own.gain > this.settings.nearSigmas * step.own.sigma,
     );
     return sortBy(misses, (step) => -(step.own?.gain ?? 0));
   }

@@ -19,7 +19,7 @@ export async function situationOf(run: Run, topic?: Topic): Promise<Situation> {
     competition: run.modeller.bench.competition,
     settings: run.settings,
     findings: run.ledger.all("findings_noted").at(-1)?.findings ?? [],
-    excerpts: topic ? await run.library.excerpts(topic) : [],
+    excerpts: (topic && (await run.clock.by(run.clock.now() + run.clock.span / 20, run.library.excerpts(topic)))) ?? [],
     canRunPython: await run.modeller.canRunPython(),
   };
 }
@@ -33,12 +33,15 @@ export function parsed<Schema extends z.ZodType>(text: string, schema: Schema): 
   return result.ok ? result.value : reject("the reply", "format", result.problem);
 }
 
+/** A proposal's name, made fit for ids and file names. */
+export const plainName = (name: string): string => name.replace(/\W+/g, "_").slice(0, 40);
+
 /** The Python block labelled `name`, or the only one there is. */
 export function pythonBlock(text: string, name: string): string | undefined {
   const blocks = fencedBlocks(text).filter(({ language }) => language.startsWith("py"));
-  const isLabelled = ({ info, body }: (typeof blocks)[number]) =>
-    `${info} ${body.match(/^#.*/)?.[0]}`.split(/\W+/).includes(name);
-  return (blocks.findLast(isLabelled) ?? (blocks.length === 1 ? blocks[0] : undefined))?.body;
+  const named = blocks.findLast(({ info }) => plainName(info) === name);
+  const commented = blocks.find(({ info, body }) => `${info} ${body.match(/^#.*/)?.[0]}`.split(/\W+/).includes(name));
+  return (named ?? commented ?? (blocks.length === 1 ? blocks[0] : undefined))?.body;
 }
 
 function feedbackText(problems: readonly Problem[], isPrivate: boolean): string {
@@ -69,7 +72,10 @@ export function llmAuthor<Plan>(exchange: Exchange<Plan>): Author<Plan> {
       if (!messages || !run.consultant) return undefined;
       if (feedback.length > 0) {
         const last = run.consultant.saved({ stage, attempt: attempt - 1 })?.text.slice(0, LONGEST_ECHO);
-        const repair = renderPrompt("prompts/repair", { problems: feedbackText(feedback, run.settings.private) });
+        const repair = renderPrompt("prompts/repair", {
+          problems: feedbackText(feedback, run.settings.private),
+          wasUnread: feedback.some(({ cause }) => cause === "format" || cause === "cut-off"),
+        });
         messages.push({ role: "assistant", content: last || "(nothing)" }, { role: "user", content: repair });
       }
       const reply = await run.consultant.ask({ stage, attempt, messages, isRepair: attempt > 1, deadline });

@@ -14,7 +14,7 @@ export interface Tables {
   sample: FileReader | undefined;
 }
 
-export function requireColumn(wanted: string, table: TextTable, flag: string): string {
+export function requireColumn(wanted: string, table: Pick<TextTable, "file" | "header">, flag: string): string {
   const name = matchName(wanted, table.header);
   if (name) return name;
   throw new FoldwiseError("COLUMN_NOT_FOUND", {

@@ -63,6 +63,15 @@ export async function findKeys(
     if (choice && choice.matched.train >= LEAST_MATCHED) singles.push(choice);
     if (singles.length === 5) break;
   }
+  // A log's own serial numbers match train's ids by accident. If the two were the same, their other keys would agree.
+  const byId = singles.find(({ keys }) => keys[0]?.main.kind === "id");
+  const other = singles.find((choice) => choice !== byId && choice.matched.train > 0.5);
+  if (
+    byId &&
+    other &&
+    (await measureKeys(db, file, [...byId.keys, ...other.keys])).matched.train < 0.9 * byId.matched.train
+  )
+    singles.splice(singles.indexOf(byId), 1);
   const best = Math.max(...singles.map(({ matched }) => matched.train));
   const isGood = ({ isUnique, matched }: KeyChoice, least: number) => isUnique && matched.train >= least;
   const alone = sortBy(singles, ({ matched }) => -matched.train).find((choice) => isGood(choice, LEAST_MATCHED));

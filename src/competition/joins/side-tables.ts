@@ -81,6 +81,10 @@ async function momentOf(
   const named = sideColumns.find(({ name }) => matchName(name, [time.name]));
   const moment = named ?? sideColumns.find(({ kind }) => kind === "datetime" && time.kind === "datetime");
   if (!moment) return undefined;
+  if (validation.group)
+    throw new Unused(
+      "it is a dated log, and with a cut-off for each group it cannot be held back as far for validation as for test",
+    );
   const [isLater] = await db.numbers(
     `SELECT (max(${typedSql(cellOf(file.table, moment.name), moment.spelling)}) > (SELECT max(${identifier(time.name)}) FROM train))::INT FROM ${file.table.name}`,
   );
@@ -91,9 +95,22 @@ async function momentOf(
   return moment.name;
 }
 
-async function joinOne(request: JoinRequest, file: FileReader, on: Wanted["on"], index: number, taken: Set<string>) {
+async function joinOne(
+  request: JoinRequest,
+  file: FileReader,
+  { on, isInHalves }: { on: Wanted["on"]; isInHalves: boolean },
+  index: number,
+  taken: Set<string>,
+) {
   const { db, hidden, validation, settings, warn } = request;
   const { keys, isUnique, matched } = await chooseKeys(request, file, on);
+  for (const { main } of isInHalves ? keys.filter((key) => key.main.kind === "id") : []) {
+    const [shared = 0] = await db.numbers(`SELECT count(*) FROM train JOIN test USING (${identifier(main.name)})`);
+    if (shared > 0)
+      throw new Unused(
+        `train and test use the same values of "${main.name}", so its two halves cannot be told apart. Give each row an id of its own`,
+      );
+  }
   const giveaway = hidden.find((name) => matchName(name, file.table.header));
   if (giveaway && (isUnique || !validation.time))
     throw new Unused(
@@ -101,10 +118,7 @@ async function joinOne(request: JoinRequest, file: FileReader, on: Wanted["on"],
     );
   if (matched.test < matched.train / 10) throw new Unused("it covers the training rows but not the test rows");
 
-  const known = file.table.header.filter(
-    (name) => keys.some(({ side }) => side === name) || matchName(name, settings.drop ?? []),
-  );
-  const excluded = new Map(known.map((name) => [name, "it is a key"]));
+  const excluded = new Map(keys.map(({ side }) => [side, "it is a key"]));
   const columns = (
     await typeColumns({ train: file, test: file, id: undefined, excluded, dateOrder: settings.dateOrder, warn })
   ).filter(isTyped);
@@ -112,6 +126,14 @@ async function joinOne(request: JoinRequest, file: FileReader, on: Wanted["on"],
   const moment = isUnique ? undefined : await momentOf(request, file, columns);
   if (giveaway && !moment)
     throw new Unused(`it holds "${giveaway}" but no dates, so nothing shows that its rows are earlier`);
+
+  const isByTime = keys.some(({ main }) => main.name === validation.timeColumn);
+  if (validation.time && (isByTime || (!isUnique && !moment))) {
+    const risk = isByTime
+      ? "has rows for the test period, which are taken as known in advance"
+      : "has no dates, so its totals may include what happened after a row";
+    warn(`${file.table.file} ${risk}. If that is a leak, leave it out with "joins".`);
+  }
 
   const subject = stemOf(file.table.file);
   const values = await writeLookup(db, { name: lookupName(index), subject, file, keys, columns, isUnique, moment });
@@ -148,14 +170,22 @@ export async function planJoins(request: JoinRequest): Promise<{ joins: Join[]; 
   const taken = new Set(header.map((name) => name.toLowerCase()));
   const found = { joins: [] as Join[], columns: [] as TypedColumn[] };
   for (const [position, { paths, on }] of wanted.entries()) {
+    const forget = db.mark();
     try {
       const file = await FileReader.open(db, await readStacked(db, `side_${position}`, paths));
-      const { join, added } = await joinOne(request, file, on, found.joins.length, taken);
+      const { join, added } = await joinOne(
+        request,
+        file,
+        { on, isInHalves: paths.length > 1 },
+        found.joins.length,
+        taken,
+      );
       found.joins.push(join);
       found.columns.push(...added);
     } catch (error) {
       // A stray file in the folder must not stop a run; one that the user asked for must.
       if (!(error instanceof Unused || (error instanceof FoldwiseError && !settings.joins))) throw error;
+      forget();
       warn(
         `${basename(at(paths, 0))} is not used: ${error instanceof FoldwiseError ? error.problem : `${error.message}.`}`,
       );

@@ -41,6 +41,15 @@ export class Database {
     this.statements.push(sql);
   }
 
+  /** Gives a function that strikes all since from `statements` and `inputs`, for a file that proves not to be needed. */
+  mark(): () => void {
+    const [statements, inputs] = [this.statements.length, new Set(this.inputs.keys())];
+    return () => {
+      this.statements.length = statements;
+      for (const path of this.inputs.keys()) if (!inputs.has(path)) this.inputs.delete(path);
+    };
+  }
+
   async copyToParquet(select: string, path: string): Promise<void> {
     await this.connection.run(`COPY (${select}) TO ${literal(path)} (FORMAT parquet)`);
   }

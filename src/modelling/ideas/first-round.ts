@@ -55,7 +55,10 @@ export async function firstIdeas(bench: Workbench, lab: FeatureLab): Promise<Ide
   return [
     ...recipeIdeas(chosen, material, "recipe", 6),
     ...historyIdeas(material),
-    ...standardIdeas(material).toSpliced(3, 0, ...arithmetic),
+    // Keyword columns are named after words in the cells, and a column's name may reach a prompt.
+    ...standardIdeas(material)
+      .toSpliced(3, 0, ...arithmetic)
+      .filter(({ name }) => name !== "keywords" || !bench.settings.private),
     ...recipeIdeas(general, material, "general_recipe", 4),
   ];
 }

@@ -11,7 +11,7 @@ import { appraisalOf, type RunRecord } from "../record.js";
 import { knowledge, stages } from "../sections/account.js";
 import { data } from "../sections/data.js";
 import { ideas, models, solution } from "../sections/modelling.js";
-import { headline, summary, warnings } from "../sections/opening.js";
+import { headline, roundedInterval, summary, warnings } from "../sections/opening.js";
 import { gainText, interventions, searchSummary, stepsOf } from "../sections/search.js";
 import { type Section, section } from "../sections/section.js";
 import { drift, errors, expectation, nextSteps } from "../sections/trust.js";
@@ -82,7 +82,7 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
       : `${ledger.status() ?? "interrupted"} after ${duration(ledger.now())}`,
     refreshSeconds,
     metric: competition.task.metric.title,
-    expected: interval && { value: figure(interval.value), low: figure(interval.low), high: figure(interval.high) },
+    expected: interval && roundedInterval(interval),
     headline: headline(record),
     warnings: card(warnings(record)),
     cards: [

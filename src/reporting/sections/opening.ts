@@ -1,4 +1,5 @@
 import type { EventOf } from "../../execution/events.js";
+import { clamp } from "../../run/lists.js";
 import type { Interval } from "../../trust/findings.js";
 import { count, figure } from "../format.js";
 import type { RunRecord } from "../record.js";
@@ -19,8 +20,16 @@ export function kaggleText({
   return `Kaggle's public score: ${figure(publicScore)}${place ? `, place ${count(place)} of ${count(teams ?? place)}` : ""}.`;
 }
 
-export const expectedText = (metric: string, { value, low, high }: Interval): string =>
-  `Expected ${metric} on test: ${figure(value)} (90% between ${figure(low)} and ${figure(high)}).`;
+/** With no more digits than the interval's width can bear. */
+export function roundedInterval({ value, low, high }: Interval): Record<keyof Interval, string> {
+  const digits = clamp(1 - Math.floor(Math.log10(high - low)), 0, 8);
+  return { value: value.toFixed(digits), low: low.toFixed(digits), high: high.toFixed(digits) };
+}
+
+export function expectedText(metric: string, interval: Interval): string {
+  const { value, low, high } = roundedInterval(interval);
+  return `Expected ${metric} on test: ${value} (90% between ${low} and ${high}).`;
+}
 
 export function headline({ ledger, competition }: RunRecord): string {
   const final = ledger.current("submission_written").at(-1);

@@ -1,3 +1,4 @@
+import { basename, dirname, join } from "node:path";
 import type { EventOf } from "../../execution/events.js";
 import { at } from "../../run/lists.js";
 import { count, figure, percent } from "../format.js";
@@ -30,7 +31,7 @@ export function nextSteps(record: RunRecord): Section {
   const final = ledger.current("submission_written").at(-1);
   const safer = ledger.current("safer_written").findLast((event) => event.at >= (final?.at ?? 0));
   const isDone = ledger.status() === "finished";
-  const run = `artifacts/${folder.name}`;
+  const run = join(basename(dirname(folder.root)), folder.name);
   const lateGain = ledger
     .current("search_step")
     .slice(-8)

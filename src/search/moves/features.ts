@@ -17,8 +17,6 @@ interface Available {
 
 const MOST_NUMBERS = 32;
 const MOST_KEYS = 12;
-/** An F statistic that the best of a few thousand useless columns seldom reaches. */
-const TELLING = 3.5;
 
 const add = (...nodes: GraphNode[]): Patch[] => nodes.map((added) => ({ op: "add_node", node: added }));
 const sourcesOf = (columns: readonly Available[]): string[] => unique(columns.map(({ from }) => from));
@@ -57,7 +55,7 @@ async function telling<Item>(
 ): Promise<Item[]> {
   if (items.length === 0) return [];
   const gains = await screen(modeller.bench, position.graph, make(items), position.parent.id, position.deadline);
-  const best = Math.max(TELLING, ...gains.map((gain) => gain / 3));
+  const best = Math.max(modeller.bench.settings.search.screening, ...gains.map((gain) => gain / 3));
   return sortBy(
     [...items.entries()].filter(([index]) => (gains[index] ?? 0) >= best),
     ([index]) => -at(gains, index),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Competition } from "../../competition/competition.js";
 import type { Cell } from "../../competition/reading/database.js";
+import { isClass } from "../../competition/task.js";
 import { figure } from "../../reporting/format.js";
 import { at, deviation, groupBy, mean, range, sortBy } from "../../run/lists.js";
 
@@ -13,19 +14,22 @@ export type Aggregate = z.infer<typeof aggregateSchema>;
 
 /** A mean over fewer rows than this would come close to showing one of them. */
 const SMALLEST_GROUP = 10;
+const FEWEST_VALUES = 3;
 const FIFTHS = 5;
 const MOST_LEVELS = 8;
 
 type Pair = { value: number; by: Cell };
 
-function meansBy(pairs: readonly Pair[]): string {
+function meansBy(pairs: readonly Pair[], isCode: boolean): string {
+  // The mean of a group in which a number hardly varies is that number. Codes of classes are no cells.
+  const hides = (rows: readonly Pair[]) => isCode || new Set(rows.map(({ value }) => value)).size >= FEWEST_VALUES;
   const ordered = Float64Array.from(pairs.flatMap(({ by }) => (typeof by === "number" ? [by] : []))).sort();
   const edges = range(FIFTHS).map((fifth) => ordered[Math.floor((fifth * ordered.length) / FIFTHS)] ?? 0);
   const groups = [
     ...groupBy(pairs, ({ by }) => (typeof by === "number" ? edges.findLastIndex((edge) => edge <= by) : by)),
   ];
   return sortBy(groups, ([key, rows]) => (typeof key === "number" ? key : -rows.length))
-    .filter(([, rows]) => rows.length >= SMALLEST_GROUP)
+    .filter(([, rows]) => rows.length >= SMALLEST_GROUP && hides(rows))
     .slice(0, MOST_LEVELS)
     .map(([key, rows], rank) => {
       const label = key === null ? "missing" : typeof key === "number" ? `fifth ${key + 1}` : `level ${rank + 1}`;
@@ -43,13 +47,19 @@ function correlation(pairs: readonly Pair[]): string {
 }
 
 /** Statistics on a sample of train that hold no cell and name no level. */
-export function describeAggregates({ samples, labelSamples }: Competition, wanted: readonly Aggregate[]): string {
+export function describeAggregates({ samples, labelSamples, task }: Competition, wanted: readonly Aggregate[]): string {
   const lines = wanted.map(({ stat, value, by }) => {
     const [values = [], keys] = [value, by].map((name) => samples.get(name) ?? labelSamples.get(name));
     const pairs = values.flatMap((each, row) =>
       typeof each === "number" && keys ? [{ value: each, by: keys[row] ?? null }] : [],
     );
-    const found = stat === "mean_by" ? meansBy(pairs) : correlation(pairs);
+    const found =
+      stat === "mean_by"
+        ? meansBy(
+            pairs,
+            task.targets.some((target) => target.name === value && isClass(target)),
+          )
+        : correlation(pairs);
     return `${stat}(${value}, ${by}): ${found || "nothing to show; check the columns' names and kinds"}`;
   });
   return lines.join("\n");

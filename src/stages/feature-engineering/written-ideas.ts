@@ -5,7 +5,7 @@ import { CATALOGUE } from "../../solution/catalogue.js";
 import { FORMULA_REFERENCE } from "../../solution/formula/index.js";
 import { DATA, type GraphNode, node } from "../../solution/graph.js";
 import { operatorLine } from "../../solution/signature.js";
-import { pythonBlock, reject } from "../llm-author.js";
+import { plainName, pythonBlock, reject } from "../llm-author.js";
 
 /** The others add nothing to formulas, or to what the pipeline tries by itself. */
 const OFFERED = ["extract", "keywords", "cross", "frequency", "group_stats", "target_encode", "date_parts"];
@@ -18,10 +18,7 @@ export const ideaReference = () => ({
     .join("\n"),
 });
 
-export const proposalName = z
-  .string()
-  .min(1)
-  .transform((name) => name.replace(/\W+/g, "_").slice(0, 40));
+export const proposalName = z.string().min(1).transform(plainName);
 
 export const writtenIdeaSchema = z
   .object({

@@ -14,14 +14,13 @@ const MOVES: Record<MoveClass, (modeller: Modeller, position: Position) => Async
   "model swap": swapMoves,
   ensembling: bagMoves,
 };
-const MOST_COMBINED = 3;
 
 /** Gains that are each too small to show may show together. */
-function combination({ tree, parent }: Position): Move | undefined {
+function combination({ tree, parent }: Position, most: number): Move | undefined {
   const misses = tree
     .nearMisses(parent)
     .filter(({ hypothesis }) => !hypothesis.startsWith("Together"))
-    .slice(0, MOST_COMBINED);
+    .slice(0, most);
   if (misses.length < 2) return undefined;
   return {
     hypothesis: `Together these may clear the bar: ${misses.map(({ hypothesis }) => hypothesis).join(" ")}`,
@@ -49,7 +48,7 @@ export function builtInExplorer(modeller: Modeller): Explorer {
   return {
     author: "built-in",
     async propose(position) {
-      const together = combination(position);
+      const together = combination(position, modeller.bench.settings.search.combined);
       if (claim(position, together)) return together;
       for (const moveClass of position.classes) {
         const name = JSON.stringify([position.parent.id, moveClass, moveClass === "parameters" && position.target]);

@@ -4,7 +4,7 @@ import { shareable } from "../../guards/privacy.js";
 import type { Message } from "../../llm/client.js";
 import type { Reply } from "../../llm/consultant.js";
 import { fencedBlocks, parseReply } from "../../llm/reply.js";
-import { memoryOf } from "../../search/memory.js";
+import { type Embed, memoryOf } from "../../search/memory.js";
 import type { Explorer, Move, Position } from "../../search/search.js";
 import { CATALOGUE } from "../../solution/catalogue.js";
 import { DATA, type GraphNode, isModel } from "../../solution/graph.js";
@@ -49,8 +49,12 @@ function nodeLine(node: GraphNode, isPrivate: boolean): string {
 export function llmExplorer(run: Run): Explorer {
   const { settings, library, consultant } = run;
   const threads = new Map<number, Message[]>();
+  const embedder =
+    ({ deadline }: Position): Embed =>
+    (texts) =>
+      run.clock.by(deadline, library.embed(texts));
   const memory = async (position: Position, query: string, tokens: number) => {
-    const text = await memoryOf(position, query, (texts) => library.embed(texts), tokens);
+    const text = await memoryOf(position, query, embedder(position), tokens);
     return text && quoteAsData(text, 8 * tokens);
   };
 
@@ -77,7 +81,7 @@ export function llmExplorer(run: Run): Explorer {
       const call = parseReply(reply.text, toolCallSchema);
       const callsLeft = repair > 0 ? 0 : settings.search.toolCalls - calls;
       if (!call.ok || callsLeft === 0) return readMove({ ...reply, tokens });
-      const result = quoteAsData(await callTool(run, call.value), LONGEST.result);
+      const result = quoteAsData((await run.clock.by(deadline, callTool(run, call.value))) ?? "", LONGEST.result);
       messages.push({
         role: "user",
         content: renderPrompt("improve/tool-result", { result, callsLeft: callsLeft - 1 }),
@@ -107,13 +111,7 @@ export function llmExplorer(run: Run): Explorer {
     async repair(position, _, breakage, attempt) {
       const thread = threads.get(position.number) ?? [];
       const problem = shareable(breakage, settings.private);
-      const similar = await memoryOf(
-        position,
-        problem,
-        (texts) => library.embed(texts),
-        settings.search.memoryTokens,
-        "recall",
-      );
+      const similar = await memoryOf(position, problem, embedder(position), settings.search.memoryTokens, "recall");
       const content = renderPrompt("improve/repair", {
         problem: quoteAsData(problem, LONGEST.problem),
         memory: similar && quoteAsData(similar, 1000),

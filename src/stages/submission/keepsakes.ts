@@ -15,7 +15,7 @@ export async function saveModel(bench: Workbench, { ensemble, copies }: Solution
   const { scheduler, folder, loading } = bench;
   const steps = scheduler.check(ensemble.graph, "submission");
   await scheduler.job("save", steps, { copies, file: folder.place(FILES.model) }, terms(bench));
-  folder.write(FILES.recipe, JSON.stringify(recipeSchema.parse({ formatVersion: 1, ...loading, steps })));
+  folder.write(FILES.recipe, JSON.stringify(recipeSchema.parse({ formatVersion: 1, ...loading, steps, copies })));
 }
 
 async function sharePredictions(bench: Workbench, { ensemble, copies }: Solution): Promise<void> {

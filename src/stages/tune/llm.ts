@@ -1,9 +1,8 @@
 import { z } from "zod";
 import type { Span } from "../../execution/jobs.js";
 import { bestOfEachFamily } from "../../modelling/blending.js";
-import { SEARCH_SPACES } from "../../modelling/search-spaces.js";
-import type { StudyPlan } from "../../modelling/tuner.js";
-import { leaderboard } from "../../modelling/workbench.js";
+
+import { type StudyPlan, tunable } from "../../modelling/tuner.js";
 import { figure } from "../../reporting/format.js";
 import { listed } from "../../run/lists.js";
 import { CATALOGUE } from "../../solution/catalogue.js";
@@ -24,20 +23,17 @@ const replySchema = z.object({
 });
 
 function leaders({ modeller: { bench }, ledger }: Run) {
-  return bestOfEachFamily(leaderboard(bench).filter(({ stage }) => stage !== "improve")).flatMap((model) => {
+  return bestOfEachFamily(tunable(bench)).flatMap((model) => {
     const operator = CATALOGUE.get(`model.${model.family}`);
     const params = Object.entries(ledger.nodes().find(({ id }) => id === model.id)?.params ?? {}).filter(
       ([name]) => !CLOCK_PARAMS.includes(name),
     );
-    return operator && model.family in SEARCH_SPACES
-      ? [{ ...model, operator, params: Object.fromEntries(params) }]
-      : [];
+    return operator ? [{ ...model, operator, params: Object.fromEntries(params) }] : [];
   });
 }
 
 function checkedSpan(operator: Operator, name: string, span: z.output<typeof spanSchema>): Span {
-  const refuse = (cause: string) =>
-    reject(operator.type, "invalid", `"${name}" ${cause}. Send the whole answer again.`);
+  const refuse = (cause: string) => reject(operator.type, "format", `"${name}" ${cause}. Send the whole answer again.`);
   const param =
     Object.hasOwn(operator.params.shape, name) && !CLOCK_PARAMS.includes(name)
       ? operator.params.shape[name]
@@ -74,7 +70,7 @@ export const llmTune = llmAuthor<StudyPlan[]>({
       if (!leader)
         return reject(
           family,
-          "invalid",
+          "format",
           `The families are ${listed(best.map((each) => each.family))}. Send the whole answer again.`,
         );
       return {
