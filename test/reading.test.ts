@@ -142,6 +142,19 @@ describe("awkward but ordinary data", () => {
     expect(new Set(train.at?.map((seconds) => Number(seconds) % 86_400))).toEqual(new Set([36_000]));
   });
 
+  it("skips a line of spaces, but not a note", async () => {
+    const files = pair("a", (row) => String(row % 5));
+    const withLines = (...lines: string[]) => ({
+      ...files,
+      "train.csv": files["train.csv"]
+        .split("\n")
+        .toSpliced(5, 0, ...lines)
+        .join("\n"),
+    });
+    expect((await typed(withLines("  "))).train).toEqual((await typed(files)).train);
+    await expect(typed(withLines("  ", "checked by Ann"))).rejects.toThrow(/Line 7 of train.csv/);
+  });
+
   it.each([
     ["a ragged row", "a,y\n1,0\n2,1,9,9\n3,0\n4,1\n", /Line 3 of train.csv should have 2 cells/],
     ["another encoding", Buffer.from("a,y\n\xe9,1\n", "latin1"), /not UTF-8/],

@@ -50,7 +50,9 @@ function outputFields(task: Task, outputs: readonly string[], sampleFile: string
     const codes = names.map((name) => only.classes.indexOf(classNamedBy(name, only.classes) ?? "\0"));
     const absent = only.classes.filter((_, code) => !codes.includes(code));
     if (absent.length > 0)
-      throw unfit(`${sampleFile} has no column for ${listed(absent)}, among the classes of "${only.name}".`);
+      throw unfit(
+        `${sampleFile} wants several predictions (${listed(outputs)}), but has none for the classes ${listed(absent)} of "${only.name}".`,
+      );
     return names.map((name, index) => ({ holds: "class", name, target: 0, code: at(codes, index) }));
   }
   const targetNames = targets.map(({ name }) => name);

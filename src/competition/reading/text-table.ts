@@ -121,8 +121,23 @@ export async function readTextTable(db: Database, name: string, given: string): 
   }
   const trimmed = source.cells.map((cell, position) => `nullif(trim(${cell}), '') AS c${position}`);
   const anyCell = `coalesce(${source.cells.map((_, position) => `c${position}`).join(", ")})`;
-  await db
-    .run(`CREATE TABLE ${name} AS FROM (SELECT ${trimmed.join(", ")} FROM ${source.from}) WHERE ${anyCell} NOT NULL`)
+  const create = (from: string) =>
+    db.run(`CREATE TABLE ${name} AS FROM (SELECT ${trimmed.join(", ")} FROM ${from}) WHERE ${anyCell} NOT NULL`);
+  await create(source.from)
+    .catch(async (error: unknown) => {
+      // DuckDB takes a line of nothing but spaces for a short row. It may skip rows only if that is all they are.
+      if (!/Expected Number of Columns: \d+ Found: 1\b/.test(messageOf(error))) throw error;
+      await create(
+        source.from.replace(
+          /\)$/,
+          `, store_rejects = true, rejects_table = '${name}_rejects', rejects_scan = '${name}_scan')`,
+        ),
+      );
+      const [line] = await db.column<number>(
+        `SELECT line FROM ${name}_rejects WHERE regexp_matches(csv_line, '\\S') ORDER BY line LIMIT 1`,
+      );
+      if (line !== undefined) throw new Error(messageOf(error).replace(/Error on Line: \d+/, `Error on Line: ${line}`));
+    })
     .catch(unreadable);
   const rows = at(await db.column<number>(`SELECT count(*) FROM ${name}`), 0);
   if (rows === 0) throw emptyTable(file, "has a header but no rows");
