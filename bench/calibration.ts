@@ -17,7 +17,7 @@ const { values: options } = parseArgs({
     suite: { type: "string", default: "../shared" },
     splits: { type: "string", default: "5" },
     "first-seed": { type: "string", default: "1" },
-    time: { type: "string", default: "12s" },
+    time: { type: "string", default: "10s" },
   },
 });
 
@@ -41,12 +41,16 @@ function resplit(suite: Suite, entry: Entry, seed: number): Suite {
   writeFileSync(join(root, "competitions", "index.json"), JSON.stringify([entry]));
 
   const labelled = read(join(from, "train.csv"));
-  const rows = shuffled(labelled, seed).map((row, index) => ({ [entry.id]: String(index), ...row }));
+  const testColumns = Object.keys(at(read(join(from, "test.csv")), 0));
+  // Where train has no id, the rows are numbered, under each spelling that test and the sample use.
+  const ids = (index: number) =>
+    Object.fromEntries([entry.id, at(testColumns, 0)].map((name) => [name, String(index)]));
+  const rows = shuffled(labelled, seed).map((row, index) => ({ ...ids(index), ...row }));
   const size = Math.min(at(TRAIN_ROWS, seed % TRAIN_ROWS.length), Math.round(0.6 * rows.length));
   const test = rows.slice(size, size + MOST_TEST_ROWS);
   const example = at(read(join(from, "sample_submission.csv")), 0);
   write(join(to, "train.csv"), rows.slice(0, size), Object.keys(at(labelled, 0)));
-  write(join(to, "test.csv"), test, Object.keys(at(read(join(from, "test.csv")), 0)));
+  write(join(to, "test.csv"), test, testColumns);
   write(
     join(to, "sample_submission.csv"),
     test.map((row) => ({ ...example, [entry.id]: row[entry.id] ?? "" })),

@@ -142,6 +142,19 @@ describe("awkward but ordinary data", () => {
     expect(new Set(train.at?.map((seconds) => Number(seconds) % 86_400))).toEqual(new Set([36_000]));
   });
 
+  it("reads a spreadsheet's day numbers beside real dates, and one level however its accent is typed", async () => {
+    const train = pair("day,town", (row) => `2023-01-${10 + row},${row % 2 ? "São Paulo" : "Ely"}`)["train.csv"];
+    const { test, warnings } = await typed({
+      "train.csv": train,
+      "test.csv": `day,town\n44936,${"São\u00a0Paulo".normalize("NFD")}\n44937.5,Ely.\n`,
+    });
+    expect(test).toEqual({
+      day: [Date.UTC(2023, 0, 10) / 1000, Date.UTC(2023, 0, 11, 12) / 1000],
+      town: ["São Paulo", "Ely."],
+    });
+    expect(warnings).toContainEqual(expect.stringContaining('"town" is "Ely." in test.csv but "Ely" in train.csv'));
+  });
+
   it("skips a line of spaces, but not a note", async () => {
     const files = pair("a", (row) => String(row % 5));
     const withLines = (...lines: string[]) => ({

@@ -169,7 +169,7 @@ describe("the search", () => {
       }) + python("def build(*_):\n    return 1 / 0");
     const llm = await scriptedLlm({
       improve: [
-        json({ tool: "read_file", argument: "run/../../../../../../etc/passwd" }),
+        json({ tool: "read_file", argument: "run/../.env" }),
         json({ tool: "list_directory", argument: "run" }),
         json({
           hypothesis: "A forest differs.",
@@ -201,7 +201,7 @@ describe("the search", () => {
     const prompts = llm.prompts("improve");
     expect(prompts[0]).toContain("The user says: Think of the moon.");
     expect(prompts[2]).toMatch(/There is no such file[\s\S]*info\.log[\s\S]*No tool calls are left/);
-    expect(prompts[2]).not.toMatch(/root:|parquet|submission\//);
+    expect(prompts[2]).not.toMatch(/parquet|submission\//);
     expect(prompts[6]).toContain("Web search is off.");
     expect(prompts[7]).toContain("ZeroDivisionError");
     expect(prompts.at(-1)).toMatch(/Similar, from other branches:\n- /);

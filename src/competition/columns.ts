@@ -7,6 +7,7 @@ import {
   epochUnit,
   isDate,
   isNumber,
+  isSerialDate,
   type Spelling,
   spellingSchema,
   typedSql,
@@ -64,6 +65,8 @@ export async function typeColumns(request: TypingRequest): Promise<Column[]> {
 /** Leading zeros and more digits than a float holds mark a code, not an amount. */
 const isCode = (value: string): boolean => /^0\d+$|^\d{16,}$/.test(value);
 const MOSTLY = 0.9;
+/** With more, a sample misses too many levels to say that one is absent. */
+const MOST_LEVELS_COMPARED = 100;
 
 async function typeColumn(name: string, inTest: string, request: TypingRequest): Promise<Column> {
   const { train, test } = request;
@@ -75,7 +78,13 @@ async function typeColumn(name: string, inTest: string, request: TypingRequest):
   const values = unique(cells);
   const isId = inTest === request.id && unique(train.sample(name)).length === train.sample(name).length;
 
-  if (share(values, isDate) >= (values.every((value) => /^\d+$/.test(value)) ? 1 : MOSTLY)) {
+  const hasDates = sides.some(
+    ({ file, column }) => share(file.sample(column), (value) => isDate(value) && /\D/.test(value)) >= MOSTLY,
+  );
+  if (
+    share(values, (value) => isDate(value) || (hasDates && isSerialDate(value))) >=
+    (values.every((value) => /^\d+$/.test(value)) ? 1 : MOSTLY)
+  ) {
     return { name, kind: "datetime", spelling: { as: "date", order: await settleDateOrder(name, inTest, request) } };
   }
   const numeric = sides.flatMap(({ file, column }) => {
@@ -111,7 +120,27 @@ async function typeColumn(name: string, inTest: string, request: TypingRequest):
   // In codes of one or two letters, case usually means something.
   const long = values.filter((value) => value.length > 2);
   const foldCase = unique(long.map((value) => value.toLowerCase())).length < long.length;
+  warnOfRespelling(name, inTest, request);
   return { name, kind: "category", spelling: { as: "string", foldCase } };
+}
+
+/** Levels that differ by a full stop may or may not be one, so they are only pointed out. */
+function warnOfRespelling(name: string, inTest: string, { train, test, warn }: TypingRequest): void {
+  const plain = (value: string) => value.normalize("NFC").replaceAll("\u00a0", " ").toLowerCase();
+  const loose = (value: string) =>
+    value
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/[.,;]+$/, "");
+  const levels = unique(train.sample(name));
+  const [known, alike] = [new Set(levels.map(plain)), new Map(levels.map((level) => [loose(level), level]))];
+  const stray =
+    levels.length <= MOST_LEVELS_COMPARED &&
+    unique(test.sample(inTest)).find((value) => !known.has(plain(value)) && alike.has(loose(value)));
+  if (stray)
+    warn(
+      `"${name}" is ${JSON.stringify(stray)} in ${test.table.file} but ${JSON.stringify(alike.get(loose(stray)))} in ${train.table.file}. They count as different; spell them alike if they are not.`,
+    );
 }
 
 async function settleDateOrder(name: string, inTest: string, request: TypingRequest): Promise<DateOrder> {

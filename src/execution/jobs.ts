@@ -83,7 +83,7 @@ export interface JobInputs {
   /** Each side is the cache keys of the models whose mean it is. */
   retest: { splits: { folds: string[]; candidate: string[]; parent: string[] }[] };
   drift: { ownRows: number };
-  appraise: { candidates: string[]; columns: string[] };
+  appraise: { candidates: string[]; columns: string[]; stoppedShare: number };
   share: { copies: Copies; suffixes: string[]; folder: string };
   submit: { copies: Copies; file: string };
   predict: { model: string; table: string; file: string; sandbox: SandboxPolicy };

@@ -25,7 +25,7 @@ export function intervalOf(
   appraisal: Appraisal,
   validated: number,
 ): Interval {
-  const value = measure.score - appraisal.selection - appraisal.rule + appraisal.averaging;
+  const value = measure.score - appraisal.selection - appraisal.stopping - appraisal.rule + appraisal.averaging;
   const sampling = appraisal.error ** 2 * appraisal.rows * (1 / validated + 1 / (rows.test || validated));
   // One period differs from the next by more than its rows explain.
   const periods = validation.kind === "time" ? measure.foldScores.length : 0;
@@ -36,7 +36,7 @@ export function intervalOf(
 }
 
 /** Records what to expect of an ensemble on test, and where it errs. An evaluator is too slow to resample. */
-export async function appraise(bench: Workbench, { graph, measure }: Ensemble): Promise<void> {
+export async function appraise(bench: Workbench, { graph, measure, members }: Ensemble): Promise<void> {
   const { scheduler, ledger, competition, dataset, clock } = bench;
   const candidates = sortBy(ledger.scoredModels(), ({ loss }) => loss)
     .slice(0, MOST_CANDIDATES)
@@ -46,7 +46,9 @@ export async function appraise(bench: Workbench, { graph, measure }: Ensemble): 
     ({ association }) => -association,
   );
   try {
-    const input = { candidates, columns: columns.slice(0, MOST_SEGMENT_COLUMNS).map(({ name }) => name) };
+    const stopped = ledger.scoredModels().filter(({ id, rounds }) => id in members && rounds.length > 0);
+    const stoppedShare = sum(stopped.map(({ id }) => members[id] ?? 1 / Object.keys(members).length));
+    const input = { candidates, stoppedShare, columns: columns.slice(0, MOST_SEGMENT_COLUMNS).map(({ name }) => name) };
     const terms = { priority: PRIORITY.urgent, deadline: Math.max(clock.end, clock.now() + GRACE_SECONDS) };
     const { errors, ...parts } = await scheduler.job("appraise", scheduler.check(graph, "submission"), input, terms);
     const interval = competition.task.metric.isExternal

@@ -25,8 +25,9 @@ export const appraisalSchema = z.object({
   rows: z.int(),
   /** The standard error of the score on that many rows. */
   error: z.number(),
-  /** What the score owes to picking the best of many models, and to fitting the last step. */
+  /** What the score owes to picking the best of many models, to stopping early, and to fitting the last step. */
   selection: z.number(),
+  stopping: z.number(),
   rule: z.number(),
   /** What test gains from the mean of the folds' models. */
   averaging: z.number(),

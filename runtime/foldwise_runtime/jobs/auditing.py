@@ -49,11 +49,16 @@ def appraise(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     draws = expectation.resamples(labels.units(), np.random.default_rng(data.seed))
     candidates = np.array([harness.cache.get(key, SHARED, "oof")[rows] for key in job["candidates"]])
 
-    averaging = 0.0
+    averaging = stopping = 0.0
     if len(data.folds) > 1 and len(data.test) and labels.times is None:
         repeats = sum(len(data.pair(fold)[1]) for fold in data.folds) / len(data.validated)
         by_fold = np.array([_fold_on_test(harness, fold)[:APPRAISED_ROWS] for fold in data.folds])
-        averaging = expectation.averaging_gain(task, score, predictions, by_fold, repeats, data.seed)
+        noise = expectation.FoldNoise(task, predictions, by_fold, data.seed)
+        # A validation row is predicted by one fold's models in each repeat, and a test row by the mean of them all.
+        averaging = noise.cost(lambda values: score(values, None), 1 / repeats - 1 / len(data.folds))
+        choices = job["stoppedShare"] * len(data.folds) / repeats * len(rows) / len(data.validated)
+        undoing = expectation.stopping_variance(task, noise, predictions, labels, choices)
+        stopping = noise.cost(lambda values: score(values, None), undoing)
 
     block, truth, is_class = task.split(predictions)[0], labels.values[:, 0], task.targets[0].is_class
     shown = take({name: data.table[name] for name in job["columns"]}, data.validated[rows])
@@ -64,7 +69,8 @@ def appraise(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         "rule": expectation.rule_optimism(task, score, predictions, labels, data.seed)
         if decisions.is_fitted(task)
         else 0,
-        "averaging": float(np.nan_to_num(averaging)),
+        "stopping": stopping,
+        "averaging": averaging,
         "errors": {
             "confusion": errors.confusion(task, rules[0], block, truth),
             "calibration": errors.calibration(block, truth) if is_class else None,

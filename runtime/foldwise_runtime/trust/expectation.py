@@ -11,6 +11,8 @@ from foldwise_runtime.task import Task
 
 RESAMPLES = 120
 NOISE_DRAWS = 6
+# Where the folds' models hardly differ, stopping cannot have changed much either.
+MOST_VARIANCE = 2.0
 
 # The metric of some predictions, with each row counted so many times.
 Scorer = Callable[[Array, Array | None], float]
@@ -60,25 +62,45 @@ def rule_optimism(task: Task, score: Scorer, predictions: Array, labels: Labels,
     return float(np.nan_to_num(np.nanmean(leads)))
 
 
-def averaging_gain(task: Task, score: Scorer, predictions: Array, by_fold: Array, repeats: float, seed: int) -> float:
-    """A validation row is predicted by one fold's models, and a test row by the mean of them all.
+class FoldNoise:
+    """How the folds' models disagree on test rows, carried over to the out-of-fold predictions.
 
-    The folds' disagreement on test rows is the noise that this mean removes. Adding that much again to the
-    out-of-fold predictions costs about what removing it gains.
+    Adding noise to predictions costs about what removing as much would gain, in any metric.
     """
-    folds, is_class = len(by_fold), task.targets[0].is_class
-    lift = (lambda values: _log_odds(task, values)) if is_class else (lambda values: values)
-    centre = lift(by_fold).mean(axis=0)
-    noise = (lift(by_fold) - centre) * np.sqrt(folds / (folds - 1) * (1 / repeats - 1 / folds))
-    # Each validation row borrows from the test row whose prediction stands at the same quantile.
-    twins = np.argsort(centre[:, 0])[np.argsort(np.argsort(predictions[:, 0])) * len(centre) // len(predictions)]
-    random = np.random.default_rng(seed)
-    noisy = []
-    for _ in range(NOISE_DRAWS):
-        drawn = noise[random.integers(folds, size=len(twins)), twins]
-        for values in (lift(predictions) + drawn, lift(predictions) - drawn):
-            noisy.append(score(_probabilities(task, values) if is_class else values, None))
-    return float(score(predictions, None) - np.mean(noisy))
+
+    def __init__(self, task: Task, predictions: Array, by_fold: Array, seed: int) -> None:
+        self._task, folds = task, len(by_fold)
+        self._centre, lifted = self._lift(predictions), self._lift(by_fold)
+        noise = (lifted - lifted.mean(axis=0)) * np.sqrt(folds / (folds - 1))
+        # Each validation row borrows from the test row whose prediction stands at the same quantile.
+        places = np.argsort(np.argsort(predictions[:, 0])) * lifted.shape[1] // len(predictions)
+        twins, random = np.argsort(lifted.mean(axis=0)[:, 0])[places], np.random.default_rng(seed)
+        self._draws = [noise[random.integers(folds, size=len(twins)), twins] for _ in range(NOISE_DRAWS)]
+
+    def _lift(self, values: Array) -> Array:
+        return _log_odds(self._task, values) if self._task.targets[0].is_class else values
+
+    def cost(self, measure: Callable[[Array], float], variance: float) -> float:
+        """How far a measure falls under this multiple of one fold's variance."""
+
+        def measured(noise: Array | float) -> float:
+            values = self._centre + noise
+            return measure(_probabilities(self._task, values) if self._task.targets[0].is_class else values)
+
+        noisy = [measured(sign * np.sqrt(variance) * draw) for draw in self._draws for sign in (1, -1)]
+        return float(np.nan_to_num(measured(0) - np.mean(noisy)))
+
+
+def stopping_variance(task: Task, noise: FoldNoise, predictions: Array, labels: Labels, choices: float) -> float:
+    """The noise that would undo early stopping. Each fold's last round is one parameter fitted to the validation
+    rows, which flatters the log likelihood by a half."""
+
+    def mean_loss(values: Array) -> float:
+        return float(losses.row_losses(task, values, labels).mean())
+
+    flattery = choices / len(labels) * (0.5 if task.loss == "logloss" else mean_loss(predictions))
+    per_variance = -noise.cost(mean_loss, 1)
+    return min(flattery / per_variance, MOST_VARIANCE) if per_variance > 0 else 0.0
 
 
 def _log_odds(task: Task, probabilities: Array) -> Array:

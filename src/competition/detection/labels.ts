@@ -51,7 +51,7 @@ export async function readLabels(db: Database, train: FileReader, column: string
   const isYesNo = real.length > 1 && real.every(({ name }) => TRUTH.yes.test(name) || TRUTH.no.test(name));
   const labels = isNumeric || isYesNo ? real : seen;
   const sameClass = ({ name, value }: (typeof seen)[number]) =>
-    isNumeric && !isCoded ? value : name.length > 2 || isYesNo ? name.toLowerCase() : name;
+    isNumeric && !isCoded ? value : name.length > 2 || isYesNo ? name.normalize("NFKC").toLowerCase() : name;
   const classes = [...groupBy(labels, sameClass).values()].map((same) => ({
     ...at(same, 0),
     spellings: same.map(({ name }) => name),

@@ -53,6 +53,11 @@ const DATE = new RegExp(
 );
 export const isDate = (value: string): boolean => DATE.test(value);
 
+/** A spreadsheet's count of days, from 1927 to 2064. Only real dates beside it show that it is no plain number. */
+const SERIAL_DATE = /^[1-5]\d{4}([.,]\d+)?$/;
+const SERIAL_OF_1970 = 25_569;
+export const isSerialDate = (value: string): boolean => SERIAL_DATE.test(value);
+
 const TIMES = ["", "-%H:%M", "-%H:%M:%S", "-%I:%M-%p", "-%I:%M:%S-%p"];
 const NAMED_MONTHS = ["%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"];
 
@@ -64,14 +69,16 @@ function dateSql(cell: string, order: DateOrder): string {
   const bare = `regexp_replace(${cell}, '^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(\\d)(st|nd|rd|th)\\b', '\\2', 'gi')`;
   const iso = `CASE WHEN regexp_matches(${cell}, '^\\d{4}-\\d\\d-\\d\\d') THEN epoch(try_cast(${cell} AS TIMESTAMPTZ)) END`;
   const dashed = `regexp_replace(${bare}, '[ ,./]+', '-', 'g')`;
-  return `coalesce(${iso}, epoch(try_strptime(${dashed}, [${formats.map(literal).join(", ")}])))`;
+  const serial = `CASE WHEN regexp_matches(${cell}, ${literal(SERIAL_DATE.source)}) THEN round((replace(${cell}, ',', '.')::DOUBLE - ${SERIAL_OF_1970}) * 86400) END`;
+  return `coalesce(${iso}, ${serial}, epoch(try_strptime(${dashed}, [${formats.map(literal).join(", ")}])))`;
 }
 
 /** A DOUBLE (dates as seconds since 1970) or a VARCHAR; NULL where the cell is blank or cannot be read. */
 export function valueSql(cell: string, spelling: Spelling): string {
   switch (spelling.as) {
     case "string":
-      return `CASE WHEN ${filledSql(cell, "string")} THEN ${spelling.foldCase ? `lower(${cell})` : cell} END`;
+      // An accent typed as two characters, or a space that does not break, makes no new level.
+      return `CASE WHEN ${filledSql(cell, "string")} THEN nfc_normalize(replace(${spelling.foldCase ? `lower(${cell})` : cell}, chr(160), ' ')) END`;
     case "number":
       return numberSql(cell, spelling.style);
     case "date":

@@ -17,6 +17,7 @@ export function expectation(record: RunRecord): Section {
       rows: [
         ["Cross-validated score", figure(cvScore)],
         ["For having picked the best of many models", signed(-parts.selection)],
+        ["For having stopped early on the validation rows", signed(-parts.stopping)],
         ["For having fitted the output to the metric", signed(-parts.rule)],
         ["For averaging the folds' models on test", signed(parts.averaging)],
         ["Expected on test", figure(interval.value)],
