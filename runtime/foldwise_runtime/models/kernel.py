@@ -34,7 +34,9 @@ def _gram(rows: Array) -> Array:
 
 
 def _ridge(gram: Array, responses: Array, penalty: float) -> Array:
-    return np.asarray(solve(gram + penalty * np.eye(len(gram)), responses, assume_a="pos", check_finite=False))
+    """Uses `gram` up, since a copy may take hundreds of megabytes."""
+    gram[np.diag_indices_from(gram)] += penalty
+    return np.asarray(solve(gram.T, responses, assume_a="pos", overwrite_a=True, check_finite=False))
 
 
 def _to_bandwidth(rows: Array, scales: Array, bandwidth: float) -> Array:

@@ -72,10 +72,11 @@ class FoldNoise:
         self._task, folds = task, len(by_fold)
         self._centre, lifted = self._lift(predictions), self._lift(by_fold)
         noise = (lifted - lifted.mean(axis=0)) * np.sqrt(folds / (folds - 1))
-        # Each validation row borrows from the test row whose prediction stands at the same quantile.
-        places = np.argsort(np.argsort(predictions[:, 0])) * lifted.shape[1] // len(predictions)
-        twins, random = np.argsort(lifted.mean(axis=0)[:, 0])[places], np.random.default_rng(seed)
-        self._draws = [noise[random.integers(folds, size=len(twins)), twins] for _ in range(NOISE_DRAWS)]
+        # Each output of a validation row borrows from the test row whose own stands at the same quantile.
+        places = predictions.argsort(axis=0).argsort(axis=0) * lifted.shape[1] // len(predictions)
+        twins = np.take_along_axis(lifted.mean(axis=0).argsort(axis=0), places, axis=0)
+        picks = np.random.default_rng(seed).integers(folds, size=(NOISE_DRAWS, *twins.shape))
+        self._draws = noise[picks, twins, np.arange(twins.shape[1])]
 
     def _lift(self, values: Array) -> Array:
         return _log_odds(self._task, values) if self._task.targets[0].is_class else values
