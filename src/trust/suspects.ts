@@ -82,13 +82,14 @@ async function duplicates(db: Database, { profile, rows, validation }: Competiti
       Math.log(Math.min(distinct, 1 / (commonest?.[0]?.share || spread?.zeroShare || 1 / distinct)) || 1),
     ),
   );
-  if (variety < Math.log(100 * rows.train)) return [];
+  const notable = NOTABLE_DUPLICATES + (3 * rows.train) / Math.exp(variety);
+  if (notable >= 1) return [];
   const key = `hash(${features.map(({ name }) => identifier(name)).join(", ")})`;
   const [inTrain = 0, inTest = 0] = await db.numbers(
     `WITH seen AS MATERIALIZED (SELECT ${key} AS key, count(*) AS copies FROM train GROUP BY 1)
      SELECT (SELECT coalesce(sum(copies) FILTER (copies > 1), 0) / sum(copies) FROM seen), (SELECT coalesce(avg((${key} IN (SELECT key FROM seen))::INT), 0) FROM test)`,
   );
-  const crossesFolds = inTrain > NOTABLE_DUPLICATES && validation.kind !== "group" && validation.kind !== "time";
+  const crossesFolds = inTrain > notable && validation.kind !== "group" && validation.kind !== "time";
   const effect =
     inTest < inTrain / 2
       ? "Test has fewer such twins, so the cross-validated score flatters the models."
@@ -96,7 +97,7 @@ async function duplicates(db: Database, { profile, rows, validation }: Competiti
   return [
     crossesFolds &&
       `${percent(inTrain)} of the training rows are duplicates of another, which mostly lies in another fold. ${effect}`,
-    inTest > NOTABLE_DUPLICATES && `${percent(inTest)} of the test rows are duplicates of a training row.`,
+    inTest > notable && `${percent(inTest)} of the test rows are duplicates of a training row.`,
   ].filter((warning) => warning !== false);
 }
 

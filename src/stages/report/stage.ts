@@ -8,7 +8,11 @@ import { summaryProblems } from "./validate.js";
 export const report = defineStage({
   name: "report",
   authors: [builtInReport, llmReport],
-  run: async (text) => text,
+  async run(text, { run }) {
+    // A run that ends early has the time to list what the knowledge base holds on its data.
+    await run.clock.by(run.clock.end, run.library.retrieval);
+    return text;
+  },
   validate(text, { run, author }) {
     const problems = summaryProblems(text, summaryFigures(run.modeller.bench));
     if (problems.length === 0) run.ledger.record({ type: "summary_written", author, text });
