@@ -18,6 +18,25 @@ const DATED: Recipe = {
 const joined = (recipe: Recipe, files: Record<string, string>, overrides = {}) =>
   typed(competitionFiles({ ...recipe, files }).files, overrides);
 
+it("keeps each row with its label in a table that DuckDB reads on several threads", async () => {
+  const ROWS = 270_000;
+  const table = (label: string[], rows: number, first = 0) =>
+    [
+      ["id", "place", "store_id", "kind", ...label],
+      ...range(rows).map((row) => [first + row, row + 0.5, row % 10, `kind${row % 7}`, ...label.map(() => row)]),
+    ].join("\n");
+  const stores = `store_id,area\n${range(10)
+    .map((store) => `${store},${store * store}`)
+    .join("\n")}`;
+  const { train, test, labels } = await typed(
+    { "train.csv": table(["y"], ROWS), "test.csv": table([], ROWS, ROWS), "stores.csv": stores },
+    { metric: "rmse", validation: "kfold" },
+  );
+  const misplaced = (column: unknown[] | undefined, offset: number) =>
+    range(ROWS).filter((row) => column?.[row] !== row + offset).length;
+  expect([misplaced(train.place, 0.5), misplaced(test.place, 0.5), misplaced(labels.target0, 0)]).toEqual([0, 0, 0]);
+});
+
 describe("side files", () => {
   it("are joined many-to-one without changing the rows, even where a key is absent or named otherwise", async () => {
     const stores = `id;area\n${range(9)

@@ -10,8 +10,13 @@ const WORTH_A_LOOK = "[=(|<\\[ ]";
 
 const isInjection = (text: string): boolean => new RegExp(INJECTION_PHRASE, "i").test(text);
 
-async function scanTable(db: Database, table: TextTable, columns: readonly string[]): Promise<string[]> {
-  const rows = `(FROM ${table.name} LIMIT ${Math.ceil(MOST_CELLS / columns.length)})`;
+async function scanTable(db: Database, table: TextTable): Promise<string[]> {
+  const rows = `(FROM ${table.name} LIMIT ${Math.ceil(MOST_CELLS / table.header.length)})`;
+  const looks = await db.aggregate<string, { count: number }>(rows, table.header, (name) => ({
+    count: `count_if(regexp_matches(${cellOf(table, name)}, ${literal(WORTH_A_LOOK)}))`,
+  }));
+  const columns = table.header.filter((_, index) => at(looks, index).count > 0);
+  if (columns.length === 0) return [];
   const cells = `SELECT unnest([${columns.map((name) => cellOf(table, name)).join(", ")}]) AS cell, unnest(range(${columns.length})) AS position FROM ${rows}`;
   const [positions = [], formulas = [], injections = []] = await db.columns<number>(
     `SELECT position, count(*) FILTER (regexp_matches(cell, ${literal(FORMULA_CELL)})), count(*) FILTER (regexp_matches(cell, ${literal(INJECTION_PHRASE)}, 'i'))
@@ -37,7 +42,7 @@ async function scanTable(db: Database, table: TextTable, columns: readonly strin
 export async function scanInput(db: Database, tables: readonly TextTable[], description: string): Promise<string[]> {
   const warnings: string[] = [];
   for (const table of tables) {
-    warnings.push(...(await scanTable(db, table, table.header)));
+    warnings.push(...(await scanTable(db, table)));
     if (table.header.some(isInjection))
       warnings.push(
         `The header of ${table.file} reads like instructions to an LLM. Those words are kept out of prompts.`,

@@ -33,7 +33,11 @@ export class Database {
     });
     const connection = await instance.connect();
     await connection.run("SET TimeZone = 'UTC'");
-    return new Database(instance, connection, scratch);
+    const db = new Database(instance, connection, scratch);
+    // The first turns a long IN into a join, which shuffles a large table's rows away from their labels. The second
+    // takes time in the square of a query's width: minutes, for 5,000 columns.
+    await db.run("SET disabled_optimizers = 'in_clause,common_subexpressions'");
+    return db;
   }
 
   async run(sql: string): Promise<void> {

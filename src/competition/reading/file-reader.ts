@@ -70,7 +70,13 @@ export class FileReader {
 
   /** A warning for each column with cells that its spelling cannot read. */
   async unreadCells(wanted: readonly Wanted[]): Promise<string[]> {
-    const amounts = wanted.filter(({ spelling }) => spelling.as !== "string");
+    const typed = wanted.filter(({ spelling }) => spelling.as !== "string");
+    // Telling a blank's many spellings from an unreadable cell is dear, so it is done only where a cell gave no value.
+    const lost = await this.db.aggregate<Wanted, { count: number }>(this.table.name, typed, ({ column, spelling }) => {
+      const cell = cellOf(this.table, column);
+      return { count: `count(${cell}) - count(${valueSql(cell, spelling)})` };
+    });
+    const amounts = typed.filter((_, index) => at(lost, index).count > 0);
     const found = await this.db.aggregate<Wanted, { count: number; example: string | null }>(
       this.table.name,
       amounts,
