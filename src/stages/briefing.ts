@@ -63,7 +63,10 @@ export function briefing({ competition, settings, findings, excerpts, canRunPyth
     ...(hidden > 0 ? [`... and ${hidden} weaker columns`] : []),
   ];
   return {
-    description: description.trim() ? quoteAsData(description, longest.description) : "It has no description.",
+    // The padding of a Markdown table would use up the allowance.
+    description: description.trim()
+      ? quoteAsData(description.replace(/([ -])\1{3,}/g, "$1"), longest.description)
+      : "It has no description.",
     taskType: taskType(task),
     metric: `${task.metric.name} (${task.metric.higherIsBetter ? "higher" : "lower"} is better)`,
     validation: validation.kind,

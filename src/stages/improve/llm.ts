@@ -4,6 +4,7 @@ import { shareable } from "../../guards/privacy.js";
 import type { Message } from "../../llm/client.js";
 import type { Reply } from "../../llm/consultant.js";
 import { fencedBlocks, parseReply } from "../../llm/reply.js";
+import { sortBy } from "../../run/lists.js";
 import { type Embed, memoryOf } from "../../search/memory.js";
 import type { Explorer, Move, Position } from "../../search/search.js";
 import { CATALOGUE } from "../../solution/catalogue.js";
@@ -15,7 +16,7 @@ import { conversation, renderPrompt } from "../prompts.js";
 import type { Run } from "../run.js";
 import { callTool, toolCallSchema } from "./tools.js";
 
-const LONGEST = { graph: 1400, result: 6000, problem: 900 };
+const LONGEST = { graph: 1600, params: 300, result: 6000, problem: 900 };
 
 function readMove({ text, cutOff, tokens }: Reply): Move {
   const code = fencedBlocks(text).findLast(({ language }) => language.startsWith("py"))?.body;
@@ -35,14 +36,19 @@ function readMove({ text, cutOff, tokens }: Reply): Move {
   };
 }
 
+/** Lists are given by their length, so that every node fits. */
+const briefly = (params: GraphNode["params"]): string =>
+  Object.entries(params)
+    .map(([name, value]) =>
+      Array.isArray(value) ? `${value.length} ${name}` : `${name}=${JSON.stringify(value).slice(0, 60)}`,
+    )
+    .join(", ");
+
 /** A node's params may hold words and cut points taken from the cells, so a private run shows only the model's. */
-function nodeLine(node: GraphNode, isPrivate: boolean): string {
-  const { code: _, ...params } = node.params;
-  const shown = isModel(node)
-    ? JSON.stringify(params)
-    : isPrivate || node.type === "features.columns"
-      ? ""
-      : JSON.stringify(Object.values(params)).slice(0, 90);
+function nodeLine(node: GraphNode, isTarget: boolean, isPrivate: boolean): string {
+  const { code: _code, name: _name, ...params } = node.params;
+  const inFull = JSON.stringify(params).slice(0, LONGEST.params);
+  const shown = isModel(node) ? inFull : isPrivate ? "" : isTarget ? inFull : briefly(params);
   return `${node.id}: ${node.type}(${node.inputs.filter((id) => id !== DATA.id).join(", ")}) ${shown}`;
 }
 
@@ -94,10 +100,14 @@ export function llmExplorer(run: Run): Explorer {
     async propose(position) {
       const { graph, parent, target, classes } = position;
       const model = modelOf(graph);
-      const nodes = graph.filter((node) => node === model || node.type.startsWith("features.")).reverse();
+      const features = graph.filter(({ type }) => type.startsWith("features.")).reverse();
+      const nodes = [model, ...sortBy(features, ({ id }) => Number(id !== target))];
       const messages = conversation("improve/prompt", {
         ...briefing(await situationOf(run, "improve"), TERSE),
-        graph: quoteAsData(nodes.map((node) => nodeLine(node, settings.private)).join("\n"), LONGEST.graph),
+        graph: quoteAsData(
+          nodes.map((node) => nodeLine(node, node.id === target, settings.private)).join("\n"),
+          LONGEST.graph,
+        ),
         memory: await memory(position, `${parent.hypothesis} ${classes[0]} ${target}`, settings.search.memoryTokens),
         moveClass: classes[0],
         target,
