@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { toCsv } from "../src/competition/submission-file.js";
 import { JobQueue, PRIORITY } from "../src/execution/job-queue.js";
 import { Ledger } from "../src/execution/ledger.js";
-import { LocalPool, usableCores } from "../src/execution/local-pool.js";
+import { LocalPool } from "../src/execution/local-pool.js";
+import { usableCores } from "../src/execution/machine.js";
 import { preparePython } from "../src/execution/python-environment.js";
 import { baseFeatures } from "../src/modelling/base-features.js";
 import { joined, modelOn, setOf } from "../src/modelling/feature-sets.js";
@@ -42,6 +43,7 @@ const site = {
   folder,
   python,
   hasTorch: true,
+  cellsPerFit: Infinity,
   provider: undefined,
   signal: new AbortController().signal,
   queue: new JobQueue(pool, clock),

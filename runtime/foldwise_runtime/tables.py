@@ -1,6 +1,7 @@
 """Tables as the operators see them: named columns of equal length."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,12 +17,23 @@ Array: TypeAlias = NDArray[Any]
 Column: TypeAlias = Any
 Table: TypeAlias = Mapping[str, Column]
 
+# A larger table is read and cut a column at a time, so that it is never in memory twice.
+BATCH_CELLS = 5_000_000
+
 
 def read_table(paths: Sequence[Path]) -> dict[str, Column]:
     """Parquet files of one schema, stacked, so that their categories share codes."""
     files = [pq.ParquetFile(path) for path in paths]
-    stacked = pa.concat_tables([file.read() for file in files], promote_options="default")
-    return {name: _from_arrow(stacked[name]) for name in stacked.column_names}
+    names, rows = files[0].schema_arrow.names, sum(file.metadata.num_rows for file in files)
+    width, table = max(1, BATCH_CELLS // max(1, rows)), dict[str, Column]()
+    for start in range(0, len(names), width):
+        # A list of names would be read as paths, which a dot in a name breaks.
+        positions = range(len(names))[start : start + width]
+        parts = [file.reader.read_all(column_indices=positions) for file in files]
+        stacked = pa.concat_tables(parts, promote_options="default")
+        table |= {name: _from_arrow(stacked[name]) for name in stacked.column_names}
+    pa.default_memory_pool().release_unused()
+    return table
 
 
 def _from_arrow(values: Any) -> Column:
@@ -44,7 +56,26 @@ def row_count(table: Table) -> int:
     return int(next(iter(table.values())).shape[0])
 
 
-def take(table: Table, rows: Array) -> dict[str, Column]:
+@dataclass(frozen=True, eq=False)
+class _RowsOf(Table):
+    table: Table
+    rows: Array
+
+    def __getitem__(self, name: str) -> Column:
+        return self.table[name][self.rows]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.table)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+
+def take(table: Table, rows: Array) -> Table:
+    if isinstance(table, _RowsOf):
+        return take(table.table, table.rows[rows])
+    if len(rows) * len(table) > BATCH_CELLS:
+        return _RowsOf(table, rows)
     return {name: column[rows] for name, column in table.items()}
 
 

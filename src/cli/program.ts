@@ -48,6 +48,7 @@ function withPaceFlags(command: Command): Command {
   return command
     .option("--workers <number>", "Python processes (default: one for each core)")
     .option("--ray <address>", "fit on an existing Ray cluster")
+    .option("--trials <number>", "the most tuning trials (default: 40)")
     .option("--iterations <number>", "the most moves of each author in the search; 0 skips it (default: 20 for an LLM)")
     .option("--parallelism <number>", "branches of the search in flight (default: 3)")
     .option("--no-llm", "use only the built-in author, even with a key")

@@ -16,6 +16,11 @@ const MOST_GIVEN_FOLDS = 50;
 /** A latest period of this many rows measures well enough alone, and older ones are less like test. */
 const AMPLE_PERIOD_ROWS = 10_000;
 
+/** On this many training rows one fold is a fair measure, so even a fairly tight clock is better spent on more models. */
+const AMPLE_ROWS = 100_000;
+/** A lone fold validates on about this many rows, and on at most an eighth. */
+const HELD_OUT_ROWS = 50_000;
+
 /** More folds where rows are few and scores noisy, fewer where one fit is a large part of the time. */
 export function planFolds(
   { rows, columns, task, validation }: Competition,
@@ -30,7 +35,9 @@ export function planFolds(
       validation.group && Math.min(rows.test, rows.train / 4) >= AMPLE_PERIOD_ROWS ? 1 : Math.min(3, affordable);
     return { parts: folds, folds };
   }
-  if (affordable < 5) return { parts: affordable === 1 ? 8 : 5, folds: affordable };
+  if (affordable === 1 || (rows.train >= AMPLE_ROWS && load > 8000))
+    return { parts: clamp(Math.round(rows.train / HELD_OUT_ROWS), 8, 50), folds: 1 };
+  if (affordable < 5) return { parts: 5, folds: affordable };
   const repeats = clamp(Math.floor(Math.min(3000 / rows.train, coreSeconds / 40)), 1, 3);
   return { parts: 5, folds: 5 * repeats };
 }
@@ -81,7 +88,9 @@ export async function foldMaker(
     if (given) return givenFolds(given);
     if (times) return latestFolds(times.slice(0, own), plan.folds, groups ? horizon / (1 + horizon) : horizon, groups);
     const split = (draw: number) =>
-      groups ? groupFolds(groups.slice(0, own), plan.parts, draw) : randomFolds(own, plan.parts, draw, strata);
+      groups
+        ? groupFolds(groups.slice(0, own), plan.parts, draw, plan.folds)
+        : randomFolds(own, plan.parts, draw, strata, plan.folds);
     return range(Math.ceil(plan.folds / plan.parts))
       .flatMap((repeat) => split((seed * 31 + repeat) % 2 ** 31))
       .slice(0, plan.folds);

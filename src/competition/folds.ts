@@ -20,7 +20,7 @@ export function shuffled<T>(values: readonly T[], seed: number): T[] {
 }
 
 function foldsFrom(parts: ArrayLike<number>, count: number, trains: (part: number, fold: number) => boolean): Fold[] {
-  const rows = Int32Array.from(range(parts.length));
+  const rows = new Int32Array(parts.length).map((_, row) => row);
   return range(count)
     .map((fold) => ({
       train: rows.filter((row) => trains(at(parts, row), fold)),
@@ -31,13 +31,22 @@ function foldsFrom(parts: ArrayLike<number>, count: number, trains: (part: numbe
 
 const others = (part: number, fold: number): boolean => part !== fold;
 
-/** Deals the rows out like cards, in order of `strata` when given, so that each fold gets its share of every class. */
-export function randomFolds(rows: number, count: number, seed: number, strata?: readonly number[]): Fold[] {
+/**
+ * Deals the rows out like cards, in order of `strata` when given, so that each fold gets its share of every class.
+ * Only the first `most` folds are made.
+ */
+export function randomFolds(
+  rows: number,
+  count: number,
+  seed: number,
+  strata?: readonly number[],
+  most = count,
+): Fold[] {
   const order = shuffled(range(rows), seed);
   const parts = new Int32Array(rows);
   for (const [position, row] of (strata ? sortBy(order, (each) => at(strata, each)) : order).entries())
     parts[row] = position % count;
-  return foldsFrom(parts, count, others);
+  return foldsFrom(parts, Math.min(count, most), others);
 }
 
 /** The user's own folds. A row with none, or with a negative number, is only ever trained on. */
@@ -51,7 +60,7 @@ export function givenFolds(names: readonly (string | null)[]): Fold[] {
 }
 
 /** Whole groups, the largest first, each to the fold that is then smallest. */
-export function groupFolds(groups: readonly number[], count: number, seed: number): Fold[] {
+export function groupFolds(groups: readonly number[], count: number, seed: number, most = count): Fold[] {
   const members = [...groupBy(range(groups.length), (row) => at(groups, row)).values()];
   const sizes = range(count).fill(0);
   const parts = new Int32Array(groups.length);
@@ -60,7 +69,7 @@ export function groupFolds(groups: readonly number[], count: number, seed: numbe
     sizes[smallest] = at(sizes, smallest) + rows.length;
     for (const row of rows) parts[row] = smallest;
   }
-  return foldsFrom(parts, count, others);
+  return foldsFrom(parts, Math.min(count, most), others);
 }
 
 /**

@@ -1,16 +1,6 @@
-import { existsSync, readFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { range } from "../run/lists.js";
 import { type Executor, type Job, JobFailure } from "./jobs.js";
 import { Worker, type WorkerOptions } from "./worker.js";
-
-const CPU_QUOTA = "/sys/fs/cgroup/cpu.max";
-
-/** The machine's cores, or a container's share of them. */
-export function usableCores(): number {
-  const [quota, period] = existsSync(CPU_QUOTA) ? readFileSync(CPU_QUOTA, "utf8").split(" ").map(Number) : [];
-  return Math.min(availableParallelism(), Math.ceil(Number(quota) / Number(period)) || Infinity);
-}
 
 /** Warm workers on this machine. One that dies is replaced when it is next needed. */
 export class LocalPool implements Executor {
@@ -23,7 +13,7 @@ export class LocalPool implements Executor {
   private readonly waiting: (() => void)[] = [];
 
   constructor(
-    readonly slots: number,
+    public slots: number,
     private readonly options: WorkerOptions,
   ) {
     this.idle = range(slots).map(() => this.start());
@@ -33,6 +23,12 @@ export class LocalPool implements Executor {
     const worker = new Worker(this.options);
     this.all.add(worker);
     return worker;
+  }
+
+  /** Ends the workers beyond this number. For before the first job, once the data's size is known. */
+  keep(count: number): void {
+    for (const worker of this.idle.splice(count)) worker.kill();
+    this.slots = Math.min(this.slots, count);
   }
 
   async run(job: Job): Promise<unknown> {

@@ -70,12 +70,16 @@ export class FeatureLab {
     this.lastRound = this.baseline;
   }
 
+  /** The training rows for each one that the yardstick sees. */
+  get sampling(): number {
+    return Math.max(1, this.bench.shape.rows / Number(this.params.maxRows ?? Infinity));
+  }
+
   /** Rounds times learning rate that the yardstick needed. */
   get distance(): number {
     const rounds = mean(this.reference?.rounds ?? [100]);
     const wasCutOff = rounds > 0.85 * Number(this.params.rounds);
-    const sampled = Math.max(1, this.bench.shape.rows / Number(this.params.maxRows ?? Infinity));
-    return Math.max(10, rounds) * Number(this.params.learningRate) * (wasCutOff ? 2 : 1) * Math.sqrt(sampled);
+    return Math.max(10, rounds) * Number(this.params.learningRate) * (wasCutOff ? 2 : 1) * Math.sqrt(this.sampling);
   }
 
   private measure(

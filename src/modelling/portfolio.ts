@@ -118,6 +118,8 @@ export function lean(plans: readonly ModelPlan[], shape: Shape): ModelPlan[] {
     linear: 0.3,
     mlp: 1.5,
     ...(shape.outputs === 1 && { catboost: 3 }),
+    // Its cost grows with the rows, and hardly with the columns or the classes.
+    ...(shape.rows <= 10_000 && { kernel: 1.5 }),
   };
   return plans.flatMap((each) => (each.name in shares ? [{ ...each, share: shares[each.name] ?? each.share }] : []));
 }
@@ -142,8 +144,8 @@ export function portfolio(choice: Choice): ModelPlan[] {
       {
         ...boosted,
         learningRate: 0.025,
-        leaves: isSmall ? 8 : hasClasses ? 31 : 63,
-        minLeaf: minLeaf(hasClasses ? 20 : 8),
+        leaves: isSmall ? 8 : clamp(Math.round(Math.sqrt(shape.rows) / 7), hasClasses ? 31 : 63, 255),
+        minLeaf: minLeaf(clamp(Math.round(shape.rows / 5000), hasClasses ? 20 : 8, 200)),
         columnShare: 0.4,
       },
       true,

@@ -22,6 +22,7 @@ export const DELIVERY_SECONDS = 600;
 /** Interim blends may take one part in this many of the time. */
 const THRIFT = 25;
 const APPRAISAL_SECONDS = 0.5;
+const ROWS_SAVED_PER_SECOND = 1_000_000;
 
 function writeCopy(output: string, content: string): void {
   const isFolder = output.endsWith("/") || statSync(output, { throwIfNoEntry: false })?.isDirectory();
@@ -76,14 +77,15 @@ export class Publisher {
 
   /** When the last model must be done, to leave time for the ensembles, the refit and the files. */
   get fitsEnd(): number {
-    const { clock, competition } = this.bench;
+    const { clock, competition, dataset } = this.bench;
     const refit = this.blend ? refitTime(this.bench, this.blend) + APPRAISAL_SECONDS : 0;
-    const most = competition.validation.kind === "time" ? 0.3 : 0.15;
+    const most = competition.validation.kind === "time" ? 0.3 : dataset.folds.length === 1 ? 0.22 : 0.15;
     return this.refitEnd - 1.5 * this.seconds.blend - clamp(refit, 0.02 * clock.span, most * clock.span);
   }
 
   get refitEnd(): number {
-    return this.bench.deliveryEnd() - Math.min(0.1 * this.bench.clock.span, 0.6 + 4 * this.seconds.write);
+    const files = 0.6 + 4 * this.seconds.write + this.bench.shape.rows / ROWS_SAVED_PER_SECOND;
+    return this.bench.deliveryEnd() - Math.min(0.1 * this.bench.clock.span, files);
   }
 
   /** No blend is being weighed, so no model is about to be needed. */

@@ -8,9 +8,13 @@ import type { Workbench } from "./workbench.js";
 
 const ALL_ROWS = "all";
 
-/** The members, with a seed bag as its several models. */
-function membersOf({ ledger }: Workbench, ensemble: Ensemble): ScoredModel[] {
-  const scored = ledger.scoredModels();
+/** Below this, a lone fold has seen all but a sliver of the rows, and a refit's time is better spent on the fit. */
+const LEAST_GROWTH = 1.07;
+
+/** The members to refit, with a seed bag as its several models. */
+function membersOf(bench: Workbench, ensemble: Ensemble): ScoredModel[] {
+  if (!isForecast(bench) && bench.dataset.folds.length === 1 && growth(bench) < LEAST_GROWTH) return [];
+  const scored = bench.ledger.scoredModels();
   const models = Object.keys(ensemble.members).flatMap((id) => {
     const member = scored.find((model) => model.id === id);
     const seeds = upstream(ensemble.graph, id).filter(isModel);

@@ -15,6 +15,9 @@ export interface Allowance {
 }
 
 const FASTEST_RATE = 0.3;
+/** Above this, stopping short with smaller steps costs less than arriving with larger ones. */
+const BRISK_RATE = 0.1;
+const USUAL_LEAVES = 63;
 const MOST_ROUNDS = 8000;
 const TREES = { fewest: 24, most: 300 };
 /** For the models whose round is a pass over the rows. */
@@ -43,7 +46,8 @@ export function probeRounds(plan: ModelPlan): [number, number] | undefined {
  */
 export function fitToClock(plan: ModelPlan, pace: Pace, allowance: Allowance): Record<string, unknown> | undefined {
   const affordable = Math.max(allowance.foldSeconds - pace.setupSeconds, allowance.foldSeconds / 4) / pace.roundSeconds;
-  const distance = allowance.distance * (DISTANCE[plan.type] ?? 1.2) * (plan.params.extraTrees ? 2 : 1);
+  const stride = Math.sqrt(Math.max(1, Number(plan.params.leaves ?? 0) / USUAL_LEAVES));
+  const distance = (allowance.distance * (DISTANCE[plan.type] ?? 1.2) * (plan.params.extraTrees ? 2 : 1)) / stride;
   const span = PASSES[plan.type] ?? TREES;
   const fewest = isBoosted(plan) ? clamp(distance / FASTEST_RATE / 2, 30, 150) : span.fewest;
   if (affordable < fewest && !plan.isRequired) return undefined;
@@ -55,7 +59,9 @@ export function fitToClock(plan: ModelPlan, pace: Pace, allowance: Allowance): R
   const rounds = Math.round(Math.max(fewest, affordable));
   if (!isBoosted(plan)) return { ...plan.params, ...sample, rounds: Math.min(rounds, span.most) };
   const wanted = Number(plan.params.learningRate);
-  const learningRate = Number(clamp((1.25 * distance) / rounds, wanted, Math.max(wanted, FASTEST_RATE)).toPrecision(2));
+  const needed = (1.25 * distance) / rounds;
+  const rate = plan.type === "model.catboost" ? needed : Math.min(needed, Math.sqrt(BRISK_RATE * needed));
+  const learningRate = Number(clamp(rate, wanted, Math.max(wanted, FASTEST_RATE)).toPrecision(2));
   return { ...plan.params, ...sample, learningRate, rounds: Math.min(MOST_ROUNDS, Math.round(rounds * 1.15)) };
 }
 

@@ -27,6 +27,7 @@ export interface Slot extends Terms {
 const CELLS_PER_SECOND = 3_000_000;
 /** Counted in fits of the yardstick. */
 const FEW_FITS = 12;
+const LEAST_SAMPLE = 20_000;
 
 /** Sizes planned models to the clock and fits them. A plan is fitted once on any one set of features. */
 export class Trainer {
@@ -56,7 +57,7 @@ export class Trainer {
   affordable(): ModelPlan[] {
     const { clock, queue, shape, settings, competition } = this.bench;
     const plans = portfolio(this.bench);
-    const fits = (clock.until(clock.at(0.85)) * queue.slots) / (this.lab.reference?.seconds ?? 0);
+    const fits = (clock.until(clock.at(0.85)) * queue.slots) / ((this.lab.reference?.seconds ?? 0) * this.lab.sampling);
     return fits < FEW_FITS && !settings.models && !competition.task.group ? lean(plans, shape) : plans;
   }
 
@@ -101,7 +102,11 @@ export class Trainer {
     if (!params || scheduler.isStopped) return undefined;
     const id = earlier?.id ?? ledger.freeId(plan.name);
     if (!earlier) ledger.record({ type: "model_planned", plan: key, id, params });
-    const patience = Math.max(3, (3 * slot.coreSeconds) / queue.slots, 0.15 * clock.span);
+    const patience = Math.max(
+      3,
+      (3 * slot.coreSeconds) / Math.min(queue.slots, this.bench.dataset.folds.length),
+      0.15 * clock.span,
+    );
     const deadline =
       slot.priority === PRIORITY.background ? slot.deadline : Math.min(slot.deadline, clock.now() + patience);
     const doubt = (measure: Measure) => {
@@ -119,19 +124,25 @@ export class Trainer {
     });
   }
 
-  private async size(plan: ModelPlan, features: FeatureSet, slot: Slot): Promise<Record<string, unknown> | undefined> {
-    const { scheduler, dataset, shape } = this.bench;
-    const foldSeconds = slot.coreSeconds / dataset.folds.length;
+  private async size(given: ModelPlan, features: FeatureSet, slot: Slot): Promise<Record<string, unknown> | undefined> {
+    const { scheduler, dataset, shape, clock, queue, cellsPerFit } = this.bench;
+    // A fold has one core, however many are idle.
+    const waves = Math.ceil(dataset.folds.length / queue.slots);
+    const foldSeconds = Math.min(slot.coreSeconds / dataset.folds.length, (0.8 * clock.until(slot.deadline)) / waves);
     const rows = dataset.folds.at(-1)?.train.length ?? shape.rows;
+    const room = Math.max(LEAST_SAMPLE, Math.floor(cellsPerFit / shape.columns));
+    const plan = room < shape.rows ? { ...given, params: { maxRows: room, ...given.params } } : given;
     const allowance = { foldSeconds, rows, distance: this.lab.distance };
     if (plan.type === "model.kernel") return kernelToClock(plan, allowance, dataset.source.targets.length);
     const probed = probeRounds(plan);
     if (!probed) {
       const affordable = Math.max(
-        20_000,
+        LEAST_SAMPLE,
         Math.round((foldSeconds * CELLS_PER_SECOND) / (shape.columns * shape.outputs)),
       );
-      return affordable < rows && plan.type !== "model.code" ? { maxRows: affordable, ...plan.params } : plan.params;
+      return affordable < Math.min(rows, room) && plan.type !== "model.code"
+        ? { ...plan.params, maxRows: affordable, ...given.params }
+        : plan.params;
     }
     const nodes = scheduler.check(modelOn(features, plan.name, plan.type, plan.params), "predictions");
     await scheduler.prepare(nodes, slot);

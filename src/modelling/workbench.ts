@@ -23,6 +23,8 @@ export interface Workbench {
   scheduler: Scheduler;
   referee: Referee;
   hasTorch: boolean;
+  /** As many as a worker's memory holds. */
+  cellsPerFit: number;
   loading: Loading;
   queue: JobQueue;
   ledger: Ledger;

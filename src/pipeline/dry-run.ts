@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { planFolds } from "../competition/fold-plan.js";
-import { usableCores } from "../execution/local-pool.js";
+import { usableCores } from "../execution/machine.js";
 import { transcript } from "../llm/consultant.js";
 import { baseFeatures } from "../modelling/base-features.js";
 import { historyIdeas } from "../modelling/ideas/history.js";

@@ -56,6 +56,7 @@ export interface Site extends Pick<Run, "settings" | "clock" | "ledger" | "folde
   provider: Provider | undefined;
   python: string;
   hasTorch: boolean;
+  cellsPerFit: number;
   /** Told of a fault in work that no stage awaits. */
   onError: (error: unknown) => void;
 }

@@ -102,7 +102,7 @@ export async function solveFolder(request: Request): Promise<RunResult> {
     await workforce.warmUp();
     const run = await withCompetition(request.folder, overridesOf(request), async (competition, db) => {
       const [{ executor, ...python }, inputs] = await Promise.all([
-        workforce.hire(competition.task.group !== undefined),
+        workforce.hire(competition),
         digestsOf(db.inputs.values()),
       ]);
       if (resumed) requireSameInputs(resumed.saved.inputs, inputs);

@@ -1,5 +1,7 @@
+import type { Competition } from "../competition/competition.js";
 import type { Executor } from "../execution/jobs.js";
-import { LocalPool, usableCores } from "../execution/local-pool.js";
+import { LocalPool } from "../execution/local-pool.js";
+import { capacityFor, usableCores, usableMemory } from "../execution/machine.js";
 import { type Extra, installedPython, preparePython } from "../execution/python-environment.js";
 import { RayCluster } from "../execution/ray-cluster.js";
 import { needsTorch } from "../solution/operators/models.js";
@@ -21,6 +23,8 @@ export class Workforce {
   private python: string | undefined;
   private pool: LocalPool | undefined;
   private cluster: RayCluster | undefined;
+  /** Taken before the tables are read, since their memory is free again by the first fit. */
+  private readonly machine = { bytes: usableMemory(), cores: usableCores() };
 
   constructor(
     private readonly request: Request,
@@ -32,7 +36,7 @@ export class Workforce {
   }
 
   private startPool(python: string): LocalPool {
-    this.pool ??= new LocalPool(this.request.settings.workers ?? usableCores(), {
+    this.pool ??= new LocalPool(this.request.settings.workers ?? this.machine.cores, {
       python,
       threads: 1,
       onOutput: this.onOutput,
@@ -45,15 +49,27 @@ export class Workforce {
     if (this.python !== undefined) this.startPool(this.python);
   }
 
-  async hire(couldUseTorch: boolean): Promise<{ executor: Executor; python: string; hasTorch: boolean }> {
+  async hire({
+    task,
+    rows,
+    profile,
+  }: Competition): Promise<{ executor: Executor; python: string; hasTorch: boolean; cellsPerFit: number }> {
     const { clock, onProgress, settings } = this.request;
     const python = this.python ?? (await clock.excluding(() => preparePython({ ...this.needs, onProgress })));
     const pool = this.startPool(python);
+    const capacity = capacityFor((rows.train + rows.test) * profile.columns.length, this.machine, settings.workers);
+    pool.keep(capacity.workers);
     if (settings.ray !== undefined)
       this.cluster = new RayCluster(settings.ray, pool, { python, threads: 1, onOutput: this.onOutput });
     await this.cluster?.connected;
-    const hasTorch = couldUseTorch && (await installedPython({ ...this.needs, extras: ["torch"] })) !== undefined;
-    return { executor: this.cluster ?? pool, python, hasTorch };
+    const hasTorch =
+      task.group !== undefined && (await installedPython({ ...this.needs, extras: ["torch"] })) !== undefined;
+    return {
+      executor: this.cluster ?? pool,
+      python,
+      hasTorch,
+      cellsPerFit: this.cluster ? Infinity : capacity.cellsPerFit,
+    };
   }
 
   dismiss(): void {

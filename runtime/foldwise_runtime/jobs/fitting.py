@@ -16,6 +16,8 @@ from foldwise_runtime.tables import is_category, take
 SCREEN_ROWS = 10_000
 SCREEN_BINS = 12
 QUICK_SECONDS = 0.12
+PROBE_ROWS = 200_000
+WARM_UP_ROWS = 300
 
 
 def build(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -57,20 +59,27 @@ def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     node, fold = harness.graph.last, harness.data.folds[-1]
     table, context = harness.inputs(node, fold), harness.context(node)
     train_rows, valid_rows = harness.data.pair(fold)
-    train, valid = harness.labelled(table, train_rows), harness.labelled(table, valid_rows)
-    predicted = take(table, np.concatenate([valid_rows, harness.data.test]))
+    predicted_rows = np.concatenate([valid_rows, harness.data.test])
+    most_rows = node.params.get("maxRows") or len(train_rows)
 
-    def timed(rounds: int) -> float:
-        model, started = node.operator(rounds=rounds), time.perf_counter()
+    def timed(rounds: int, step: int) -> float:
+        """On one row in every `step`."""
+        model = node.operator(rounds=rounds, max_rows=-(-most_rows // step))
+        train, valid = (harness.labelled(table, rows[::step]) for rows in (train_rows, valid_rows))
+        predicted, started = take(table, predicted_rows[::step]), time.perf_counter()
         model.apply(model.fit(train, valid, context).state, predicted, context)
         return time.perf_counter() - started
 
     few, more = job["rounds"]
-    first = timed(few)
-    if first < QUICK_SECONDS:
-        # Cold caches and the timer's noise would swamp so short a fit.
-        first, more = timed(few), 2 * more
-    return {"rounds": [few, more], "seconds": [first, timed(more)]}
+    step = -(-min(most_rows, len(train_rows)) // PROBE_ROWS)
+    # A library's first fit pays for things that no later one does.
+    timed(1, -(-len(train_rows) // WARM_UP_ROWS))
+    first = timed(few, step)
+    # The timer's noise would swamp so short a fit.
+    more *= 2 if first < QUICK_SECONDS else 1
+    # A row costs more once the rows outgrow the processor's caches.
+    scale = step**1.1
+    return {"rounds": [few, more], "seconds": [scale * first, scale * timed(more, step)]}
 
 
 def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
