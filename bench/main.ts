@@ -1,31 +1,44 @@
-// Runs Foldwise on each competition of a suite, one after another, and sets its scores beside its peers'.
+// Runs Foldwise and its peers on each competition of a suite, one after another, and sets their scores side by side.
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { z } from "zod";
 import { figure, markdownTable, percent } from "../src/reporting/format.js";
 import type { RunResult } from "../src/reporting/results.js";
-import { mean, sortBy } from "../src/run/lists.js";
+import { sortBy } from "../src/run/lists.js";
+import { duration } from "../src/run/setting-types.js";
+import { type Contest, contest, errorOf, told, verdict } from "./contest.js";
 import { runFoldwise } from "./foldwise.js";
-import { type Entry, errorOf, Suite } from "./suite.js";
+import { type PeerResult, peerResult } from "./peers/peers.js";
+import { type Entry, Suite } from "./suite.js";
 
 const { values: options, positionals: extraFlags } = parseArgs({
   allowPositionals: true,
   options: {
     suite: { type: "string", default: "../shared" },
+    tools: { type: "string" },
     only: { type: "string" },
     time: { type: "string", default: "60s" },
+    peers: { type: "string", default: "lightgbm,autogluon" },
+    "peer-time": { type: "string" },
     artifacts: { type: "string", default: join(tmpdir(), "foldwise-bench") },
   },
 });
 
-const PEERS = { LightGBM: /^lightgbm$/, AutoGluon: /^autogluon/ };
+const PRESETS = { lightgbm: ["lightgbm"], autogluon: ["autogluon-medium", "autogluon-best"] };
+type Rival = keyof typeof PRESETS;
 
-/** The best recorded score among the peers whose name matches. */
-function peerScore(suite: Suite, entry: Entry, names: RegExp): number | undefined {
-  const scores = Object.entries(suite.recordedPeers(entry)).flatMap(([name, { score }]) =>
-    names.test(name) && score !== null ? [score] : [],
-  );
-  return sortBy(scores, (score) => errorOf(entry, score))[0];
+const rivals = z
+  .array(z.enum(["lightgbm", "autogluon"]))
+  .parse(options.peers === "none" ? [] : options.peers.split(","));
+const peerSeconds = duration.parse(options["peer-time"] ?? options.time);
+const suite = new Suite(options.suite, options.tools);
+
+/** Whichever of a rival's presets scored better on the hidden labels. */
+async function bestOf(entry: Entry, rival: Rival): Promise<PeerResult | undefined> {
+  const results: PeerResult[] = [];
+  for (const peer of PRESETS[rival]) results.push(await peerResult(suite, entry, peer, peerSeconds));
+  return sortBy(results, ({ mark }) => (mark ? errorOf(entry, mark.score) : Number.MAX_VALUE))[0];
 }
 
 function isDetected(entry: Entry, { task }: RunResult): boolean {
@@ -33,46 +46,32 @@ function isDetected(entry: Entry, { task }: RunResult): boolean {
   return JSON.stringify([task.targets, task.id, task.metric]) === JSON.stringify(expected);
 }
 
-function verdict(peer: string, ratios: readonly number[]): string {
-  const tally = (test: (ratio: number) => boolean) => ratios.filter(test).length;
-  const isTie = (ratio: number) => Math.abs(ratio - 1) < 1e-4;
-  const [wins, ties] = [tally((ratio) => ratio < 1 && !isTie(ratio)), tally(isTie)];
-  const geometric = Math.exp(mean(ratios.map(Math.log))).toFixed(3);
-  return `Against ${peer}: ${wins} wins, ${ties} ties, ${ratios.length - wins - ties} losses; geometric mean of the error ratios ${geometric}.`;
-}
+const cost = ({ seconds, peakMegabytes }: Pick<PeerResult, "seconds" | "peakMegabytes">): string =>
+  `${seconds.toFixed(1)} s, ${(peakMegabytes / 1024).toFixed(1)} GB`;
 
-const suite = new Suite(options.suite);
-const chosen = suite.entries.filter(
-  ({ name }) => options.only?.split(",").some((part) => name.startsWith(part)) ?? true,
-);
-const ratios = new Map(Object.keys(PEERS).map((peer) => [peer, [] as number[]]));
-const rows: string[][] = [];
-for (const entry of chosen) {
+const contests: Record<Rival, Contest[]> = { lightgbm: [], autogluon: [] };
+const scores: string[][] = [];
+const costs: string[][] = [];
+for (const entry of suite.chosen(options.only)) {
   const flags = ["--time", options.time, "--artifacts", join(options.artifacts, entry.name), ...extraFlags];
   const run = await runFoldwise(suite.folderOf(entry), flags);
-  const score = suite.score(entry, run.submission);
-  const peers = Object.entries(PEERS).map(([peer, names]) => {
-    const theirs = peerScore(suite, entry, names);
-    if (theirs === undefined) return "";
-    const ratio = errorOf(entry, score) / errorOf(entry, theirs);
-    ratios.get(peer)?.push(ratio);
-    return `${figure(theirs)} (${ratio.toFixed(3)})`;
-  });
-  rows.push([
-    entry.name,
-    isDetected(entry, run.result) ? run.result.task.metric : `${run.result.task.metric}, MISREAD`,
-    figure(run.result.cvScore ?? Number.NaN),
-    figure(score),
-    ...peers,
-    run.seconds.toFixed(1),
-    run.result.firstSubmissionSeconds?.toFixed(1) ?? "",
-    percent(run.busyShare),
-    run.peakMegabytes.toFixed(0),
-  ]);
-  console.error(rows.at(-1)?.join("  "));
+  const { task, cvScore, firstSubmissionSeconds } = run.result;
+  const ours = suite.mark(entry, run.submission);
+  const metric = isDetected(entry, run.result) ? task.metric : `${task.metric}, MISREAD`;
+  const scored = [entry.name, metric, figure(cvScore ?? Number.NaN), figure(ours.score)];
+  const spent = [entry.name, `${firstSubmissionSeconds?.toFixed(1)} s`, percent(run.busyShare), cost(run)];
+  for (const rival of rivals) {
+    const theirs = await bestOf(entry, rival);
+    const found = theirs?.mark && contest(entry, ours, theirs.mark);
+    if (found) contests[rival].push(found);
+    scored.push(found && theirs.mark ? `${figure(theirs.mark.score)} (${told(found)})` : "failed");
+    spent.push(theirs ? cost(theirs) : "");
+  }
+  scores.push(scored);
+  costs.push(spent);
+  console.error([...scored, ...spent.slice(1)].join(" | "));
 }
 
-const peerColumns = Object.keys(PEERS).map((peer) => `${peer} (error ratio)`);
-const header = ["competition", "metric", "CV", "hidden", ...peerColumns, "wall s", "first s", "busy", "peak MB"];
-console.log(`${markdownTable(header, rows)}\n`);
-for (const [peer, found] of ratios) if (found.length > 0) console.log(verdict(peer, found));
+console.log(`${markdownTable(["competition", "metric", "CV", "hidden", ...rivals], scores)}\n`);
+console.log(`${markdownTable(["competition", "first", "busy", "foldwise", ...rivals], costs)}\n`);
+for (const rival of rivals) console.log(verdict(rival, contests[rival]));

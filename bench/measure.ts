@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { sum } from "../src/run/lists.js";
 
@@ -13,18 +13,16 @@ export interface Measured {
   peakMegabytes: number;
 }
 
-function proc(pid: number | string, file: string): string {
+function treeKilobytes(pid: number | string): number {
+  const read = (file: string) => readFileSync(`/proc/${pid}/${file}`, "utf8");
   try {
-    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+    const threads = readdirSync(`/proc/${pid}/task`);
+    const children = threads.flatMap((thread) => read(`task/${thread}/children`).split(" ").filter(Boolean));
+    return Number(/VmRSS:\s*(\d+)/.exec(read("status"))?.[1] ?? 0) + sum(children.map(treeKilobytes));
   } catch {
     // It may have ended since its parent listed it.
-    return "";
+    return 0;
   }
-}
-
-function treeKilobytes(pid: number | string): number {
-  const children = proc(pid, `task/${pid}/children`).split(" ").filter(Boolean);
-  return Number(/VmRSS:\s*(\d+)/.exec(proc(pid, "status"))?.[1] ?? 0) + sum(children.map(treeKilobytes));
 }
 
 /** This process's environment with no key or URL, so that a child can reach no service. */
@@ -36,7 +34,10 @@ export const offline = (): NodeJS.ProcessEnv =>
 /** Times a command from outside. */
 export async function measure(command: string, args: readonly string[]): Promise<Measured> {
   const began = performance.now();
-  const child = spawn(command, args, { env: offline(), stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(command, args, {
+    env: { ...offline(), RAY_USAGE_STATS_ENABLED: "0" },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   let peak = 0;
   const watch = setInterval(() => {
     peak = Math.max(peak, treeKilobytes(child.pid ?? 0));

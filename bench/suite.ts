@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
+import { PACKAGE_ROOT } from "../src/run/paths.js";
 
 const entrySchema = z.looseObject({
   name: z.string(),
@@ -13,37 +14,49 @@ const entrySchema = z.looseObject({
 });
 export type Entry = z.infer<typeof entrySchema>;
 
-const peerResultSchema = z.object({ score: z.number().nullable(), seconds: z.number() });
-const peersSchema = z.object({ results: z.record(z.string(), z.record(z.string(), peerResultSchema)) });
+export const markSchema = z.object({
+  score: z.number(),
+  /** The score with each block of the test rows left out in turn. */
+  jackknife: z.array(z.number()),
+});
+export type Mark = z.infer<typeof markSchema>;
 
-const readJson = (file: string): unknown => JSON.parse(readFileSync(file, "utf8"));
+const python = (...args: string[]): unknown => JSON.parse(String(execFileSync("python3", ["-B", ...args])));
 
-/** A folder of competitions/ (with index.json), answers/, tools/score.py and, if peers were recorded, peers.json. */
+/** A folder of competitions/ (with index.json) and answers/. `tools` holds score.py and run_peer.py. */
 export class Suite {
   readonly root: string;
+  readonly tools: string;
   readonly entries: Entry[];
 
-  constructor(folder: string) {
+  constructor(folder: string, tools: string = join(folder, "tools")) {
     this.root = resolve(folder);
+    this.tools = resolve(tools);
     const index = join(this.root, "competitions", "index.json");
     if (!existsSync(index)) throw new Error(`${index} does not exist. Pass --suite with a folder of competitions.`);
-    this.entries = z.array(entrySchema).parse(readJson(index));
+    if (!existsSync(join(this.tools, "score.py")))
+      throw new Error(`${this.tools} has no score.py. Pass --tools with the folder that has it.`);
+    this.entries = z.array(entrySchema).parse(JSON.parse(readFileSync(index, "utf8")));
+  }
+
+  /** The entries whose names start with any of a comma-separated list; all of them without one. */
+  chosen(starts: string | undefined): Entry[] {
+    return this.entries.filter(({ name }) => starts?.split(",").some((start) => name.startsWith(start)) ?? true);
   }
 
   folderOf({ name }: Entry): string {
     return join(this.root, "competitions", name);
   }
 
-  /** The only step that reads the hidden labels. Throws when the scorer refuses the file. */
+  /** This and `mark` alone read the hidden labels. Throws when the scorer refuses the file. */
   score({ name }: Entry, submission: string): number {
-    const printed = execFileSync("python3", [join(this.root, "tools", "score.py"), this.root, name, submission]);
-    return z.object({ score: z.number() }).parse(JSON.parse(String(printed))).score;
+    return z.object({ score: z.number() }).parse(python(join(this.tools, "score.py"), this.root, name, submission))
+      .score;
   }
 
-  recordedPeers({ name }: Entry): Record<string, z.infer<typeof peerResultSchema>> {
-    const file = join(this.root, "peers.json");
-    return existsSync(file) ? (peersSchema.parse(readJson(file)).results[name] ?? {}) : {};
+  mark(entry: Entry, submission: string): Mark {
+    const script = join(PACKAGE_ROOT, "bench", "jackknife.py");
+    const score = this.score(entry, submission);
+    return markSchema.parse({ score, jackknife: python(script, this.tools, this.root, entry.name, submission) });
   }
 }
-
-export const errorOf = (entry: Entry, score: number): number => (entry.higher_is_better ? 1 - score : score);
