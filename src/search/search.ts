@@ -25,6 +25,8 @@ export interface Position {
   /** The core time of one fit of the parent, and the most that a candidate may take. */
   seconds: { parent: number; most: number };
   deadline: number;
+  /** The share of the search's time that is spent. */
+  progress: number;
   isNew(patches: readonly Patch[]): boolean;
 }
 
@@ -170,13 +172,16 @@ export class Search {
     return bench.clock.until(publisher.fitsEnd) * bench.queue.slots;
   }
 
-  private select(exhausted: ReadonlySet<string>): Step | undefined {
+  private get progress(): number {
     const { bench, publisher } = this.modeller;
-    const { exploration, lastExploration } = bench.settings.search;
-    const progress = clamp((bench.clock.now() - this.began) / (publisher.fitsEnd - this.began), 0, 1);
+    return clamp((bench.clock.now() - this.began) / (publisher.fitsEnd - this.began), 0, 1);
+  }
+
+  private select(exhausted: ReadonlySet<string>): Step | undefined {
+    const { exploration, lastExploration } = this.modeller.bench.settings.search;
     const isOpen = (step: Step) =>
       !exhausted.has(step.id) && (1.5 + this.inFlight.length) * this.secondsOf(step) < this.coreSecondsLeft();
-    return this.tree.select(isOpen, exploration + (lastExploration - exploration) * progress);
+    return this.tree.select(isOpen, exploration + (lastExploration - exploration) * this.progress);
   }
 
   /** The node that matters most among those that have not had their variants, the model among them. */
@@ -209,6 +214,7 @@ export class Search {
         tree,
         seconds,
         deadline,
+        progress: this.progress,
       });
     } finally {
       this.inFlight.splice(this.inFlight.indexOf(flight), 1);

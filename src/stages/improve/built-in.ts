@@ -1,4 +1,5 @@
 import type { Modeller } from "../../modelling/modeller.js";
+import { sortBy } from "../../run/lists.js";
 import { featureMoves } from "../../search/moves/features.js";
 import { bagMoves, swapMoves } from "../../search/moves/models.js";
 import { parameterMoves } from "../../search/moves/parameters.js";
@@ -14,6 +15,8 @@ const MOVES: Record<MoveClass, (modeller: Modeller, position: Position) => Async
   "model swap": swapMoves,
   ensembling: bagMoves,
 };
+
+const BAGGING_PROGRESS = 0.7;
 
 /** Gains that are each too small to show may show together. */
 function combination({ tree, parent }: Position, most: number): Move | undefined {
@@ -48,9 +51,13 @@ export function builtInExplorer(modeller: Modeller): Explorer {
   return {
     author: "built-in",
     async propose(position) {
+      // A move from the bag's own parent tests the same idea at a fraction of the cost.
+      if (position.parent.verdict === "bagged") return undefined;
       const together = combination(position, modeller.bench.settings.search.combined);
       if (claim(position, together)) return together;
-      for (const moveClass of position.classes) {
+      // A bag is wasted when its model is then improved on, so it waits for the other moves or for the clock.
+      const isEarly = position.progress < BAGGING_PROGRESS;
+      for (const moveClass of sortBy(position.classes, (name) => Number(isEarly && name === "ensembling"))) {
         const name = JSON.stringify([position.parent.id, moveClass, moveClass === "parameters" && position.target]);
         const moves = begun.get(name) ?? MOVES[moveClass](modeller, position);
         begun.set(name, moves);
