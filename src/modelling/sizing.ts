@@ -31,6 +31,15 @@ const CENTRES = [8000, 5000, 3500, 2000, 1200, 700];
 /** How much further than the yardstick each family usually has to go. */
 const DISTANCE: Record<string, number> = { "model.catboost": 3, "model.xgboost": 1.2 };
 
+/** These expand each category into many columns, so their matrices are several times a tree model's. */
+const EXPANDED_CELLS: Record<string, number> = { "model.linear": 10e6, "model.mlp": 15e6 };
+
+/** The most cells that a model is fitted on. A clock of hours is taken as leave to use the memory that there is. */
+export function mostCells({ type }: ModelPlan, cellsPerFit: number, seconds: number): number {
+  const expanded = EXPANDED_CELLS[type];
+  return expanded ? Math.min(cellsPerFit / 4, expanded * Math.max(1, seconds / 600)) : cellsPerFit;
+}
+
 export const isBoosted = (plan: Pick<ModelPlan, "params">): boolean => typeof plan.params.learningRate === "number";
 
 /** The two round counts at which to time a model, or undefined for one that has no rounds. */

@@ -9,7 +9,7 @@ import { GraphError } from "../solution/operator.js";
 import type { FeatureLab } from "./feature-lab.js";
 import { type FeatureSet, modelOn } from "./feature-sets.js";
 import { lean, type ModelPlan, portfolio } from "./portfolio.js";
-import { fitToClock, kernelToClock, probeRounds } from "./sizing.js";
+import { fitToClock, kernelToClock, mostCells, probeRounds } from "./sizing.js";
 import { errorOf, leaderboard, type Workbench } from "./workbench.js";
 
 export interface Training {
@@ -130,7 +130,7 @@ export class Trainer {
     const waves = Math.ceil(dataset.folds.length / queue.slots);
     const foldSeconds = Math.min(slot.coreSeconds / dataset.folds.length, (0.8 * clock.until(slot.deadline)) / waves);
     const rows = dataset.folds.at(-1)?.train.length ?? shape.rows;
-    const room = Math.max(LEAST_SAMPLE, Math.floor(cellsPerFit / shape.columns));
+    const room = Math.max(LEAST_SAMPLE, Math.floor(mostCells(given, cellsPerFit, clock.span) / shape.columns));
     const plan = room < shape.rows ? { ...given, params: { maxRows: room, ...given.params } } : given;
     const allowance = { foldSeconds, rows, distance: this.lab.distance };
     if (plan.type === "model.kernel") return kernelToClock(plan, allowance, dataset.source.targets.length);

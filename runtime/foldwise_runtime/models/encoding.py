@@ -106,9 +106,12 @@ class ScaledEncoder:
     def transform(self, table: Table) -> Any:
         """A CSR matrix, or a dense one when that is no larger."""
         rows = row_count(table)
-        numbers = [scaling.transform(table[name]) * self.number_weight for name, scaling in self.scalings.items()]
-        numbers += [np.isnan(table[name]) for name, scaling in self.scalings.items() if scaling.has_gaps]
-        dense = np.array(numbers, dtype=np.float32).reshape(len(numbers), rows).T
+        gappy = [name for name, scaling in self.scalings.items() if scaling.has_gaps]
+        dense = np.empty((rows, len(self.scalings) + len(gappy)), dtype=np.float32, order="F")
+        for position, (name, scaling) in enumerate(self.scalings.items()):
+            dense[:, position] = scaling.transform(table[name]) * self.number_weight
+        for position, name in enumerate(gappy, len(self.scalings)):
+            dense[:, position] = np.isnan(table[name])
         wide = [_one_hot(level_codes(table[name], levels), len(levels)) for name, levels in self.levels.items()]
         wide += [table[name] for name in self.bags]
         if not self.bags and sum(block.shape[1] for block in wide) <= max(400, 3 * dense.shape[1]):

@@ -11,6 +11,7 @@ from foldwise_runtime.tables import Array, Table
 
 # Each phase's share of the epochs and of the step size. Ending on small steps is worth more than stopping early.
 PHASES = ((0.6, 1.0), (0.25, 0.25), (0.15, 0.04))
+BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,10 @@ class Mlp(Model):
         return Learned((network.coefs_, network.intercepts_, lesson.classes))
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
+        starts = range(0, len(features), BLOCK_ROWS)
+        return np.vstack([self._forward(estimator, features[start : start + BLOCK_ROWS]) for start in starts])
+
+    def _forward(self, estimator: Any, features: Array) -> Array:
         weights, biases, classes = estimator
         values = features.astype(np.float64)
         for layer, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
