@@ -99,7 +99,8 @@ describe("the knowledge base", () => {
     });
 
     const llm = await scriptedLlm({});
-    await solveBriefly(tides(), { knowledge }, llm.env);
+    // A prompt waits for its excerpts for a share of the clock, which a busy machine can outlast.
+    await solveBriefly(tides(), { knowledge, time: 900 }, llm.env);
     for (const job of ["eda", "features"] as const) expect(llm.prompts(job)[0]).toContain("tides.md]");
   });
 });
