@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from foldwise_runtime.cache import pack, unpack
+from foldwise_runtime.models.mlp import schedule
 from foldwise_runtime.operators import Node
 from foldwise_runtime.rows import Context, Labels, Rows
 from foldwise_runtime.task import Target, Task
@@ -65,3 +66,7 @@ def test_learns_through_gaps_and_an_absent_class(family, kind):
         assert (predictions.argmax(axis=1) == labels[400:]).mean() > 0.8
     else:
         assert np.corrcoef(predictions[:, 0], labels[400:])[0, 1] > 0.7
+
+
+def test_the_mlp_runs_as_many_epochs_as_it_is_asked_for():
+    assert [sum(epochs for epochs, _ in schedule(rounds)) for rounds in range(1, 61)] == list(range(1, 61))

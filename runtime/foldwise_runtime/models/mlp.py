@@ -9,9 +9,16 @@ from foldwise_runtime.models.encoding import DenseEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
 
-# Each phase's share of the epochs and of the step size. Ending on small steps is worth more than stopping early.
-PHASES = ((0.6, 1.0), (0.25, 0.25), (0.15, 0.04))
+# The share of the epochs done by each phase's end, and its share of the step size. Ending on small steps is worth
+# more than stopping early.
+PHASES = {0.6: 1.0, 0.85: 0.25, 1.0: 0.04}
 BLOCK_ROWS = 4096
+
+
+def schedule(rounds: int) -> list[tuple[int, float]]:
+    """Each phase's epochs and pace. They add up to `rounds` exactly, which timing a model at 1 and 2 relies on."""
+    lengths = np.diff([0, *(round(end * rounds) for end in PHASES)])
+    return [(int(epochs), pace) for epochs, pace in zip(lengths, PHASES.values(), strict=True) if epochs]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,11 +46,10 @@ class Mlp(Model):
             random_state=np.random.RandomState(lesson.seed),
         )
         labels = train.labels if lesson.classes else train.labels.astype(np.float32)
-        for share, pace in PHASES:
-            if epochs := round(share * self.rounds):
-                network.set_params(max_iter=epochs, learning_rate_init=self.step * pace)
-                network.fit(train.features, labels, sample_weight=train.weights)
-                _drop_denormals(network.coefs_)
+        for epochs, pace in schedule(self.rounds):
+            network.set_params(max_iter=epochs, learning_rate_init=self.step * pace)
+            network.fit(train.features, labels, sample_weight=train.weights)
+            _drop_denormals(network.coefs_)
         return Learned((network.coefs_, network.intercepts_, lesson.classes))
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
