@@ -19,7 +19,8 @@ const FASTEST_RATE = 0.3;
 const BRISK_RATE = 0.1;
 const USUAL_LEAVES = 63;
 const MOST_ROUNDS = 8000;
-const TREES = { fewest: 24, most: 300 };
+/** The folds' forests are averaged, so a test row meets several times this many. */
+const TREES = { fewest: 24, most: 160 };
 /** For the models whose round is a pass over the rows. */
 const PASSES: Record<string, typeof TREES> = {
   "model.mlp": { fewest: 8, most: 60 },

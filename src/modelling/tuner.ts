@@ -84,7 +84,7 @@ export class Tuner {
     });
   }
 
-  /** Runs up to `trials`, taking the studies in turn, for as long as another is likely to finish. */
+  /** Runs up to `trials`, with a like share of the time for each study, for as long as another is likely to finish. */
   async tune(
     studies: readonly StudyPlan[],
     trials: number,
@@ -92,12 +92,18 @@ export class Tuner {
     deadline: () => number,
   ): Promise<TrialResult[]> {
     const results: Promise<TrialResult>[] = [];
+    const begun: StudyPlan[] = [];
     const failing = new Set<string>();
     while (results.length < trials) {
       await this.bench.queue.turn(PRIORITY.stageTurn);
       const open = studies.filter((study) => !failing.has(study.leader) && this.hasTimeFor(study, end()));
-      if (open.length === 0) break;
-      const result = this.trial(at(open, results.length % open.length), PRIORITY.stage, deadline());
+      const [study] = sortBy(
+        open,
+        (each) => begun.filter((one) => one === each).length * this.leaderOf(each).model.seconds,
+      );
+      if (!study) break;
+      begun.push(study);
+      const result = this.trial(study, PRIORITY.stage, deadline());
       results.push(result);
       awaitedLater(
         result.then(
