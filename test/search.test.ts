@@ -1,12 +1,16 @@
 import { describe, expect, it } from "vitest";
 import { estimateTokens } from "../src/llm/usage.js";
+import { modelOn } from "../src/modelling/feature-sets.js";
 import { range, sum } from "../src/run/lists.js";
 import { EXAMPLE_FOLDER } from "../src/run/paths.js";
 import { firstRuling, secondRuling } from "../src/search/gate.js";
 import { memoryOf } from "../src/search/memory.js";
+import { carried } from "../src/search/moves/transfer.js";
 import { searchSettingsSchema } from "../src/search/settings.js";
 import type { Step } from "../src/search/step.js";
 import { Tree } from "../src/search/tree.js";
+import { DATA, type GraphNode, node } from "../src/solution/graph.js";
+import { applyPatches, modelOf } from "../src/solution/patches.js";
 import { CHURN, competition, round } from "./support/competitions.js";
 import { scratchFolder } from "./support/folders.js";
 import { solveBriefly } from "./support/runs.js";
@@ -107,6 +111,20 @@ describe("the tree", () => {
     const memory = await memoryOf({ tree, parent: step("a", null, "start"), evidence: [] }, "tides", embed, 300);
     expect(estimateTokens(memory)).toBeLessThanOrEqual(300);
     expect(memory).toContain("Use the tides. No moon column.");
+  });
+});
+
+describe("a gain in one branch", () => {
+  const frequency = (id: string, input = DATA.id) => node(id, "features.frequency", [input], { columns: [id] });
+  const [a, b, c, keys] = ["a", "b", "c", "keys"].map((id) => frequency(id));
+  const on = (outputs: string[], ...nodes: GraphNode[]) => modelOn({ nodes, outputs }, "m", "model.lightgbm", {});
+
+  it("is carried to another with what feeds it, and takes out only what it took out at home", () => {
+    const [before, after] = [on(["a", "b"], a, b), on(["a", "new"], a, keys, frequency("new", "keys"))];
+    const other = on(["b", "c"], b, c);
+    const patched = applyPatches(other, carried(before, after, other));
+    expect(modelOf(patched).inputs).toEqual(["c", "new"]);
+    expect(patched.map(({ id }) => id).sort()).toEqual(["c", "data", "keys", "m", "new"]);
   });
 });
 

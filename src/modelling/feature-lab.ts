@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   type AuthorName,
   type Measure,
@@ -12,7 +13,7 @@ import { disbelief, reachesOtherRows } from "../guards/leakage.js";
 import { awaitedLater } from "../run/errors.js";
 import { mean, share, sortBy } from "../run/lists.js";
 import { CATALOGUE } from "../solution/catalogue.js";
-import { isModel } from "../solution/graph.js";
+import { type GraphNode, isModel } from "../solution/graph.js";
 import { type BaseFeatures, baseFeatures } from "./base-features.js";
 import { type FeatureSet, type FeatureSets, joined, modelOn } from "./feature-sets.js";
 import { yardstick } from "./portfolio.js";
@@ -68,6 +69,10 @@ export class FeatureLab {
       },
     );
     this.lastRound = this.baseline;
+  }
+
+  isYardstick({ type, params }: GraphNode): boolean {
+    return type === "model.lightgbm" && isDeepStrictEqual(params, this.params);
   }
 
   /** The training rows for each one that the yardstick sees. */

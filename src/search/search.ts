@@ -101,14 +101,18 @@ export class Search {
       ({ loss }) => loss,
     );
     const given = ranked.filter(({ id }) => id.startsWith("from_"));
+    const scout = ranked.filter(({ key }) => key === this.modeller.lab.reference?.key);
     for (const { id, key, score } of unique([
       ...given,
+      ...scout,
       ...bestOfEachFamily(ranked).slice(0, bench.settings.search.starts),
     ])) {
       if (this.steps.some((step) => step.id === id)) continue;
       const hypothesis = given.some((model) => model.id === id)
         ? "The user's starting point."
-        : "The best of its family before the search.";
+        : scout.some((model) => model.id === id)
+          ? "The quick model, on which a feature is cheap to try."
+          : "The best of its family before the search.";
       const step: Step = {
         ...NO_MOVE,
         patches: [],
@@ -178,10 +182,15 @@ export class Search {
   }
 
   private select(exhausted: ReadonlySet<string>): Step | undefined {
-    const { exploration, lastExploration } = this.modeller.bench.settings.search;
-    const isOpen = (step: Step) =>
-      !exhausted.has(step.id) && (1.5 + this.inFlight.length) * this.secondsOf(step) < this.coreSecondsLeft();
-    return this.tree.select(isOpen, exploration + (lastExploration - exploration) * this.progress);
+    const { exploration, lastExploration, scouting } = this.modeller.bench.settings.search;
+    const among = (fits: number) =>
+      this.tree.select(
+        (step) => !exhausted.has(step.id) && fits * this.secondsOf(step) < this.coreSecondsLeft(),
+        exploration + (lastExploration - exploration) * this.progress,
+      );
+    // Many cheap trials find more than a few dear ones, and what they find is then carried to the dear models.
+    const cheap = this.progress < scouting.share ? among(scouting.fits) : undefined;
+    return cheap ?? among(1.5 + this.inFlight.length);
   }
 
   /** The node that matters most among those that have not had their variants, the model among them. */

@@ -7,6 +7,7 @@ const amount = (usual: number) => z.number().min(0).default(usual);
 export const searchSettingsSchema = z
   .strictObject({
     starts: whole(1, 10).default(3),
+    scouting: z.strictObject({ share: z.number().min(0).max(1).default(0.5), fits: amount(20) }).prefault({}),
     children: whole(1, 20).default(3),
     exploration: amount(Math.SQRT2),
     lastExploration: amount(0.5),

@@ -16,6 +16,8 @@ interface Available {
 }
 
 const MOST_NUMBERS = 32;
+/** Made columns outrank the plain ones that they are made of, and would crowd out those that matter only in a pair. */
+const MOST_MADE_NUMBERS = 8;
 const MOST_KEYS = 12;
 
 const add = (...nodes: GraphNode[]): Patch[] => nodes.map((added) => ({ op: "add_node", node: added }));
@@ -68,7 +70,9 @@ async function telling<Item>(
 export async function* featureMoves(modeller: Modeller, position: Position): AsyncGenerator<Move> {
   const { shape, ledger } = modeller.bench;
   const columns = available(modeller, position);
-  const numbers = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2).slice(0, MOST_NUMBERS);
+  const varied = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2);
+  const spare = varied.filter(({ distinct }) => distinct === Infinity).slice(MOST_MADE_NUMBERS);
+  const numbers = varied.filter((column) => !spare.includes(column)).slice(0, MOST_NUMBERS);
   const keys = columns
     .filter(({ kind, distinct }) => kind === "category" || (kind === "number" && distinct * 3 <= shape.rows))
     .slice(0, MOST_KEYS);

@@ -1,12 +1,12 @@
 import { bestOfEachFamily } from "../../modelling/blending.js";
 import type { Modeller } from "../../modelling/modeller.js";
 import { sortBy } from "../../run/lists.js";
-import { familyOf, node } from "../../solution/graph.js";
+import { node } from "../../solution/graph.js";
 import { endOf, modelOf } from "../../solution/patches.js";
 import type { Move, Position } from "../search.js";
 
 /** Their fields are chosen for them, so other models' features would not do. */
-const PARTICULAR = ["fm", "deepfm", "multitask", "linear"];
+export const PARTICULAR = ["model.fm", "model.deepfm", "model.multitask", "model.linear"];
 /** A family this far behind on other features will not catch up on these. */
 const BEHIND = 1.12;
 
@@ -15,10 +15,10 @@ export async function* swapMoves({ bench }: Modeller, { graph, parent, seconds }
   const model = modelOf(graph);
   const ranked = sortBy(bench.ledger.scoredModels(), ({ loss }) => loss);
   const own = ranked.find(({ id }) => id === parent.id)?.loss ?? 0;
-  for (const rival of PARTICULAR.includes(familyOf(model)) ? [] : bestOfEachFamily(ranked)) {
+  for (const rival of PARTICULAR.includes(model.type) ? [] : bestOfEachFamily(ranked)) {
     const theirs = modelOf(bench.ledger.graphOf(rival.id));
     const isUseless =
-      theirs.type === model.type || PARTICULAR.includes(rival.family) || theirs.inputs.join() === model.inputs.join();
+      theirs.type === model.type || PARTICULAR.includes(theirs.type) || theirs.inputs.join() === model.inputs.join();
     if (isUseless || rival.loss > BEHIND * own || rival.seconds > seconds.most) continue;
     yield {
       hypothesis: `${rival.family} has not seen these features, and errs differently.`,

@@ -96,10 +96,8 @@ export async function* parameterMoves(modeller: Modeller, { graph, target, secon
   const aimed = graph
     .filter((each) => each.id === target && each !== model)
     .flatMap((each) => featureVariants(paramsOf(each)).map((variant) => ({ id: each.id, variant })));
-  for (const { id, variant } of [
-    ...aimed,
-    ...modelVariants(model, paramsOf(model), modeller).map((each) => ({ id: model.id, variant: each })),
-  ]) {
+  const own = modeller.lab.isYardstick(model) ? [] : modelVariants(model, paramsOf(model), modeller);
+  for (const { id, variant } of [...aimed, ...own.map((each) => ({ id: model.id, variant: each }))]) {
     const [hypothesis, params, cost = 1] = variant;
     if (cost * seconds.parent < seconds.most) yield { hypothesis, patches: [{ op: "replace_params", id, params }] };
   }

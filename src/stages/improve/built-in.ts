@@ -4,6 +4,7 @@ import { featureMoves } from "../../search/moves/features.js";
 import { bagMoves, swapMoves } from "../../search/moves/models.js";
 import { parameterMoves } from "../../search/moves/parameters.js";
 import { pruningMoves } from "../../search/moves/pruning.js";
+import { transferMoves } from "../../search/moves/transfer.js";
 import type { Explorer, Move, Position } from "../../search/search.js";
 import type { MoveClass } from "../../search/step.js";
 import { modelOf } from "../../solution/patches.js";
@@ -17,6 +18,8 @@ const MOVES: Record<MoveClass, (modeller: Modeller, position: Position) => Async
 };
 
 const BAGGING_PROGRESS = 0.7;
+/** The quick model is there to try features on; a better version of it would still trail the others. */
+const SCOUTED: MoveClass[] = ["features", "pruning", "parameters"];
 
 /** Gains that are each too small to show may show together. */
 function combination({ tree, parent }: Position, most: number): Move | undefined {
@@ -54,10 +57,13 @@ export function builtInExplorer(modeller: Modeller): Explorer {
       // A move from the bag's own parent tests the same idea at a fraction of the cost.
       if (position.parent.verdict === "bagged") return undefined;
       const together = combination(position, modeller.bench.settings.search.combined);
-      if (claim(position, together)) return together;
+      const proven = [...transferMoves(modeller, position), together].find((move) => claim(position, move));
+      if (proven) return proven;
+      const isScout = modeller.lab.isYardstick(modelOf(position.graph));
+      const classes = position.classes.filter((name) => !isScout || SCOUTED.includes(name));
       // A bag is wasted when its model is then improved on, so it waits for the other moves or for the clock.
       const isEarly = position.progress < BAGGING_PROGRESS;
-      for (const moveClass of sortBy(position.classes, (name) => Number(isEarly && name === "ensembling"))) {
+      for (const moveClass of sortBy(classes, (name) => Number(isEarly && name === "ensembling"))) {
         const name = JSON.stringify([position.parent.id, moveClass, moveClass === "parameters" && position.target]);
         const moves = begun.get(name) ?? MOVES[moveClass](modeller, position);
         begun.set(name, moves);
