@@ -55,18 +55,13 @@ describe.runIf(process.env.CI).each(Object.entries(SOURCES))("installed from %s"
 
     const result = JSON.parse(await run(project, "node_modules/.bin/foldwise", folder, "--json"));
     expect([result.status, result.runDir.startsWith(join(project, "artifacts"))]).toEqual(["finished", true]);
-    writeFileSync(join(project, "use.ts"), PROGRAM.replace("FOLDER", JSON.stringify(folder)));
-    await run(
-      project,
-      join(PACKAGE_ROOT, "node_modules/.bin/tsc"),
-      "use.ts",
-      "--strict",
-      "--module",
-      "nodenext",
-      "--target",
-      "es2023",
-    );
-    if (name === "npm pack") expect(await run(project, process.execPath, "use.js")).toBe("auc finished\n");
+    // Both sources hold the same build, so its types and its library are tried once.
+    if (name === "npm pack") {
+      writeFileSync(join(project, "use.ts"), PROGRAM.replace("FOLDER", JSON.stringify(folder)));
+      const options = ["--strict", "--module", "nodenext", "--target", "es2023"];
+      await run(project, join(PACKAGE_ROOT, "node_modules/.bin/tsc"), "use.ts", ...options);
+      expect(await run(project, process.execPath, "use.js")).toBe("auc finished\n");
+    }
     expect(installed()).toEqual(before);
   });
 });

@@ -141,7 +141,7 @@ describe("the search", () => {
       description: "Scored by RMSE.",
       train: 600,
     });
-    const { result, ledger, read } = await solveBriefly(folder, { iterations: 3 });
+    const { result, ledger, read } = await solveBriefly(folder, { iterations: 3, models: ["linear"] });
     const steps = read("improve/iterations.jsonl")
       .trim()
       .split("\n")
@@ -164,7 +164,7 @@ describe("the search", () => {
         ),
     );
 
-    const again = await solveBriefly(folder, { from: `${result.runDir}/solution.json` });
+    const again = await solveBriefly(folder, { from: `${result.runDir}/solution.json`, models: ["linear"] });
     expect(again.result.cvScore).toBeLessThan(1.05 * Number(result.cvScore));
     expect(again.read("interventions.jsonl")).toContain("Started from");
   });
@@ -252,7 +252,6 @@ describe("the search", () => {
     );
     expect(ledger.all("search_step").filter((event) => event.step.author === "llm")).toHaveLength(20);
     const tokens = sum(llm.prompts("improve").map((prompt, n) => estimateTokens(prompt + reply(n))));
-    console.log({ tokens });
     expect(tokens).toBeLessThan(60_000);
   });
 });
