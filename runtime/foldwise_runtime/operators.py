@@ -47,7 +47,7 @@ OPERATORS = {
     "model.xgboost": "models.xgboost:XgBoost",
     "model.catboost": "models.catboost:CatBoostModel",
     "ensemble.blend": "ensembles:Blend",
-    "ensemble.stack": "ensembles:Stack",
+    "ensemble.stack": "stacking:Stack",
     "ensemble.seed_bag": "ensembles:Blend",
     "ensemble.rank_average": "ensembles:RankAverage",
     "submit.table": "decisions:Decide",

@@ -98,11 +98,23 @@ def die_with(parent: int) -> None:
     os._exit(1)
 
 
+def _import_first_model() -> None:
+    """The first job is a LightGBM fit, and this overlaps with TypeScript reading the tables.
+
+    LightGBM would spend most of its import on scikit-learn, for wrappers that no operator uses.
+    """
+    modules: dict[str, Any] = sys.modules
+    modules["sklearn"] = None
+    try:
+        import_module("foldwise_runtime.models.lightgbm")
+    finally:
+        del modules["sklearn"]
+
+
 def main() -> None:
     threading.Thread(target=die_with, args=(int(sys.argv[1]),), daemon=True).start()
     prepare_process()
-    # The first job is a LightGBM fit; this import overlaps with TypeScript reading the tables.
-    import_module("foldwise_runtime.models.lightgbm")
+    _import_first_model()
     with open(CHANNEL, "rb", closefd=False) as requests, open(CHANNEL, "w", 1, closefd=False) as replies:
         print(json.dumps({"ready": True}), file=replies)
         for line in requests:
