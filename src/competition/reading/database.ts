@@ -10,6 +10,12 @@ export const identifier = (name: string): string => `"${name.replaceAll('"', '""
 /** DuckDB reads a path as a glob. */
 export const pathLiteral = (path: string): string => literal(path.replace(/[[*?]/g, "[$&]"));
 
+/**
+ * The first turns a long IN into a join, which shuffles a large table's rows away from their labels. The second takes
+ * time in the square of a query's width: minutes, for 5,000 columns.
+ */
+const HARMFUL_OPTIMIZERS = "in_clause,common_subexpressions";
+
 export type Cell = string | number | null;
 
 /** An in-memory DuckDB that holds one competition's tables. */
@@ -34,10 +40,13 @@ export class Database {
     const connection = await instance.connect();
     await connection.run("SET TimeZone = 'UTC'");
     const db = new Database(instance, connection, scratch);
-    // The first turns a long IN into a join, which shuffles a large table's rows away from their labels. The second
-    // takes time in the square of a query's width: minutes, for 5,000 columns.
-    await db.run("SET disabled_optimizers = 'in_clause,common_subexpressions'");
+    await db.run(`SET disabled_optimizers = '${HARMFUL_OPTIMIZERS}'`);
     return db;
+  }
+
+  /** Ordering joins also takes minutes on thousands of columns, even in a query that has none. */
+  allowForWidth(): Promise<void> {
+    return this.run(`SET disabled_optimizers = '${HARMFUL_OPTIMIZERS},join_order'`);
   }
 
   async run(sql: string): Promise<void> {

@@ -20,6 +20,7 @@ export interface TextTable {
 }
 
 export const MOST_COLUMNS = 20_000;
+const WIDE_COLUMNS = 500;
 const MOST_BYTES = 32 * 2 ** 30;
 const LONGEST_ROW_BYTES = 2 ** 21;
 
@@ -119,6 +120,7 @@ export async function readTextTable(db: Database, name: string, given: string): 
       remedy: "Select or compress the columns first.",
     });
   }
+  if (source.header.length > WIDE_COLUMNS) await db.allowForWidth();
   const trimmed = source.cells.map((cell, position) => `nullif(trim(${cell}), '') AS c${position}`);
   const anyCell = `coalesce(${source.cells.map((_, position) => `c${position}`).join(", ")})`;
   const create = (from: string) =>
