@@ -1,4 +1,4 @@
-"""Scores a submission with each twentieth of the test rows left out, by the suite's own scorer.
+"""Scores a submission whole and with each twentieth of the test rows left out, by the suite's own scorer.
 
 Usage: jackknife.py TOOLS SUITE NAME SUBMISSION. Two submissions' lists give the standard error of their difference.
 """
@@ -15,6 +15,7 @@ BLOCKS = 20
 def main(tools: str, suite: Path, name: str, submission: Path) -> None:
     sys.path.insert(0, tools)
     scorer = importlib.import_module("score")
+    score = scorer.score(suite, name, submission)["score"]
     entry = scorer.read_entry(suite, name)
     keys = entry.get("keys", [entry["id"]])
     header, sample = scorer.read_csv(suite / "competitions" / name / "sample_submission.csv")
@@ -30,7 +31,7 @@ def main(tools: str, suite: Path, name: str, submission: Path) -> None:
         scoring = scorer.Scoring(entry, columns, [answers[row] for row in kept], [submitted[row] for row in kept])
         return float(f"{scorer.METRICS[entry['metric']](scoring):.7g}")
 
-    print(json.dumps([without(block) for block in range(BLOCKS)]))
+    print(json.dumps({"score": score, "jackknife": [without(block) for block in range(BLOCKS)]}))
 
 
 if __name__ == "__main__":

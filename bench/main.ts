@@ -10,14 +10,12 @@ import { duration } from "../src/run/setting-types.js";
 import { type Contest, contest, errorOf, told, verdict } from "./contest.js";
 import { runFoldwise } from "./foldwise.js";
 import { type PeerResult, peerResult } from "./peers/peers.js";
-import { type Entry, Suite } from "./suite.js";
+import { type Entry, SUITE_OPTIONS, Suite } from "./suite.js";
 
 const { values: options, positionals: extraFlags } = parseArgs({
   allowPositionals: true,
   options: {
-    suite: { type: "string", default: "../shared" },
-    tools: { type: "string" },
-    only: { type: "string" },
+    ...SUITE_OPTIONS,
     time: { type: "string", default: "60s" },
     peers: { type: "string", default: "lightgbm,autogluon" },
     "peer-time": { type: "string" },

@@ -68,7 +68,7 @@ async function measured(label: string, graph: Graph, members = [endOf(graph).id]
   };
   const file = `${endOf(graph).id}.csv`;
   folder.write(file, toCsv(await publisher.render({ ensemble, copies: await refit(bench, ensemble, clock.end) })));
-  return [label, measure.score.toFixed(4), entry ? suite.score(entry, folder.path(file)).toFixed(4) : ""];
+  return [label, measure.score.toFixed(4), entry ? suite.mark(entry, folder.path(file)).score.toFixed(4) : ""];
 }
 
 const { competition, shape } = bench;

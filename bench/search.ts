@@ -1,17 +1,18 @@
 // Solves each competition twice in the same time: as usual, and with the search's time given to tuning.
+// With --split SEED, each is first cut anew from its training rows.
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { figure, markdownTable } from "../src/reporting/format.js";
 import { type Contest, contest, told, verdict } from "./contest.js";
 import { runFoldwise } from "./foldwise.js";
-import { Suite } from "./suite.js";
+import { resplit } from "./resplit.js";
+import { SUITE_OPTIONS, Suite } from "./suite.js";
 
 const { values: options } = parseArgs({
   options: {
-    suite: { type: "string", default: "../shared" },
-    tools: { type: "string" },
-    only: { type: "string" },
+    ...SUITE_OPTIONS,
+    split: { type: "string" },
     time: { type: "string", default: "5m" },
     artifacts: { type: "string", default: join(tmpdir(), "foldwise-bench-search") },
   },
@@ -19,10 +20,13 @@ const { values: options } = parseArgs({
 
 const TUNING_ALONE = ["--iterations", "0", "--trials", "10000"];
 
-const suite = new Suite(options.suite, options.tools);
+const sizes = (rows: number) => ({ train: Math.round(0.75 * rows), test: rows });
+
+const given = new Suite(options.suite, options.tools);
 const contests: Contest[] = [];
 const rows: string[][] = [];
-for (const entry of suite.chosen(options.only)) {
+for (const entry of given.chosen(options.only)) {
+  const suite = options.split === undefined ? given : resplit(given, entry, Number(options.split), sizes);
   const solve = async (...flags: string[]) => {
     const artifacts = join(options.artifacts, entry.name);
     const run = await runFoldwise(suite.folderOf(entry), ["--time", options.time, "--artifacts", artifacts, ...flags]);

@@ -21,6 +21,13 @@ export const markSchema = z.object({
 });
 export type Mark = z.infer<typeof markSchema>;
 
+/** The command-line options that name a suite and some of its competitions. */
+export const SUITE_OPTIONS = {
+  suite: { type: "string", default: "../shared" },
+  tools: { type: "string" },
+  only: { type: "string" },
+} as const;
+
 const python = (...args: string[]): unknown => JSON.parse(String(execFileSync("python3", ["-B", ...args])));
 
 /** A folder of competitions/ (with index.json) and answers/. `tools` holds score.py and run_peer.py. */
@@ -48,15 +55,10 @@ export class Suite {
     return join(this.root, "competitions", name);
   }
 
-  /** This and `mark` alone read the hidden labels. Throws when the scorer refuses the file. */
-  score({ name }: Entry, submission: string): number {
-    return z.object({ score: z.number() }).parse(python(join(this.tools, "score.py"), this.root, name, submission))
-      .score;
-  }
-
-  mark(entry: Entry, submission: string): Mark {
-    const script = join(PACKAGE_ROOT, "bench", "jackknife.py");
-    const score = this.score(entry, submission);
-    return markSchema.parse({ score, jackknife: python(script, this.tools, this.root, entry.name, submission) });
+  /** This alone reads the hidden labels. Throws when the scorer refuses the file. */
+  mark({ name }: Entry, submission: string): Mark {
+    return markSchema.parse(
+      python(join(PACKAGE_ROOT, "bench", "jackknife.py"), this.tools, this.root, name, submission),
+    );
   }
 }

@@ -38,6 +38,13 @@ const withFeature = (type: string, params: Record<string, unknown>) => [
 ];
 
 describe("a graph's checks", () => {
+  it("let a forecast read the numbers of earlier rows, but not of later ones", () => {
+    const around = (steps: number) =>
+      check(withFeature("features.neighbours", { time: "t", measures: [{ stat: "mean", value: "a", steps }] }));
+    expect(around(-2)[1]?.columns.map(({ name }) => name)).toEqual(["mean(a, 2 before t)"]);
+    expect(() => around(2)).toThrow(/a later row's "a" may hold this row's label/);
+  });
+
   it.each([
     [[DATA, RAW, RAW, model("raw")], /Two nodes have the id "raw"/],
     [[DATA, node("raw", "features.magic", ["data"]), model("raw")], /unknown type/],

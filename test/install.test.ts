@@ -38,7 +38,7 @@ const result: RunResult = await solve(FOLDER, { time: "100s", artifacts: "runs" 
 console.log(result.task.metric, result.status);`;
 
 // They fetch every dependency again, so only CI runs them unasked.
-describe.runIf(process.env.CI).each(Object.entries(SOURCES))("installed from %s", (name, sourceOf) => {
+describe.runIf(process.env.CI).each(Object.entries(SOURCES))("installed from %s", (_, sourceOf) => {
   it("runs the main job, and writes only to the working folder", { timeout: 300_000 }, async () => {
     const [{ folder }, project] = [competition(CHURN), scratchFolder({ "package.json": '{"type": "module"}' })];
     await run(
@@ -55,13 +55,10 @@ describe.runIf(process.env.CI).each(Object.entries(SOURCES))("installed from %s"
 
     const result = JSON.parse(await run(project, "node_modules/.bin/foldwise", folder, "--json"));
     expect([result.status, result.runDir.startsWith(join(project, "artifacts"))]).toEqual(["finished", true]);
-    // Both sources hold the same build, so its types and its library are tried once.
-    if (name === "npm pack") {
-      writeFileSync(join(project, "use.ts"), PROGRAM.replace("FOLDER", JSON.stringify(folder)));
-      const options = ["--strict", "--module", "nodenext", "--target", "es2023"];
-      await run(project, join(PACKAGE_ROOT, "node_modules/.bin/tsc"), "use.ts", ...options);
-      expect(await run(project, process.execPath, "use.js")).toBe("auc finished\n");
-    }
+    writeFileSync(join(project, "use.ts"), PROGRAM.replace("FOLDER", JSON.stringify(folder)));
+    const options = ["--strict", "--module", "nodenext", "--target", "es2023"];
+    await run(project, join(PACKAGE_ROOT, "node_modules/.bin/tsc"), "use.ts", ...options);
+    expect(await run(project, process.execPath, "use.js")).toBe("auc finished\n");
     expect(installed()).toEqual(before);
   });
 });

@@ -143,7 +143,7 @@ describe("a run's folder", () => {
     const { folder } = competition({ ...CHURN, train: 3000 });
     const { result, ledger } = await solveBriefly(
       folder,
-      { time: 14 },
+      { time: 20 },
       { FOLDWISE_CACHE_LIMIT: "1", FOLDWISE_TRIALS: "1000" },
     );
     expect(ledger.all("models_retired").length).toBeGreaterThan(1);

@@ -76,13 +76,24 @@ describe("the tree", () => {
   });
 
   it("gives a class that pays more turns, but not all of them", () => {
+    const even = searchSettingsSchema.parse({ budgets: { features: 1, "model swap": 1 } });
     const steps = [...starts];
     for (const turn of range(40)) {
-      const [moveClass] = new Tree(steps, SETTINGS).classesByNeed();
+      const [moveClass] = new Tree(steps, even).classesByNeed();
       steps.push(step(`s${turn}`, "a", moveClass === "model swap" ? "accepted" : "rejected", { moveClass }));
     }
     const turns = (name: string) => steps.filter(({ moveClass }) => moveClass === name).length;
     expect([turns("model swap") > 2 * turns("pruning"), turns("pruning") >= 3]).toEqual([true, true]);
+  });
+
+  it("shares the turns by the classes' budgets while none pays", () => {
+    const steps = [...starts];
+    for (const turn of range(40)) {
+      const [moveClass] = new Tree(steps, SETTINGS).classesByNeed();
+      steps.push(step(`s${turn}`, "a", "rejected", { moveClass }));
+    }
+    const turns = (name: string) => steps.filter(({ moveClass }) => moveClass === name).length;
+    expect([turns("features") > 1.5 * turns("pruning"), turns("pruning") >= 4]).toEqual([true, true]);
   });
 
   it("converges after so many targets without a gain", () => {

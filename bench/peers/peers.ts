@@ -5,6 +5,7 @@ import { availableParallelism, cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { digestOf } from "../../src/run/file-moves.js";
+import { readLines } from "../../src/run/json-lines.js";
 import { cacheFolder, PACKAGE_ROOT } from "../../src/run/paths.js";
 import { measure } from "../measure.js";
 import { type Entry, markSchema, type Suite } from "../suite.js";
@@ -32,8 +33,7 @@ const versions = createHash("sha256").update(readFileSync(REQUIREMENTS)).digest(
 const machine = `${availableParallelism()} × ${cpus()[0]?.model}`;
 
 function kept(): PeerResult[] {
-  const lines = existsSync(RESULTS) ? readFileSync(RESULTS, "utf8").split("\n").filter(Boolean) : [];
-  return lines.map((line) => resultSchema.parse(JSON.parse(line))).filter((result) => result.versions === versions);
+  return (existsSync(RESULTS) ? readLines(RESULTS, resultSchema) : []).filter((result) => result.versions === versions);
 }
 
 function peerPython(): string {

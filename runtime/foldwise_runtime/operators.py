@@ -19,6 +19,7 @@ OPERATORS = {
     "features.cross": "features.grouped:Cross",
     "features.frequency": "features.grouped:Frequency",
     "features.group_stats": "features.grouped:GroupStats",
+    "features.neighbours": "features.neighbours:Neighbours",
     "features.target_encode": "features.target_encoding:TargetEncode",
     "features.tfidf": "features.text:Tfidf",
     "features.svd": "features.text:Svd",

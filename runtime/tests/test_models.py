@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from foldwise_runtime.cache import pack, unpack
+from foldwise_runtime.models.encoding import TreeEncoder
 from foldwise_runtime.models.mlp import schedule
 from foldwise_runtime.operators import Node
 from foldwise_runtime.rows import Context, Labels, Rows
@@ -70,3 +71,46 @@ def test_learns_through_gaps_and_an_absent_class(family, kind):
 
 def test_the_mlp_runs_as_many_epochs_as_it_is_asked_for():
     assert [sum(epochs for epochs, _ in schedule(rounds)) for rounds in range(1, 61)] == list(range(1, 61))
+
+
+def operator(family, **params):
+    return Node("model", f"model.{family}", GENERAL[family] | params, [], "", True, True, {}).operator()
+
+
+def numeric(table, labels):
+    context = Context(Task((Target("regression"),), "rmse"), kinds=dict.fromkeys(table, "number"))
+    return Rows(table, Labels(labels[:, None])), context
+
+
+def test_bins_let_a_linear_model_follow_a_curve_through_gaps_and_past_its_ends():
+    x = np.random.default_rng(0).uniform(-3, 3, 600)
+    rows, context = numeric({"x": np.where(np.arange(600) % 50, x, np.nan)}, np.cos(2 * x))
+    new = {"x": np.array([-1.5, 0, 1.5, 3.1, np.nan])}
+
+    def predicted(**params):
+        model = operator("linear", **params)
+        return model.apply(model.fit(rows, None, context).state, new, context)[:, 0]
+
+    np.testing.assert_allclose(predicted(bins=16)[:4], np.cos(2 * new["x"][:4]), atol=0.2)
+    assert np.isfinite(predicted(bins=16)[4])
+    assert np.ptp(predicted()[:3]) < 0.5
+
+
+def test_the_mlp_stops_when_it_learns_noise_and_not_while_it_gains():
+    random = np.random.default_rng(0)
+    table = {f"x{index}": random.normal(size=600) for index in range(12)}
+    model = operator("mlp", rounds=30, width=64, l2=0, step=0.003, stopsEarly=True)
+
+    def rounds(labels):
+        rows, context = numeric(table, labels)
+        return model.fit(rows.take(np.arange(400)), rows.take(np.arange(400, 600)), context).rounds
+
+    assert rounds(random.normal(size=600)) < [15]
+    assert rounds(table["x0"] * table["x1"]) == [30]
+
+
+@pytest.mark.parametrize(("categories", "native"), [("native", [0, 1]), ("mixed", [0]), ("codes", [])])
+def test_only_columns_of_few_levels_are_native_when_mixed(categories, native):
+    table = {"few": pd.Categorical(np.arange(400) % 5), "many": pd.Categorical(np.arange(400) % 100)}
+    encoder = TreeEncoder.fit(table, dict.fromkeys(table, "category"), most_levels=1000)
+    assert operator("lightgbm", categories=categories).native_categories(encoder) == native

@@ -26,7 +26,7 @@ export async function workThroughBacklog(modeller: Modeller, signal: AbortSignal
     const studies = leadingStudies(bench).filter((study) => tuner.hasTimeFor(study, publisher.fitsEnd));
     const study = studies[trials % studies.length];
     if (plan) {
-      const coreSeconds = (0.6 * clock.until(stageEnd(bench, "train")) * queue.slots * plan.share) / claims;
+      const coreSeconds = (0.6 * clock.until(trainer.plannedEnd) * queue.slots * plan.share) / claims;
       trainer
         .train(plan, { stage: "train", priority, coreSeconds, deadline: publisher.fitsEnd })
         .catch(modeller.onError);

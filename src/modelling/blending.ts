@@ -3,7 +3,7 @@ import type { Measure } from "../execution/events.js";
 import { PRIORITY } from "../execution/job-queue.js";
 import { JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
-import { at, sortBy, sum, unique } from "../run/lists.js";
+import { at, firstOfEach, sortBy, sum, unique } from "../run/lists.js";
 import { type Graph, node, upstream } from "../solution/graph.js";
 import { contenders, type Workbench } from "./workbench.js";
 
@@ -20,9 +20,12 @@ export interface Ensemble {
 const POOL_SIZE = 26;
 const SMALLEST_WEIGHT = 0.015;
 const ENSEMBLE = "ensemble";
+const GREEDY = "greedy blend";
+/** How much lower than the greedy blend's loss another ensemble's must be. */
+const CLEAR_LEAD = 0.001;
 
 export const bestOfEachFamily = (ranked: readonly ScoredModel[]): ScoredModel[] =>
-  ranked.filter((model) => ranked.find(({ family }) => family === model.family) === model);
+  firstOfEach(ranked, ({ family }) => family);
 
 function combined(bench: Workbench, type: string, members: readonly string[], params = {}): Graph {
   return upstream([...bench.ledger.nodes(), node(ENSEMBLE, type, members, params)], ENSEMBLE);
@@ -71,7 +74,7 @@ export async function greedyBlend(bench: Workbench, deadline: number): Promise<E
     bench,
     combined(bench, "ensemble.blend", Object.keys(members), { weights: Object.values(members) }),
   );
-  return { method: "greedy blend", graph, members, measure };
+  return { method: GREEDY, graph, members, measure };
 }
 
 async function measured(
@@ -121,5 +124,9 @@ export async function compareEnsembles(bench: Workbench, deadline: number): Prom
   // A win on the metric alone is often luck, so it counts only when the smooth loss does not contradict it.
   const lowest = Math.min(...found.map(({ measure }) => measure.loss));
   const byScore = sortBy(found, ({ measure }) => asLoss(metric, measure.score));
-  return sortBy(byScore, ({ measure }) => Number(measure.loss > lowest * 1.003));
+  // The others' members are picked on the very rows that measure them, which the greedy blend's weights are not.
+  const greedy = found.find(({ method }) => method === GREEDY)?.measure.loss ?? Infinity;
+  const isDoubtful = ({ method, measure }: Ensemble) =>
+    measure.loss > lowest * 1.003 || (method !== GREEDY && measure.loss > greedy * (1 - CLEAR_LEAD));
+  return sortBy(byScore, (ensemble) => Number(isDoubtful(ensemble)));
 }

@@ -11,11 +11,11 @@ import { PRIORITY } from "../execution/job-queue.js";
 import type { Candidate } from "../execution/scheduler.js";
 import { disbelief, reachesOtherRows } from "../guards/leakage.js";
 import { awaitedLater } from "../run/errors.js";
-import { mean, share, sortBy } from "../run/lists.js";
-import { CATALOGUE } from "../solution/catalogue.js";
+import { at, mean, share, sortBy } from "../run/lists.js";
 import { type GraphNode, isModel } from "../solution/graph.js";
 import { type BaseFeatures, baseFeatures } from "./base-features.js";
-import { type FeatureSet, type FeatureSets, joined, modelOn } from "./feature-sets.js";
+import { type FeatureSet, type FeatureSets, joined, modelOn, withIdeas } from "./feature-sets.js";
+import { firstLook } from "./first-look.js";
 import { yardstick } from "./portfolio.js";
 import { errorOf, type Workbench } from "./workbench.js";
 
@@ -40,12 +40,13 @@ export interface Trial {
 /** The baseline may overrun a very short clock: a late submission is worth more than none. */
 const BASELINE_SECONDS = 120;
 
-const readsLabel = (set: FeatureSet): boolean =>
-  set.nodes.some(({ type }) => CATALOGUE.get(type)?.scope === "label-reading");
+const LEAST_GAIN_AT_GLANCE = 0.002;
+const DWARFING = 8;
 
 /** Measures feature ideas with one quick model on the shared folds, and holds the best features so far. */
 export class FeatureLab {
   readonly base: BaseFeatures;
+  readonly firstLook: Promise<void>;
   readonly baseline: Promise<Outcome>;
   sets: FeatureSets;
   /** The yardstick on `sets.best`. */
@@ -62,12 +63,12 @@ export class FeatureLab {
     this.sets = chosen?.sets ?? { base, best: base, categorical: base, wide: base };
     this.params =
       bench.ledger.graphOf("baseline").at(-1)?.params ?? yardstick(bench.shape, bench.clock.total * bench.queue.slots);
-    this.baseline = this.measure(base, "baseline", "load", Math.max(bench.clock.end, BASELINE_SECONDS)).then(
-      (outcome) => {
-        if (outcome.status === "scored") this.reference = chosen?.reference ?? outcome;
-        return outcome;
-      },
-    );
+    this.firstLook = firstLook(bench, base, this.params);
+    this.baseline = this.firstLook.then(async () => {
+      const outcome = await this.measure(base, "baseline", "load", Math.max(bench.clock.end, BASELINE_SECONDS));
+      if (outcome.status === "scored") this.reference = chosen?.reference ?? outcome;
+      return outcome;
+    });
     this.lastRound = this.baseline;
   }
 
@@ -121,6 +122,15 @@ export class FeatureLab {
     return round;
   }
 
+  /** How many folds each idea is tried on when the time cannot cover them all; undefined when it can. */
+  private foldsForEach(ideas: number, deadline: number): number | undefined {
+    const { clock, queue, dataset } = this.bench;
+    const share = (clock.until(deadline) * queue.slots) / (ideas * (this.reference?.seconds ?? 0));
+    // Racing drops about a third of the fits.
+    if (!(share < 0.7) || dataset.folds.length < 3 || this.bench.shape.isSmall) return undefined;
+    return share * dataset.folds.length < 2.5 ? 1 : 2;
+  }
+
   private async judgeNow(ideas: readonly Idea[], author: AuthorName, deadline: number): Promise<Trial[]> {
     const { bench, reference } = this;
     const before = this.sets.best;
@@ -132,6 +142,8 @@ export class FeatureLab {
     const isHopeless = (losses: readonly number[]) =>
       !bench.shape.isSmall && losses.length > 1 && !wins(losses).includes(true);
 
+    const glance = author === "built-in" ? this.foldsForEach(ideas.length, deadline) : undefined;
+
     const pending: Promise<{ idea: Idea; outcome: Outcome | undefined }>[] = [];
     for (const idea of ideas) {
       await bench.queue.turn(PRIORITY.stage);
@@ -142,7 +154,7 @@ export class FeatureLab {
 
       const outcome = hasTime
         ? this.measure(joined(before, idea), `with_${idea.name}`, "feature_engineering", deadline, {
-            isHopeless,
+            isHopeless: glance ? (losses) => losses.length >= glance : isHopeless,
             doubt,
           })
         : undefined;
@@ -150,18 +162,33 @@ export class FeatureLab {
     }
     const measured = await Promise.all(pending);
 
-    const helpful = measured.flatMap(({ idea, outcome }) =>
-      outcome?.status === "scored" && gainOf(outcome) > 0 && share(wins(outcome.foldLosses), Boolean) >= 0.5
-        ? [{ idea, outcome }]
-        : [],
+    const gains = new Map(
+      measured.map(({ idea, outcome }) => {
+        if (outcome?.status === "scored") return [idea, Math.max(-1e6, gainOf(outcome))];
+        const losses = glance && outcome?.status === "pruned" && reference?.foldLosses.slice(0, glance);
+        return [idea, losses ? 1 - mean(outcome.foldLosses) / (mean(losses) || Number.MIN_VALUE) : null];
+      }),
     );
-    const kept = await this.adopt(
-      sortBy(helpful, ({ outcome }) => errorOf(bench, outcome)),
-      deadline,
+    // Beside a large gain, a small one is not worth the columns that it adds to every later fit. The search returns to it.
+    const dwarfed = author === "built-in" ? [...gains.values()].map((gain) => (gain ?? 0) / DWARFING) : [];
+    const bar = Math.max(glance ? LEAST_GAIN_AT_GLANCE : 0, ...dwarfed);
+    const promising = measured.filter(({ idea }) => (gains.get(idea) ?? 0) > bar);
+    const helpful = promising.flatMap(({ idea, outcome }) =>
+      outcome?.status === "scored" && share(wins(outcome.foldLosses), Boolean) >= 0.5 ? [{ idea, outcome }] : [],
     );
+    const kept = glance
+      ? await this.confirm(
+          promising.map(({ idea }) => idea),
+          deadline,
+        )
+      : await this.combine(
+          sortBy(helpful, ({ outcome }) => errorOf(bench, outcome)),
+          deadline,
+        );
+    this.sets = withIdeas(this.sets, kept);
 
     const trials = measured.map(({ idea, outcome }): Trial => {
-      const gain = outcome?.status === "scored" ? Math.max(-1e6, gainOf(outcome)) : null;
+      const gain = gains.get(idea) ?? null;
       if (outcome && outcome.status !== "failed")
         return { idea, gain, verdict: kept.includes(idea) ? "kept" : "no gain" };
       const ranOut = outcome?.cause === "timeout" && !idea.nodes.some(({ type }) => type === "features.code");
@@ -195,39 +222,32 @@ export class FeatureLab {
     }
   }
 
+  private measureWith(ideas: readonly Idea[], deadline: number): Promise<Outcome> {
+    const { clock } = this.bench;
+    const name = ideas.length > 1 ? "with_ideas" : `with_${at(ideas, 0).name}`;
+    // All that the round has learned hangs on this one model, so it may run well past the stage's end.
+    const extension = Math.min(clock.end, deadline + 0.3 * clock.span);
+    return this.measure(joined(this.sets.best, ...ideas), name, "feature_engineering", extension);
+  }
+
   /** Ideas that each help may overlap, so together they must still match the best one alone. */
-  private async adopt(helpful: readonly { idea: Idea; outcome: Scored }[], deadline: number): Promise<Idea[]> {
+  private async combine(helpful: readonly { idea: Idea; outcome: Scored }[], deadline: number): Promise<Idea[]> {
     const [first] = helpful;
     if (!first) return [];
-    let kept = helpful.map(({ idea }) => idea);
-    this.reference = first.outcome;
-    if (kept.length > 1) {
-      const extension = Math.min(this.bench.clock.end, deadline + 0.1 * this.bench.clock.total);
-      const together = await this.measure(
-        joined(this.sets.best, ...kept),
-        "with_ideas",
-        "feature_engineering",
-        extension,
-      );
-      if (together.status === "scored" && errorOf(this.bench, together) <= 1.002 * errorOf(this.bench, first.outcome))
-        this.reference = together;
-      else kept = [first.idea];
-    }
-    const { base, best, categorical, wide } = this.sets;
-    const asCategories = kept.flatMap((idea) =>
-      idea.categories ? [{ nodes: idea.nodes, outputs: idea.categories }] : [],
-    );
-    const own = kept.filter((idea) => !idea.categories && !idea.wide);
-    this.sets = {
-      base,
-      best: joined(best, ...kept),
-      categorical: joined(
-        categorical,
-        ...kept.filter((idea) => !idea.categories || !readsLabel(idea)),
-        ...asCategories,
-      ),
-      wide: joined(wide, ...own),
-    };
-    return kept;
+    const ideas = helpful.map(({ idea }) => idea);
+    const together = ideas.length > 1 ? await this.measureWith(ideas, deadline) : undefined;
+    const holds =
+      together?.status === "scored" && errorOf(this.bench, together) <= 1.002 * errorOf(this.bench, first.outcome);
+    this.reference = holds ? together : first.outcome;
+    return holds ? ideas : [first.idea];
+  }
+
+  /** Ideas that looked good on a fold or two are kept only if together they help on all. */
+  private async confirm(promising: readonly Idea[], deadline: number): Promise<readonly Idea[]> {
+    if (promising.length === 0 || !this.reference) return [];
+    const together = await this.measureWith(promising, deadline);
+    if (together.status !== "scored" || errorOf(this.bench, together) >= errorOf(this.bench, this.reference)) return [];
+    this.reference = together;
+    return promising;
   }
 }

@@ -1,5 +1,7 @@
 import { unique } from "../run/lists.js";
+import { CATALOGUE } from "../solution/catalogue.js";
 import { DATA, type Graph, type GraphNode, node, upstream } from "../solution/graph.js";
+import type { Idea } from "./feature-lab.js";
 
 /** Feature nodes, and which of them a model is given. The others only feed those. */
 export interface FeatureSet {
@@ -33,4 +35,19 @@ export function modelOn(features: FeatureSet, id: string, type: string, params: 
 /** The features that a model in the ledger was given. */
 export function featuresOf(nodes: Graph, model: GraphNode): FeatureSet {
   return { nodes: upstream(nodes, ...model.inputs), outputs: model.inputs };
+}
+
+const readsLabel = (set: FeatureSet): boolean =>
+  set.nodes.some(({ type }) => CATALOGUE.get(type)?.scope === "label-reading");
+
+export function withIdeas({ base, best, categorical, wide }: FeatureSets, kept: readonly Idea[]): FeatureSets {
+  const asCategories = kept.flatMap((idea) =>
+    idea.categories ? [{ nodes: idea.nodes, outputs: idea.categories }] : [],
+  );
+  return {
+    base,
+    best: joined(best, ...kept),
+    categorical: joined(categorical, ...kept.filter((idea) => !idea.categories || !readsLabel(idea)), ...asCategories),
+    wide: joined(wide, ...kept.filter((idea) => !idea.categories && !idea.wide)),
+  };
 }

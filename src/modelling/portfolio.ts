@@ -58,6 +58,7 @@ export function yardstick(shape: Shape, coreSeconds: number): Record<string, unk
     rowShare: 1,
     columnShare: 0.5,
     l2: 3,
+    categories: "mixed",
     maxRows: affordableRows < shape.rows ? Math.max(500, affordableRows) : null,
   };
 }
@@ -65,6 +66,9 @@ export function yardstick(shape: Shape, coreSeconds: number): Record<string, unk
 /** Leaves that grow with the data keep a forest's size, and its time, in bounds. */
 const forestLeaf = (shape: Shape): number =>
   Math.ceil((shape.rows * Math.sqrt(shape.outputs)) / 6000) + (shape.hasClasses ? 1 : 0);
+
+/** Bins multiply the width of a matrix, which few rows cannot support and very many cannot afford. */
+export const suitsBins = ({ isSmall, rows }: Shape): boolean => !isSmall && rows <= 200_000;
 
 /** Cheap models on the base features, for workers that would idle while features are being judged. */
 export function warmUps({ competition, shape, settings }: Choice): ModelPlan[] {
@@ -147,6 +151,8 @@ export function portfolio(choice: Choice): ModelPlan[] {
         leaves: isSmall ? 8 : clamp(Math.round(Math.sqrt(shape.rows) / 7), hasClasses ? 31 : 63, 255),
         minLeaf: minLeaf(clamp(Math.round(shape.rows / 5000), hasClasses ? 20 : 8, 200)),
         columnShare: 0.4,
+        categories: "mixed",
+        ...(!isSmall && { pathSmoothing: 20 }),
       },
       true,
     ),
@@ -176,7 +182,12 @@ export function portfolio(choice: Choice): ModelPlan[] {
       },
       true,
     ),
-    plan("mlp", "mlp", "best", 1.2, { logTarget, l2: hasClasses ? 25 : 5 }),
+    plan("mlp", "mlp", "best", 1.2, {
+      logTarget,
+      l2: hasClasses ? 25 : 5,
+      stopsEarly: true,
+      ...(suitsBins(shape) && { bins: 16 }),
+    }),
     plan(
       "random_forest",
       "random_forest",
@@ -193,6 +204,7 @@ export function portfolio(choice: Choice): ModelPlan[] {
       rowShare: 0.9,
       columnShare: 0.5,
       extraTrees: true,
+      categories: "mixed",
     }),
     plan("lightgbm_shallow", "lightgbm", "base", 0.8, {
       loss: shape.isAbsolute ? "l1" : "l2",

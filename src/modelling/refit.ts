@@ -1,7 +1,7 @@
 import { PRIORITY } from "../execution/job-queue.js";
 import { type Copies, type Copy, JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
-import { mean, range, sum } from "../run/lists.js";
+import { firstOfEach, mean, range, sum } from "../run/lists.js";
 import { isModel, upstream } from "../solution/graph.js";
 import type { Ensemble } from "./blending.js";
 import type { Workbench } from "./workbench.js";
@@ -20,7 +20,7 @@ function membersOf(bench: Workbench, ensemble: Ensemble): ScoredModel[] {
     const seeds = upstream(ensemble.graph, id).filter(isModel);
     return member ? seeds.map((seed) => ({ ...member, id: seed.id, seconds: member.seconds / seeds.length })) : [];
   });
-  return models.filter((model) => models.find(({ id }) => id === model.id) === model);
+  return firstOfEach(models, ({ id }) => id);
 }
 
 const isForecast = ({ competition }: Workbench): boolean => competition.validation.kind === "time";

@@ -43,11 +43,14 @@ export function mostCells({ type }: ModelPlan, cellsPerFit: number, seconds: num
 
 export const isBoosted = (plan: Pick<ModelPlan, "params">): boolean => typeof plan.params.learningRate === "number";
 
+export const isForest = ({ type }: ModelPlan): boolean =>
+  type === "model.random_forest" || type === "model.extra_trees";
+
 /** The two round counts at which to time a model, or undefined for one that has no rounds. */
 export function probeRounds(plan: ModelPlan): [number, number] | undefined {
   if (isBoosted(plan)) return [2, 18];
-  if (plan.type in PASSES) return [1, 2];
-  return plan.type === "model.random_forest" || plan.type === "model.extra_trees" ? [1, 4] : undefined;
+  if (plan.type in PASSES) return [1, 3];
+  return isForest(plan) ? [1, 4] : undefined;
 }
 
 /**

@@ -9,8 +9,8 @@ import { GraphError } from "../solution/operator.js";
 import type { FeatureLab } from "./feature-lab.js";
 import { type FeatureSet, modelOn } from "./feature-sets.js";
 import { lean, type ModelPlan, portfolio } from "./portfolio.js";
-import { fitToClock, kernelToClock, mostCells, probeRounds } from "./sizing.js";
-import { errorOf, leaderboard, type Workbench } from "./workbench.js";
+import { fitToClock, isForest, kernelToClock, mostCells, probeRounds } from "./sizing.js";
+import { errorOf, leaderboard, stageEnd, type Workbench } from "./workbench.js";
 
 export interface Training {
   plan: ModelPlan;
@@ -27,7 +27,15 @@ export interface Slot extends Terms {
 const CELLS_PER_SECOND = 3_000_000;
 /** Counted in fits of the yardstick. */
 const FEW_FITS = 12;
+const MANY_FITS = 25;
+const LONG_RUN_SECONDS = 120;
+/** A model whose loss is this many times the best one's seldom earns a place in the blend. */
+const FAR_BEHIND = 1.2;
+/** A cheaper model is simply finished. */
+const RACED_SECONDS = 8;
 const LEAST_SAMPLE = 20_000;
+/** A short probe can underrate a fit by a third, and a model that misses the deadline is lost whole. */
+const SAFE_SHARE = 0.65;
 
 /** Sizes planned models to the clock and fits them. A plan is fitted once on any one set of features. */
 export class Trainer {
@@ -53,12 +61,23 @@ export class Trainer {
     return typeof features === "string" ? this.lab.sets[features] : features;
   }
 
+  /** How many fits of the yardstick, on all rows, the time left would hold. */
+  private get fitsLeft(): number {
+    const { clock, queue } = this.bench;
+    return (clock.until(clock.at(0.85)) * queue.slots) / ((this.lab.reference?.seconds ?? 0) * this.lab.sampling);
+  }
+
   /** The built-in plans that the time left can afford. */
   affordable(): ModelPlan[] {
-    const { clock, queue, shape, settings, competition } = this.bench;
+    const { shape, settings, competition } = this.bench;
     const plans = portfolio(this.bench);
-    const fits = (clock.until(clock.at(0.85)) * queue.slots) / ((this.lab.reference?.seconds ?? 0) * this.lab.sampling);
-    return fits < FEW_FITS && !settings.models && !competition.task.group ? lean(plans, shape) : plans;
+    return this.fitsLeft < FEW_FITS && !settings.models && !competition.task.group ? lean(plans, shape) : plans;
+  }
+
+  /** When the portfolio should be done. With ample time, slower fits of it gain less than tuning and the search do. */
+  get plannedEnd(): number {
+    const { clock } = this.bench;
+    return this.fitsLeft > MANY_FITS && clock.span >= LONG_RUN_SECONDS ? clock.at(0.5) : stageEnd(this.bench, "train");
   }
 
   hasBegun(plan: ModelPlan): boolean {
@@ -90,7 +109,7 @@ export class Trainer {
   }
 
   private async sizeAndFit(plan: ModelPlan, slot: Slot): Promise<Outcome | undefined> {
-    const { scheduler, clock, queue, ledger } = this.bench;
+    const { scheduler, clock, queue, ledger, settings, shape } = this.bench;
     const [key, features] = [this.keyOf(plan), this.featuresFor(plan)];
     const earlier = ledger.current("model_planned").find((event) => event.plan === key);
     if (!earlier && (clock.until(slot.deadline) <= 0 || (slot.coreSeconds <= 0 && !plan.isRequired))) return undefined;
@@ -115,12 +134,18 @@ export class Trainer {
         ? disbelief(errorOf(this.bench, measure), errorOf(this.bench, best))
         : undefined;
     };
+    const isHopeless = (losses: readonly number[]) => {
+      const [best] = leaderboard(this.bench);
+      return best !== undefined && sum(losses) > FAR_BEHIND * sum(best.foldLosses.slice(0, losses.length));
+    };
+    const isRaced = isForest(plan) && slot.coreSeconds > RACED_SECONDS && !settings.models && !shape.isSmall;
     return scheduler.evaluate({
       graph: modelOn(features, id, plan.type, params),
       stage: slot.stage,
       priority: slot.priority,
       deadline,
       doubt,
+      ...(isRaced && { isHopeless }),
     });
   }
 
@@ -128,10 +153,15 @@ export class Trainer {
     const { scheduler, dataset, shape, clock, queue, cellsPerFit } = this.bench;
     // A fold has one core, however many are idle.
     const waves = Math.ceil(dataset.folds.length / queue.slots);
-    const foldSeconds = Math.min(slot.coreSeconds / dataset.folds.length, (0.8 * clock.until(slot.deadline)) / waves);
+    const foldSeconds = Math.min(
+      slot.coreSeconds / dataset.folds.length,
+      (SAFE_SHARE * clock.until(slot.deadline)) / waves,
+    );
     const rows = dataset.folds.at(-1)?.train.length ?? shape.rows;
     const room = Math.max(LEAST_SAMPLE, Math.floor(mostCells(given, cellsPerFit, clock.span) / shape.columns));
-    const plan = room < shape.rows ? { ...given, params: { maxRows: room, ...given.params } } : given;
+    const sampled = (most: number): ModelPlan =>
+      most < shape.rows ? { ...given, params: { maxRows: most, ...given.params } } : given;
+    const plan = sampled(room);
     const allowance = { foldSeconds, rows, distance: this.lab.distance };
     if (plan.type === "model.kernel") return kernelToClock(plan, allowance, dataset.source.targets.length);
     const probed = probeRounds(plan);
@@ -140,9 +170,7 @@ export class Trainer {
         LEAST_SAMPLE,
         Math.round((foldSeconds * CELLS_PER_SECOND) / (shape.columns * shape.outputs)),
       );
-      return affordable < Math.min(rows, room) && plan.type !== "model.code"
-        ? { ...plan.params, maxRows: affordable, ...given.params }
-        : plan.params;
+      return (affordable < Math.min(rows, room) && plan.type !== "model.code" ? sampled(affordable) : plan).params;
     }
     const nodes = scheduler.check(modelOn(features, plan.name, plan.type, plan.params), "predictions");
     await scheduler.prepare(nodes, slot);

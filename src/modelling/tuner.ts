@@ -6,6 +6,7 @@ import { awaitedLater } from "../run/errors.js";
 import { at, mean, sortBy } from "../run/lists.js";
 import { CATALOGUE } from "../solution/catalogue.js";
 import { type GraphNode, isModel } from "../solution/graph.js";
+import { bestOfEachFamily } from "./blending.js";
 import { featuresOf, modelOn } from "./feature-sets.js";
 import { isInside, SEARCH_SPACES } from "./search-spaces.js";
 import { isBoosted } from "./sizing.js";
@@ -28,6 +29,8 @@ interface PastTrial {
 }
 
 const LEADERS = 2;
+const SLOWEST_TRIAL = 2;
+const LEAST_TRIAL_SECONDS = 15;
 
 /** The leaderboard's single models of a family that has a search space. */
 export function tunable(bench: Workbench): ScoredModel[] {
@@ -45,8 +48,7 @@ export function tunable(bench: Workbench): ScoredModel[] {
 /** The best model of each of the best families. */
 export function leadingStudies(bench: Workbench, excluded: readonly string[] = []): StudyPlan[] {
   const ranked = tunable(bench).filter(({ family }) => !excluded.includes(family));
-  return ranked
-    .filter((model) => ranked.find(({ family }) => family === model.family) === model)
+  return bestOfEachFamily(ranked)
     .slice(0, LEADERS)
     .map(({ id, family }) => ({ leader: id, space: SEARCH_SPACES[family] ?? {} }));
 }
@@ -111,7 +113,9 @@ export class Tuner {
         ),
       );
     }
-    return Promise.all(results);
+    // A trial that runs long goes on beside the next stage, rather than hold it up.
+    const settled = await Promise.all(results.map((result) => this.bench.clock.by(end(), result)));
+    return settled.filter((result) => result !== undefined);
   }
 
   hasTimeFor(study: StudyPlan, deadline: number): boolean {
@@ -164,7 +168,15 @@ export class Tuner {
           losses,
           history.map(({ foldLosses }) => foldLosses),
         );
-      const outcome = await scheduler.evaluate({ graph, stage: "tune", priority, deadline, isHopeless });
+      // Some corners of a space are ten times as slow as the leader, and seldom better.
+      const patience = clock.now() + Math.max(LEAST_TRIAL_SECONDS, SLOWEST_TRIAL * model.seconds);
+      const outcome = await scheduler.evaluate({
+        graph,
+        stage: "tune",
+        priority,
+        deadline: priority === PRIORITY.background ? deadline : Math.min(deadline, patience),
+        isHopeless,
+      });
       if (outcome.status !== "failed") history.push({ params, foldLosses: outcome.foldLosses });
       return { leader: study.leader, outcome };
     } catch (error) {

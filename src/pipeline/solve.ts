@@ -128,8 +128,11 @@ export async function solveFolder(request: Request): Promise<RunResult> {
     });
     keepReportsFresh(() => run.modeller.bench, signal, onError);
 
-    // LangGraph takes a while to import, which the baseline need not wait for.
-    await import("./graph.js").then(({ runPipeline }) => runPipeline(run)).catch(onError);
+    // LangGraph takes a while to import, which the first submission need not wait for.
+    await run.modeller.lab.firstLook
+      .then(() => import("./graph.js"))
+      .then(({ runPipeline }) => runPipeline(run))
+      .catch(onError);
     ending.abort();
     const stopped = run.modeller.stop();
     workforce.dismiss();

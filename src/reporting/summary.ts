@@ -1,3 +1,4 @@
+import { FIRST_LOOK } from "../modelling/first-look.js";
 import { leaderboard } from "../modelling/workbench.js";
 import { count, figure } from "./format.js";
 import type { RunRecord } from "./record.js";
@@ -9,7 +10,7 @@ export function summaryFigures(record: RunRecord): Record<string, string> {
   const { competition, ledger } = record;
   const ranked = leaderboard(record);
   const final = ledger.current("submission_written").at(-1);
-  const baseline = ranked.find(({ stage }) => stage === "load");
+  const baseline = ranked.find(({ id, stage }) => stage === "load" && !id.startsWith(FIRST_LOOK));
   const [best] = ranked;
   return {
     metric: competition.task.metric.title,

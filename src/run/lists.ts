@@ -31,6 +31,9 @@ export function groupBy<T, Key>(values: Iterable<T>, key: (value: T) => Key): Ma
   return groups;
 }
 
+export const firstOfEach = <T>(values: Iterable<T>, key: (value: T) => unknown): T[] =>
+  [...groupBy(values, key).values()].map((group) => at(group, 0));
+
 /** Each distinct value with its count, commonest first. */
 export function tally<T>(values: Iterable<T>): [T, number][] {
   const counts = new Map<T, number>();

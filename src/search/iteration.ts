@@ -69,9 +69,9 @@ async function judge(
   position: Position,
   graph: Graph,
   seconds: number,
-  isBag: boolean,
+  { patches }: Move,
 ): Promise<Finding> {
-  const { bench, publisher } = search.modeller;
+  const { bench, lab, publisher } = search.modeller;
   const comparison = await compare(
     bench,
     graph,
@@ -79,8 +79,14 @@ async function judge(
     publisher.current?.ensemble.graph.slice(0, -1) ?? position.graph,
   );
   const { own, blend } = comparison;
-  if (isBag) return { own, blend, verdict: "bagged", reason: "More seeds only lower the variance." };
-  let ruling = firstRuling(comparison, bench.settings.search);
+  if (patches.every(({ op }) => op === "bag_node"))
+    return { own, blend, verdict: "bagged", reason: "More seeds only lower the variance." };
+  // Most models beat the quick one, so doing that says nothing of a draft.
+  const isUnmatched = lab.isYardstick(modelOf(position.graph)) && classOf(patches, position.graph) === "model swap";
+  let ruling = firstRuling(
+    isUnmatched ? { ...comparison, own: { ...own, gain: 0 } } : comparison,
+    bench.settings.search,
+  );
   const cost = bench.settings.search.retestSeeds * (seconds + position.seconds.parent);
   if (!ruling && cost < (bench.clock.until(publisher.fitsEnd) * bench.queue.slots) / 3)
     ruling = await retest(bench, graph, position.graph, publisher.fitsEnd);
@@ -128,10 +134,8 @@ async function measure(candidate: Candidate, position: Position, move: Move): Pr
   const tried = { ...made, id: endOf(graph).id };
   if (outcome.status === "pruned")
     return { ...tried, verdict: "rejected", reason: "It was far behind its parent after two folds." };
-  if (outcome.status === "scored") {
-    const isBag = move.patches.every(({ op }) => op === "bag_node");
-    return { ...tried, score: outcome.score, ...(await judge(candidate, position, graph, outcome.seconds, isBag)) };
-  }
+  if (outcome.status === "scored")
+    return { ...tried, score: outcome.score, ...(await judge(candidate, position, graph, outcome.seconds, move)) };
   const ranOut = outcome.cause === "cancelled" || (outcome.cause === "timeout" && !isLimited);
   return ranOut ? { ...tried, verdict: "out of time", reason: outcome.message } : outcome;
 }

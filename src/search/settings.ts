@@ -3,6 +3,8 @@ import { whole } from "../run/setting-types.js";
 
 const amount = (usual: number) => z.number().min(0).default(usual);
 
+const budget = (usual: number) => z.number().positive().default(usual);
+
 /** The constants of the search, under `search:` in config.yaml. docs/search.md says what each does. */
 export const searchSettingsSchema = z
   .strictObject({
@@ -11,6 +13,15 @@ export const searchSettingsSchema = z
     children: whole(1, 20).default(3),
     exploration: amount(Math.SQRT2),
     lastExploration: amount(0.5),
+    budgets: z
+      .strictObject({
+        features: budget(3),
+        pruning: budget(1),
+        parameters: budget(1),
+        "model swap": budget(3),
+        ensembling: budget(1),
+      })
+      .prefault({}),
     variants: whole(1, 50).default(4),
     patience: whole(1, 1000).default(6),
     epsilon: amount(0.0005),
@@ -27,6 +38,7 @@ export const searchSettingsSchema = z
     slowdown: amount(10),
     repairs: whole(0, 10).default(3),
     bagSeeds: whole(2, 10).default(3),
+    bagAfter: z.number().min(0).max(1).default(0.7),
     toolCalls: whole(0, 20).default(2),
     memoryTokens: whole(100, 100_000).default(600),
   })

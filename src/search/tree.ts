@@ -70,7 +70,7 @@ export class Tree {
     const need = (moveClass: MoveClass) => {
       const tried = this.steps.filter((step) => step.moveClass === moveClass);
       const rate = (1 + tried.filter(({ verdict }) => verdict === "accepted").length) / (3 + tried.length);
-      return (tried.length + 1) / rate;
+      return (tried.length + 1) / (rate * this.settings.budgets[moveClass]);
     };
     return sortBy(MOVE_CLASSES, need);
   }

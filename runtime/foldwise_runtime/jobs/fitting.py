@@ -11,11 +11,12 @@ from foldwise_runtime.dataset import ALL_ROWS
 from foldwise_runtime.groups import group_means
 from foldwise_runtime.harness import SHARED, Harness
 from foldwise_runtime.losses import smooth_loss
-from foldwise_runtime.tables import is_category, take
+from foldwise_runtime.screening import explained
+from foldwise_runtime.tables import take
 
 SCREEN_ROWS = 10_000
-SCREEN_BINS = 12
 QUICK_SECONDS = 0.12
+CHEAP_SECONDS = 0.6
 PROBE_ROWS = 200_000
 WARM_UP_ROWS = 300
 
@@ -77,13 +78,16 @@ def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     first = timed(few, step)
     # The timer's noise would swamp so short a fit.
     more *= 2 if first < QUICK_SECONDS else 1
+    second = timed(more, step)
+    # A slow first fit would hide the cost of the rounds, so a cheap one is timed again.
+    first = min(first, timed(few, step)) if first < CHEAP_SECONDS else first
     # A row costs more once the rows outgrow the processor's caches.
     scale = step**1.1
-    return {"rounds": [few, more], "seconds": [scale * first, scale * timed(more, step)]}
+    return {"rounds": [few, more], "seconds": [scale * first, scale * second]}
 
 
 def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    """How much of a model's residual each column of a label-free node explains, as an F statistic."""
+    """How much of a model's residual each column of a label-free node explains."""
     node, data = harness.graph.last, harness.data
     chosen = np.arange(0, len(data.validated), -(-len(data.validated) // SCREEN_ROWS))
     rows = data.validated[chosen]
@@ -93,15 +97,7 @@ def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         # What is the same for a whole query cannot reorder it.
         codes = np.unique(queries[rows], return_inverse=True)[1]
         residuals = residuals - group_means(codes, residuals[:, 0], codes.max() + 1)[codes, None]
-    residuals = np.clip((residuals - residuals.mean(axis=0)) / (residuals.std(axis=0) + 1e-12), -3, 3)
-    operator, table, context = node.operator(), take(harness.inputs(node, SHARED), rows), harness.context(node)
-    gains = []
-    for column in operator.apply(operator.fit(table, context), table, context):
-        if is_category(column):
-            bins = column.codes.astype(np.int64) + 1
-        else:
-            bins = np.searchsorted(np.sort(column)[:: max(1, len(rows) // SCREEN_BINS)], column)
-        sizes = np.bincount(bins)
-        explained = sum((np.bincount(bins, each) ** 2 / np.maximum(sizes, 1)).sum() for each in residuals.T)
-        gains.append(float(explained / residuals.shape[1] / max(1, np.count_nonzero(sizes) - 1)))
-    return {"gains": gains}
+    operator, whole, context = node.operator(), harness.inputs(node, SHARED), harness.context(node)
+    table = take(whole, rows)
+    state = operator.fit(whole if getattr(operator, "needs_all_rows", False) else table, context)
+    return {"gains": explained(residuals, operator.apply(state, table, context))}

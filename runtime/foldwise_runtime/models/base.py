@@ -11,6 +11,14 @@ from foldwise_runtime.tables import Array, Table
 from foldwise_runtime.task import Target
 
 
+BLOCK_ROWS = 4096
+
+
+def blocks(rows: int) -> list[slice]:
+    """For matrix products whose result on all rows at once would not fit in memory."""
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
+
+
 class Encoder(Protocol):
     def transform(self, table: Table) -> Any: ...
 

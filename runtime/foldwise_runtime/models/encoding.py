@@ -1,6 +1,7 @@
 """Tables to matrices. Fitted with the model, so that they never see validation rows."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy import sparse
 from foldwise_runtime.tables import Array, Column, Table, is_category, is_number, level_codes, row_count
 
 LARGEST = 1e30
+# The first so many numbers are binned, which are the table's own before any that were made from them.
+MOST_BINNED = 24
 
 
 def common_levels(column: Column, most: int, min_count: int) -> Any:
@@ -91,16 +94,21 @@ class ScaledEncoder:
     bags: list[str]
     # The size of a number relative to a one-hot column or an n-gram, which sets its share of the penalty.
     number_weight: float
+    # The peaks of each binned number's bins.
+    knots: tuple[tuple[str, Array], ...] = ()
 
     @classmethod
     def fit(
-        cls, table: Table, kinds: dict[str, str], *, most_levels: int, bags: bool, number_weight: float = 1
+        cls, table: Table, kinds: dict[str, str], *, most_levels: int, bags: bool, bins: int, number_weight: float = 1
     ) -> "ScaledEncoder":
+        numbers = [name for name, column in table.items() if is_number(column)]
+        knots = ((name, _knots(table[name], bins)) for name in (numbers if bins else []))
         return cls(
-            {name: Scaling.fit(column) for name, column in table.items() if is_number(column)},
+            {name: Scaling.fit(table[name]) for name in numbers},
             {name: common_levels(table[name], most_levels, 2) for name in table if kinds[name] == "category"},
             [name for name in table if bags and kinds[name] == "sparse"],
             number_weight,
+            tuple(islice(((name, peaks) for name, peaks in knots if len(peaks) > 2), MOST_BINNED)),
         )
 
     def transform(self, table: Table) -> Any:
@@ -113,6 +121,7 @@ class ScaledEncoder:
         for position, name in enumerate(gappy, len(self.scalings)):
             dense[:, position] = np.isnan(table[name])
         wide = [_one_hot(level_codes(table[name], levels), len(levels)) for name, levels in self.levels.items()]
+        wide += [_soft_bins(table[name], peaks) for name, peaks in self.knots]
         wide += [table[name] for name in self.bags]
         if not self.bags and sum(block.shape[1] for block in wide) <= max(400, 3 * dense.shape[1]):
             return np.hstack([dense, *(block.toarray() for block in wide)])
@@ -126,8 +135,8 @@ class DenseEncoder:
     scaled: ScaledEncoder
 
     @classmethod
-    def fit(cls, table: Table, kinds: dict[str, str]) -> "DenseEncoder":
-        return cls(ScaledEncoder.fit(table, kinds, most_levels=24, bags=False))
+    def fit(cls, table: Table, kinds: dict[str, str], bins: int) -> "DenseEncoder":
+        return cls(ScaledEncoder.fit(table, kinds, most_levels=24, bags=False, bins=bins))
 
     def transform(self, table: Table) -> Array:
         matrix = self.scaled.transform(table)
@@ -137,3 +146,24 @@ class DenseEncoder:
 def _one_hot(codes: Array, levels: int) -> Any:
     ones = np.ones(len(codes), dtype=np.float32)
     return sparse.csr_matrix((ones, codes + 2, np.arange(len(codes) + 1)), shape=(len(codes), levels + 2))
+
+
+def _knots(values: Array, bins: int) -> Array:
+    """Every value where there are few, and otherwise quantiles."""
+    known = values[np.isfinite(values)]
+    distinct, shares = np.unique(known), np.linspace(0, 1, bins + 1)
+    if len(distinct) <= 1.5 * bins + 1:
+        return distinct
+    knots = np.unique(np.quantile(known, shares))
+    # Where most rows hold one value, the quantiles would leave the others in a single bin.
+    return knots if len(knots) >= bins / 2 else np.union1d(knots, np.quantile(distinct, shares))
+
+
+def _soft_bins(values: Array, knots: Array) -> Any:
+    """A row is shared between the two knots around it, so a weighted sum can follow any curve. A gap is in neither."""
+    is_known = ~np.isnan(values)
+    place = np.interp(np.where(is_known, values, knots[0]), knots, np.arange(len(knots)))
+    below = np.minimum(place.astype(np.int64), len(knots) - 2)
+    shares = (np.column_stack([1 - (place - below), place - below]) * is_known[:, None]).astype(np.float32)
+    positions = np.column_stack([below, below + 1]).ravel()
+    return sparse.csr_matrix((shares.ravel(), positions, 2 * np.arange(len(values) + 1)), (len(values), len(knots)))

@@ -11,7 +11,7 @@ from scipy.linalg import inv, solve
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 
-from foldwise_runtime.models.base import Learned, Lesson, Model
+from foldwise_runtime.models.base import Learned, Lesson, Model, blocks
 from foldwise_runtime.models.encoding import DenseEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
@@ -19,7 +19,6 @@ from foldwise_runtime.tables import Array, Table
 # The scaling, the penalty and the calibration are learned on this many rows.
 PILOT_ROWS = 1000
 PENALTIES = (0.001, 0.01, 0.04, 0.15)
-BLOCK_ROWS = 4096
 
 
 def _kernel(rows: Array, centres: Array) -> Array:
@@ -60,17 +59,13 @@ def _left_out(gram: Array, responses: Array, penalty: float) -> Array:
     return np.asarray(responses - inverse @ responses / inverse.diagonal()[:, None])
 
 
-def _blocks(count: int) -> list[slice]:
-    return [slice(start, start + BLOCK_ROWS) for start in range(0, count, BLOCK_ROWS)]
-
-
 def _weights(rows: Array, responses: Array, centres: int, penalty: float) -> Array:
     """Exact when every row is a centre, and otherwise the Nystroem approximation."""
     among = _gram(rows[:centres])
     if len(rows) <= centres:
         return _ridge(among, responses, penalty)
     gram, moments = penalty * among, np.zeros((centres, responses.shape[1]))
-    for block in _blocks(len(rows)):
+    for block in blocks(len(rows)):
         similarity = _kernel(rows[block], rows[:centres]).astype(np.float64)
         gram += similarity.T @ similarity
         moments += similarity.T @ responses[block]
@@ -82,9 +77,10 @@ class Kernel(Model):
     centres: int
     bandwidth: float
     passes: int
+    bins: int = 0
 
     def encoder(self, table: Table, context: Context) -> DenseEncoder:
-        return DenseEncoder.fit(table, context.kinds)
+        return DenseEncoder.fit(table, context.kinds, self.bins)
 
     def learn(self, lesson: Lesson) -> Learned:
         order = np.random.default_rng(lesson.seed).permutation(len(lesson.train.labels))
@@ -114,5 +110,5 @@ class Kernel(Model):
         scales, centres, weights, calibration = estimator
         # In double precision, so that a row's prediction does not depend on which others come with it.
         rows, centres = (features * scales).astype(np.float64), centres.astype(np.float64)
-        scores = np.vstack([_kernel(rows[block], centres) @ weights for block in _blocks(len(rows))])
+        scores = np.vstack([_kernel(rows[block], centres) @ weights for block in blocks(len(rows))])
         return np.asarray(scores if calibration is None else calibration.predict_proba(scores))

@@ -23,6 +23,8 @@ class LightGbm(Booster):
     min_leaf: int
     max_bins: int
     extra_trees: bool
+    path_smoothing: float = 0
+    linear_leaves: bool = False
 
     def learn(self, lesson: Lesson) -> Learned:
         params: dict[str, Any] = {
@@ -36,6 +38,9 @@ class LightGbm(Booster):
             "lambda_l2": self.l2,
             "max_bin": self.max_bins,
             "extra_trees": self.extra_trees,
+            "path_smooth": self.path_smoothing,
+            "linear_tree": self.linear_leaves,
+            "linear_lambda": 20,
             "min_data_per_group": min(100, max(5, len(lesson.train.labels) // 200)),
             "seed": lesson.seed,
             "num_threads": lesson.threads,

@@ -16,9 +16,12 @@ class Linear(Model):
 
     l2: float
     number_weight: float
+    bins: int = 0
 
     def encoder(self, table: Table, context: Context) -> ScaledEncoder:
-        return ScaledEncoder.fit(table, context.kinds, most_levels=50_000, bags=True, number_weight=self.number_weight)
+        return ScaledEncoder.fit(
+            table, context.kinds, most_levels=50_000, bags=True, bins=self.bins, number_weight=self.number_weight
+        )
 
     def learn(self, lesson: Lesson) -> Learned:
         model = LogisticRegression(C=1 / self.l2, max_iter=150) if lesson.classes else Ridge(self.l2)

@@ -1,10 +1,12 @@
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from foldwise_runtime.models.base import Learned, Lesson, Model
+from foldwise_runtime.losses import SMALLEST_LIKELIHOOD
+from foldwise_runtime.models.base import Learned, Lesson, Model, Sample, blocks
 from foldwise_runtime.models.encoding import DenseEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
@@ -12,13 +14,20 @@ from foldwise_runtime.tables import Array, Table
 # The share of the epochs done by each phase's end, and its share of the step size. Ending on small steps is worth
 # more than stopping early.
 PHASES = {0.6: 1.0, 0.85: 0.25, 1.0: 0.04}
-BLOCK_ROWS = 4096
+# At full pace the validation loss jumps about, so it is read as the mean of this many epochs.
+SMOOTHED_EPOCHS = 3
+CLEAR_RISE = 1.02
 
 
 def schedule(rounds: int) -> list[tuple[int, float]]:
     """Each phase's epochs and pace. They add up to `rounds` exactly, which timing a model at 1 and 2 relies on."""
     lengths = np.diff([0, *(round(end * rounds) for end in PHASES)])
     return [(int(epochs), pace) for epochs, pace in zip(lengths, PHASES.values(), strict=True) if epochs]
+
+
+def has_turned(losses: list[float]) -> bool:
+    means = np.convolve(losses, np.ones(SMOOTHED_EPOCHS), "valid")
+    return len(losses) > SMOOTHED_EPOCHS and bool(means[-1] > CLEAR_RISE * means.min())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +37,11 @@ class Mlp(Model):
     depth: int
     step: float
     l2: float
+    bins: int = 0
+    stops_early: bool = False
 
     def encoder(self, table: Table, context: Context) -> DenseEncoder:
-        return DenseEncoder.fit(table, context.kinds)
+        return DenseEncoder.fit(table, context.kinds, self.bins)
 
     def learn(self, lesson: Lesson) -> Learned:
         train = lesson.train
@@ -46,15 +57,46 @@ class Mlp(Model):
             random_state=np.random.RandomState(lesson.seed),
         )
         labels = train.labels if lesson.classes else train.labels.astype(np.float32)
-        for epochs, pace in schedule(self.rounds):
+
+        def run(epochs: int, pace: float) -> None:
             network.set_params(max_iter=epochs, learning_rate_init=self.step * pace)
             network.fit(train.features, labels, sample_weight=train.weights)
             _drop_denormals(network.coefs_)
-        return Learned((network.coefs_, network.intercepts_, lesson.classes))
+
+        def weights() -> Any:
+            return network.coefs_, network.intercepts_, lesson.classes
+
+        rounds, phases = self.rounds, schedule(self.rounds)
+        if self.stops_early and lesson.valid:
+            losses: list[float] = []
+            for epoch in range(1, phases.pop(0)[0] + 1):
+                run(1, 1)
+                losses.append(self._loss(weights(), lesson.valid))
+                best = int(np.argmin(losses)) + 1
+                if best == epoch:
+                    kept = deepcopy(weights())
+                elif epoch >= 2 * best and has_turned(losses):
+                    # It has begun to learn the rows by heart, so the small steps start from its best moment.
+                    network.coefs_, network.intercepts_, _ = kept
+                    rounds = int(np.ceil(best / min(PHASES)))
+                    phases = schedule(rounds)[1:]
+                    break
+        for phase in phases:
+            run(*phase)
+        return Learned(weights(), rounds if self.stops_early else None)
+
+    def _loss(self, estimator: Any, sample: Sample) -> float:
+        outputs = self._outputs(estimator, sample.features)
+        if not estimator[2]:
+            return float(np.average((outputs[:, 0] - sample.labels) ** 2, weights=sample.weights))
+        likelihoods = outputs[np.arange(len(outputs)), sample.labels.astype(int)]
+        return float(np.average(-np.log(np.maximum(likelihoods, SMALLEST_LIKELIHOOD)), weights=sample.weights))
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
-        starts = range(0, len(features), BLOCK_ROWS)
-        return np.vstack([self._forward(estimator, features[start : start + BLOCK_ROWS]) for start in starts])
+        return self._outputs(estimator, features)
+
+    def _outputs(self, estimator: Any, features: Array) -> Array:
+        return np.vstack([self._forward(estimator, features[block]) for block in blocks(len(features))])
 
     def _forward(self, estimator: Any, features: Array) -> Array:
         weights, biases, classes = estimator

@@ -1,9 +1,10 @@
-import { at, combinations, sortBy } from "../../run/lists.js";
-import { node } from "../../solution/graph.js";
+import { at, combinations, firstOfEach, sortBy } from "../../run/lists.js";
+import { type GraphNode, node } from "../../solution/graph.js";
 import { ARITHMETIC } from "../../solution/operators/row-features.js";
 import type { FeatureLab, Idea } from "../feature-lab.js";
 import { stageEnd, type Workbench } from "../workbench.js";
 import { historyIdeas } from "./history.js";
+import { neighbourIdeas } from "./neighbours.js";
 import { recipeIdeas } from "./recipes.js";
 import { screen } from "./screening.js";
 import { idea, type Material, sourcesOf, standardIdeas } from "./standard.js";
@@ -18,21 +19,19 @@ async function materialOf({ competition, shape }: Workbench, lab: FeatureLab): P
 }
 
 /** Of all the pairs of leading numbers, those that best explain what the baseline gets wrong. */
-async function screenedArithmetic(bench: Workbench, lab: FeatureLab, { columns }: Material): Promise<Idea[]> {
+async function screenedArithmetic(
+  { columns }: Material,
+  screened: (candidate: GraphNode) => Promise<number[]>,
+): Promise<Idea[]> {
   const numbers = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2).slice(0, SCREENED_COLUMNS);
   const pairs = combinations(numbers, 2).flatMap((pair) =>
     ARITHMETIC.map((op) => ({ left: at(pair, 0).name, op, right: at(pair, 1).name })),
   );
   const arithmetic = (chosen: typeof pairs) =>
     node("arithmetic", "features.arithmetic", sourcesOf(numbers), { pairs: chosen });
-  const gains =
-    pairs.length > 0 && lab.reference
-      ? await screen(bench, lab.base.nodes, arithmetic(pairs), "baseline", stageEnd(bench, "feature_engineering"))
-      : [];
+  const gains = pairs.length > 0 ? await screened(arithmetic(pairs)) : [];
   const ranked = sortBy([...gains.entries()], ([, gain]) => -gain).map(([index]) => at(pairs, index));
-  const distinct = ranked.filter(
-    (pair) => ranked.find(({ left, right }) => left === pair.left && right === pair.right) === pair,
-  );
+  const distinct = firstOfEach(ranked, ({ left, right }) => JSON.stringify([left, right]));
   return distinct.length > 0
     ? [
         idea("arithmetic", "Ratios and differences expose what axis-parallel splits miss.", [
@@ -45,7 +44,12 @@ async function screenedArithmetic(bench: Workbench, lab: FeatureLab, { columns }
 /** The built-in author's ideas. They wait for the baseline, which says which columns matter. */
 export async function firstIdeas(bench: Workbench, lab: FeatureLab): Promise<Idea[]> {
   const material = await materialOf(bench, lab);
-  const arithmetic = await screenedArithmetic(bench, lab, material);
+  const screened = async (candidate: GraphNode) =>
+    lab.reference ? screen(bench, lab.base.nodes, candidate, "baseline", stageEnd(bench, "feature_engineering")) : [];
+  const [arithmetic, neighbours] = await Promise.all([
+    screenedArithmetic(material, screened),
+    neighbourIdeas(material, screened),
+  ]);
   // A recipe that names its columns, or that the user chose, must not be what the clock cuts off.
   const recipes = await bench.recipes;
   const chosen = recipes.filter(
@@ -55,6 +59,7 @@ export async function firstIdeas(bench: Workbench, lab: FeatureLab): Promise<Ide
   return [
     ...recipeIdeas(chosen, material, "recipe", 6),
     ...historyIdeas(material),
+    ...neighbours,
     // Keyword columns are named after words in the cells, and a column's name may reach a prompt.
     ...standardIdeas(material)
       .toSpliced(3, 0, ...arithmetic)

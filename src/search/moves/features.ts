@@ -1,70 +1,17 @@
 import { isKey } from "../../competition/detection/validation.js";
-import { screen } from "../../modelling/ideas/screening.js";
 import type { Modeller } from "../../modelling/modeller.js";
-import { at, combinations, listed, sortBy, unique } from "../../run/lists.js";
-import { DATA, type GraphNode, node } from "../../solution/graph.js";
+import { at, combinations, listed, sortBy } from "../../run/lists.js";
+import { DATA, node } from "../../solution/graph.js";
 import { crossName } from "../../solution/operators/fitted-features.js";
 import { ARITHMETIC } from "../../solution/operators/row-features.js";
-import { modelOf, type Patch } from "../../solution/patches.js";
 import type { Move, Position } from "../search.js";
-
-interface Available {
-  name: string;
-  kind: string;
-  from: string;
-  distinct: number;
-}
+import { neighbourMoves } from "./neighbours.js";
+import { add, available, freshId, sourcesOf, telling } from "./screened.js";
 
 const MOST_NUMBERS = 32;
 /** Made columns outrank the plain ones that they are made of, and would crowd out those that matter only in a pair. */
 const MOST_MADE_NUMBERS = 8;
 const MOST_KEYS = 12;
-
-const add = (...nodes: GraphNode[]): Patch[] => nodes.map((added) => ({ op: "add_node", node: added }));
-const sourcesOf = (columns: readonly Available[]): string[] => unique(columns.map(({ from }) => from));
-
-/** The label-free columns of a graph, those of the target node and those that its model leans on first. */
-function available({ bench, lab }: Modeller, { graph, parent, target }: Position): Available[] {
-  const importance = {
-    ...lab.reference?.importance,
-    ...bench.ledger.scoredModels().find(({ id }) => id === parent.id)?.importance,
-  };
-  const counted = new Map(lab.base.columns.map(({ name, distinct }) => [name, distinct]));
-  const { inputs } = modelOf(graph);
-  const columns = bench.scheduler
-    .check(graph, "predictions")
-    .filter(({ id, perFold, type }) => inputs.includes(id) && !perFold && type !== "features.svd")
-    .flatMap(({ id, type, columns: made }) =>
-      made.map(({ name, kind }) => ({
-        name,
-        kind,
-        owner: id,
-        from: type === "features.columns" ? DATA.id : id,
-        distinct: counted.get(name) ?? Infinity,
-      })),
-    );
-  const once = columns.filter((column, index) => columns.findIndex(({ name }) => name === column.name) === index);
-  return sortBy(once, ({ name, owner }) => -(importance[name] ?? 0) - (owner === target ? 0.01 : 0));
-}
-
-/** The items whose columns explain the most of what the parent gets wrong. */
-async function telling<Item>(
-  modeller: Modeller,
-  position: Position,
-  items: readonly Item[],
-  make: (items: readonly Item[]) => GraphNode,
-  most: number,
-): Promise<Item[]> {
-  if (items.length === 0) return [];
-  const gains = await screen(modeller.bench, position.graph, make(items), position.parent.id, position.deadline);
-  const best = Math.max(modeller.bench.settings.search.screening, ...gains.map((gain) => gain / 3));
-  return sortBy(
-    [...items.entries()].filter(([index]) => (gains[index] ?? 0) >= best),
-    ([index]) => -at(gains, index),
-  )
-    .slice(0, most)
-    .map(([, item]) => item);
-}
 
 /** New features, each screened against the parent's residuals before any fit is spent on it. */
 export async function* featureMoves(modeller: Modeller, position: Position): AsyncGenerator<Move> {
@@ -77,7 +24,9 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
     .filter(({ kind, distinct }) => kind === "category" || (kind === "number" && distinct * 3 <= shape.rows))
     .slice(0, MOST_KEYS);
   const present = new Set(position.graph.map(({ id }) => id));
-  const fresh = (name: string) => (present.has(name) ? `${name}_${present.size + 100}` : name);
+  const fresh = (name: string) => freshId(position, name);
+
+  yield* neighbourMoves(modeller, position, columns);
 
   const pairs = combinations(numbers, 2).flatMap((pair) =>
     ARITHMETIC.map((op) => ({ left: at(pair, 0).name, op, right: at(pair, 1).name })),
@@ -109,6 +58,22 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
     yield {
       hypothesis: `The errors differ by ${listed(goodCrosses.map(crossName), 3)}.`,
       patches: add(crossed, encoded),
+    };
+  }
+
+  const several = crosses.filter((key) => key.length > 1);
+  const counted = (chosen: readonly string[][]) => {
+    const crossed = node(fresh("meetings"), "features.cross", sourcesOf(keys), { keys: chosen });
+    return [
+      crossed,
+      node(fresh("meeting_counts"), "features.frequency", [crossed.id], { columns: chosen.map(crossName) }),
+    ];
+  };
+  const goodCounts = await telling(modeller, position, several, counted, 10);
+  if (goodCounts.length > 0) {
+    yield {
+      hypothesis: `The errors follow how many rows share ${listed(goodCounts.map(crossName), 3)}.`,
+      patches: add(...counted(goodCounts)),
     };
   }
 

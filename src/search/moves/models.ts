@@ -1,21 +1,67 @@
 import { bestOfEachFamily } from "../../modelling/blending.js";
 import type { Modeller } from "../../modelling/modeller.js";
+import { suitsBins } from "../../modelling/portfolio.js";
 import { sortBy } from "../../run/lists.js";
 import { node } from "../../solution/graph.js";
 import { endOf, modelOf } from "../../solution/patches.js";
 import type { Move, Position } from "../search.js";
+import { add } from "./screened.js";
 
 /** Their fields are chosen for them, so other models' features would not do. */
 export const PARTICULAR = ["model.fm", "model.deepfm", "model.multitask", "model.linear"];
 /** A family this far behind on other features will not catch up on these. */
 const BEHIND = 1.12;
 
-/** Drafts: each other family's best settings, on this graph's features. */
-export async function* swapMoves({ bench }: Modeller, { graph, parent, seconds }: Position): AsyncGenerator<Move> {
+/** Drafts that are unlikely to lead, but likely to err where the leaders do not. */
+function* contrasts({ bench, lab }: Modeller, { graph, seconds }: Position): Generator<Move> {
+  const { ledger, shape, competition } = bench;
+  const plain = ledger.scoredModels().find(({ id }) => id === "baseline")?.loss ?? Infinity;
+  if (competition.task.group || plain > BEHIND * (lab.reference?.loss ?? 0)) return;
+  const { base } = lab.sets;
+  const missing = base.nodes.filter(({ id }) => !graph.some((own) => own.id === id));
+  const bins = suitsBins(shape);
+  const variants: [family: string, hypothesis: string, params: Record<string, unknown> | false][] = [
+    [
+      "mlp",
+      "A network on the plain columns finds interactions of its own.",
+      bins ? { bins: 16, seed: 1 } : { seed: 1 },
+    ],
+    ["kernel", "A kernel on the plain columns, in bins, measures likeness differently.", bins && { bins: 12 }],
+    [
+      "lightgbm",
+      "Trees with a line in each leaf follow trends that steps cannot.",
+      {
+        linearLeaves: true,
+        leaves: 15,
+        minLeaf: 40,
+        columnShare: 0.6,
+        learningRate: 0.06,
+        rounds: 600,
+        pathSmoothing: 0,
+      },
+    ],
+  ];
+  const trained = bestOfEachFamily(
+    sortBy(ledger.scoredModels(), ({ loss }) => loss).filter(({ stage }) => stage === "train"),
+  );
+  for (const [family, hypothesis, params] of variants) {
+    const model = trained.find((each) => each.family === family);
+    if (!params || !model || model.seconds > seconds.most) continue;
+    const own = modelOf(ledger.graphOf(model.id));
+    const draft = node("draft", own.type, base.outputs, { ...own.params, ...params });
+    yield { hypothesis, patches: add(...missing, draft) };
+  }
+}
+
+/** Drafts: the contrasts, then each other family's best settings on this graph's features. */
+export async function* swapMoves(modeller: Modeller, position: Position): AsyncGenerator<Move> {
+  yield* contrasts(modeller, position);
+  const [{ bench, lab }, { graph, parent, seconds }] = [modeller, position];
   const model = modelOf(graph);
   const ranked = sortBy(bench.ledger.scoredModels(), ({ loss }) => loss);
   const own = ranked.find(({ id }) => id === parent.id)?.loss ?? 0;
-  for (const rival of PARTICULAR.includes(model.type) ? [] : bestOfEachFamily(ranked)) {
+  // What helps the quick model reaches the leaders as a transfer.
+  for (const rival of PARTICULAR.includes(model.type) || lab.isYardstick(model) ? [] : bestOfEachFamily(ranked)) {
     const theirs = modelOf(bench.ledger.graphOf(rival.id));
     const isUseless =
       theirs.type === model.type || PARTICULAR.includes(theirs.type) || theirs.inputs.join() === model.inputs.join();

@@ -1,4 +1,5 @@
 import type { Modeller } from "../../modelling/modeller.js";
+import { suitsBins } from "../../modelling/portfolio.js";
 import { isBoosted } from "../../modelling/sizing.js";
 import { CATALOGUE } from "../../solution/catalogue.js";
 import type { GraphNode } from "../../solution/graph.js";
@@ -66,6 +67,12 @@ function modelVariants(model: GraphNode, own: Params, { bench }: Modeller): Vari
     ...only(isBoosted(model) && !shape.hasClasses, "Outlying labels should count for a different amount.", {
       loss: own.loss === "huber" ? "l2" : "huber",
     }),
+    ...only(
+      model.type === "model.linear" && !own.bins && suitsBins(shape),
+      "Each number acts along a curve, not a line.",
+      { bins: 16 },
+      2,
+    ),
     ...scaled(own, "columnShare", 0.5, "Fewer columns to a split make the trees differ more."),
     ...only(
       typeof own.extraTrees === "boolean",
@@ -96,7 +103,7 @@ export async function* parameterMoves(modeller: Modeller, { graph, target, secon
   const aimed = graph
     .filter((each) => each.id === target && each !== model)
     .flatMap((each) => featureVariants(paramsOf(each)).map((variant) => ({ id: each.id, variant })));
-  const own = modeller.lab.isYardstick(model) ? [] : modelVariants(model, paramsOf(model), modeller);
+  const own = modelVariants(model, paramsOf(model), modeller);
   for (const { id, variant } of [...aimed, ...own.map((each) => ({ id: model.id, variant: each }))]) {
     const [hypothesis, params, cost = 1] = variant;
     if (cost * seconds.parent < seconds.most) yield { hypothesis, patches: [{ op: "replace_params", id, params }] };

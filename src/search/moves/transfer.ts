@@ -1,15 +1,19 @@
 import type { Modeller } from "../../modelling/modeller.js";
-import { at, listed, sortBy, unique } from "../../run/lists.js";
+import { at, firstOfEach, listed, sortBy, unique } from "../../run/lists.js";
 import { type Graph, upstream } from "../../solution/graph.js";
 import { modelOf, type Patch } from "../../solution/patches.js";
 import type { Move, Position } from "../search.js";
 import { PARTICULAR } from "./models.js";
 
+function changedInputs(before: Graph, after: Graph): { gained: string[]; lost: string[] } {
+  const [old, now] = [modelOf(before).inputs, modelOf(after).inputs];
+  return { gained: now.filter((id) => !old.includes(id)), lost: old.filter((id) => !now.includes(id)) };
+}
+
 /** The patches that do to `graph`'s features what took `before` to `after`. */
 export function carried(before: Graph, after: Graph, graph: Graph): Patch[] {
-  const [old, now, model] = [modelOf(before).inputs, modelOf(after).inputs, modelOf(graph)];
-  const gained = now.filter((id) => !old.includes(id));
-  const inputs = unique([...model.inputs.filter((id) => now.includes(id) || !old.includes(id)), ...gained]);
+  const [{ gained, lost }, model] = [changedInputs(before, after), modelOf(graph)];
+  const inputs = unique([...model.inputs.filter((id) => !lost.includes(id)), ...gained]);
   const missing = upstream(after, ...gained).filter(({ id }) => !graph.some((own) => own.id === id));
   return [...missing.map((node): Patch => ({ op: "add_node", node })), { op: "rewire", id: model.id, inputs }];
 }
@@ -18,22 +22,20 @@ export function carried(before: Graph, after: Graph, graph: Graph): Patch[] {
 export function transferMoves({ bench: { ledger } }: Modeller, { tree, parent, graph }: Position): Move[] {
   if (PARTICULAR.includes(modelOf(graph).type)) return [];
   const home = at(tree.pathTo(parent), 0);
-  const lossOf = (id: string) => ledger.scoredModels().find((model) => model.id === id)?.loss ?? Number.NaN;
+  const losses = new Map(ledger.scoredModels().map(({ id, loss }) => [id, loss]));
+  const lossOf = (id: string) => losses.get(id) ?? Number.NaN;
   const finds = tree.steps
     .filter(({ verdict, moveClass }) => verdict === "accepted" && moveClass === "features")
     .map((step) => ({ step, root: at(tree.pathTo(step), 0) }))
     .filter(({ step, root }) => root.id !== home.id && lossOf(step.id) < lossOf(root.id));
   const ranked = sortBy(finds, ({ step, root }) => lossOf(step.id) / lossOf(root.id));
   // A branch's best holds what its other gains found.
-  return ranked
-    .filter((find) => ranked.find(({ root }) => root.id === find.root.id) === find)
-    .map(({ step, root }) => {
-      const [before, after] = [ledger.graphOf(root.id), ledger.graphOf(step.id)];
-      const [old, now] = [modelOf(before).inputs, modelOf(after).inputs];
-      const changed = [...now.filter((id) => !old.includes(id)), ...old.filter((id) => !now.includes(id))];
-      return {
-        hypothesis: `The change of ${listed(changed, 3)} that helped ${root.id} helps here too.`,
-        patches: carried(before, after, graph),
-      };
-    });
+  return firstOfEach(ranked, ({ root }) => root.id).map(({ step, root }) => {
+    const [before, after] = [ledger.graphOf(root.id), ledger.graphOf(step.id)];
+    const changed = Object.values(changedInputs(before, after)).flat();
+    return {
+      hypothesis: `The change of ${listed(changed, 3)} that helped ${root.id} helps here too.`,
+      patches: carried(before, after, graph),
+    };
+  });
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { range } from "../../run/lists.js";
-import { defineFeatures, type FeatureKind } from "../operator.js";
+import { defineFeatures, type FeatureKind, LeakError } from "../operator.js";
 import { columnList, numberColumn } from "./row-features.js";
 
 const DENSE: FeatureKind[] = ["number", "category", "text", "datetime"];
@@ -8,6 +8,19 @@ const DENSE: FeatureKind[] = ["number", "category", "text", "datetime"];
 export const MOST_ENCODED_OUTPUTS = 10;
 
 export const crossName = (key: readonly string[]): string => `key(${key.join(", ")})`;
+
+const steps = z.int().min(-1000).max(1000);
+const neighbourMeasure = z.union([
+  z.strictObject({ stat: z.enum(["count", "gap"]), steps }),
+  z.strictObject({ stat: z.enum(["mean", "offset"]), steps, value: z.string() }),
+]);
+export type NeighbourMeasure = z.infer<typeof neighbourMeasure>;
+
+export function neighbourName(measure: NeighbourMeasure, time: string, by: readonly string[]): string {
+  const where = measure.steps === 0 ? "at" : `${Math.abs(measure.steps)} ${measure.steps < 0 ? "before" : "after"}`;
+  const value = "value" in measure ? `${measure.value}, ` : "";
+  return `${measure.stat}(${value}${where} ${time}${by.length > 0 ? ` by ${by.join(", ")}` : ""})`;
+}
 
 export const fittedFeatures = [
   defineFeatures({
@@ -45,6 +58,28 @@ export const fittedFeatures = [
           use(by, ...DENSE),
         ),
       ),
+  }),
+  defineFeatures({
+    type: "features.neighbours",
+    description:
+      "The rows that share `by` at the next `steps` moments of `time` (earlier ones if negative, the row's own at 0): their count, the gap to the farthest, their mean `value`, or the row's offset from it.",
+    scope: "label-free",
+    params: z.strictObject({
+      time: z.string(),
+      by: z.array(z.string()).default([]),
+      measures: z.array(neighbourMeasure).min(1),
+    }),
+    columns: ({ time, by, measures }, inputs) => {
+      const order = [inputs.use(time, "datetime", "number"), ...by.map((name) => inputs.use(name, ...DENSE))];
+      return measures.map((measure) => {
+        if (inputs.time && measure.steps > 0 && "value" in measure)
+          throw new LeakError(
+            `In a forecast, a later row's "${measure.value}" may hold this row's label. Use negative steps.`,
+          );
+        const value = "value" in measure ? [inputs.use(measure.value, "number")] : [];
+        return numberColumn(neighbourName(measure, time, by), ...order, ...value);
+      });
+    },
   }),
   defineFeatures({
     type: "features.target_encode",

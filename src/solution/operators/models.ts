@@ -10,6 +10,9 @@ const common = {
   logTarget: z.boolean().default(false).describe("Fit log1p of a numeric target"),
 };
 
+// A node's key holds its params with their defaults, so a param that is added later is optional and has none.
+const bins = z.int().min(2).max(64).optional().describe("Also give each number as this many overlapping bins");
+
 const boosting = {
   rounds: z.int().min(1).default(1000).describe("The most; a fold stops early on its validation rows"),
   learningRate: portion.default(0.05),
@@ -17,7 +20,7 @@ const boosting = {
   rowShare: portion.default(0.8),
   columnShare: portion.default(0.8),
   l2: z.number().min(0).default(1),
-  categories: z.enum(["native", "codes"]).default("native"),
+  categories: z.enum(["native", "codes", "mixed"]).default("native"),
 };
 
 const forest = {
@@ -32,6 +35,8 @@ const lightgbm = {
   minLeaf: z.int().min(1).default(20),
   maxBins: z.int().min(3).max(4095).default(255),
   extraTrees: z.boolean().default(false),
+  pathSmoothing: z.number().min(0).optional().describe("Pulls a small leaf toward its parent, as so many rows would"),
+  linearLeaves: z.boolean().optional(),
 };
 
 const deep = {
@@ -59,11 +64,13 @@ export const models: Operator[] = [
   defineModel("linear", "Ridge or logistic regression on scaled numbers, one-hot categories and n-gram bags.", {
     l2: z.number().positive().default(1),
     numberWeight: z.number().positive().default(0.3).describe("The scale of numbers beside one-hot columns"),
+    bins,
   }),
   defineModel("kernel", "Kernel ridge regression on columns scaled by their relevance. It ignores sample weights.", {
     centres: z.int().min(10).max(12_000).default(2000).describe("With fewer than the rows, the fit is approximate"),
     bandwidth: z.number().positive().default(2).describe("In mean distances between rows"),
     passes: z.int().min(0).max(5).default(2).describe("How often the relevance is re-estimated"),
+    bins,
   }),
   defineModel("mlp", "A multi-layer perceptron.", {
     rounds: z.int().min(1).default(40).describe("Epochs"),
@@ -71,6 +78,8 @@ export const models: Operator[] = [
     depth: z.int().min(1).max(6).default(2),
     step: portion.default(0.003),
     l2: z.number().min(0).default(10),
+    stopsEarly: z.boolean().optional().describe("Once a fold's validation loss has clearly turned"),
+    bins,
   }),
   defineModel("random_forest", "scikit-learn's random forest.", forest),
   defineModel("extra_trees", "scikit-learn's extremely randomised trees.", forest),

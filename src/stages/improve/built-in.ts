@@ -17,9 +17,8 @@ const MOVES: Record<MoveClass, (modeller: Modeller, position: Position) => Async
   ensembling: bagMoves,
 };
 
-const BAGGING_PROGRESS = 0.7;
 /** The quick model is there to try features on; a better version of it would still trail the others. */
-const SCOUTED: MoveClass[] = ["features", "pruning", "parameters"];
+const SCOUTED: MoveClass[] = ["features", "pruning", "model swap"];
 
 /** Gains that are each too small to show may show together. */
 function combination({ tree, parent }: Position, most: number): Move | undefined {
@@ -62,7 +61,7 @@ export function builtInExplorer(modeller: Modeller): Explorer {
       const isScout = modeller.lab.isYardstick(modelOf(position.graph));
       const classes = position.classes.filter((name) => !isScout || SCOUTED.includes(name));
       // A bag is wasted when its model is then improved on, so it waits for the other moves or for the clock.
-      const isEarly = position.progress < BAGGING_PROGRESS;
+      const isEarly = position.progress < modeller.bench.settings.search.bagAfter;
       for (const moveClass of sortBy(classes, (name) => Number(isEarly && name === "ensembling"))) {
         const name = JSON.stringify([position.parent.id, moveClass, moveClass === "parameters" && position.target]);
         const moves = begun.get(name) ?? MOVES[moveClass](modeller, position);

@@ -47,10 +47,10 @@ function recordProposal({ modeller: { bench }, ledger }: Run, { plan, outcome }:
 export const train = defineStage({
   name: "train",
   authors: [builtInTrain, llmTrain],
-  async run(plans, { run, deadline }) {
+  async run(plans, { run }) {
     const { trainer, publisher } = run.modeller;
     // A late plan, such as a second attempt, still gets a part of whatever time remains.
-    const usual = Math.max(deadline, (2 * run.clock.now() + publisher.fitsEnd) / 3);
+    const usual = Math.max(trainer.plannedEnd, (2 * run.clock.now() + publisher.fitsEnd) / 3);
     // When fits are dear, tuning could not finish one, so its time goes to these.
     const end =
       trainer.affordable().length < portfolio(run.modeller.bench).length

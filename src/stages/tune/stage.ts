@@ -4,7 +4,7 @@ import { builtInTune } from "./built-in.js";
 
 import { llmTune } from "./llm.js";
 
-const TUNING_SHARE = 0.35;
+const TUNING_SHARE = 0.3;
 
 export const tune = defineStage({
   name: "tune",
