@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from foldwise_runtime.cache import pack, unpack
-from foldwise_runtime.models.encoding import TreeEncoder
 from foldwise_runtime.models.mlp import schedule
 from foldwise_runtime.operators import Node
 from foldwise_runtime.rows import Context, Labels, Rows
@@ -109,8 +108,14 @@ def test_the_mlp_stops_when_it_learns_noise_and_not_while_it_gains():
     assert rounds(table["x0"] * table["x1"]) == [30]
 
 
-@pytest.mark.parametrize(("categories", "native"), [("native", [0, 1]), ("mixed", [0]), ("codes", [])])
-def test_only_columns_of_few_levels_are_native_when_mixed(categories, native):
-    table = {"few": pd.Categorical(np.arange(400) % 5), "many": pd.Categorical(np.arange(400) % 100)}
-    encoder = TreeEncoder.fit(table, dict.fromkeys(table, "category"), most_levels=1000)
-    assert operator("lightgbm", categories=categories).native_categories(encoder) == native
+def test_a_split_sets_apart_no_more_levels_than_it_may():
+    codes = np.arange(4000) % 40
+    rows = Rows({"kind": pd.Categorical(codes)}, Labels((codes % 2.0)[:, None]))
+    context = Context(Task((Target("regression"),), "rmse"), kinds={"kind": "category"})
+
+    def set_apart(**params):
+        stump = operator("lightgbm", rounds=1, leaves=2, **params)
+        predictions = stump.apply(stump.fit(rows, None, context).state, rows.table, context)
+        return np.unique(predictions, return_counts=True)[1].min() / 100
+
+    assert (set_apart(), set_apart(splitLevels=4)) == (20, 4)

@@ -42,6 +42,9 @@ type Choice = Pick<Workbench, "competition" | "shape" | "settings" | "hasTorch">
 const allowed = ({ models }: Choice["settings"], plans: ModelPlan[]): ModelPlan[] =>
   plans.filter((each) => models?.some((family) => `${familyOf(each)}_`.startsWith(`${family}_`)) ?? true);
 
+/** LightGBM's own limit of 32 lets it learn a category of many levels by heart. */
+const SPLIT_LEVELS = 4;
+
 const objective = (shape: Shape) => ({ loss: shape.isAbsolute ? "huber" : "l2", logTarget: shape.isSkewed });
 
 /** The quick LightGBM that gives the first submission, and by which feature ideas are judged. */
@@ -58,7 +61,7 @@ export function yardstick(shape: Shape, coreSeconds: number): Record<string, unk
     rowShare: 1,
     columnShare: 0.5,
     l2: 3,
-    categories: "mixed",
+    splitLevels: SPLIT_LEVELS,
     maxRows: affordableRows < shape.rows ? Math.max(500, affordableRows) : null,
   };
 }
@@ -151,7 +154,7 @@ export function portfolio(choice: Choice): ModelPlan[] {
         leaves: isSmall ? 8 : clamp(Math.round(Math.sqrt(shape.rows) / 7), hasClasses ? 31 : 63, 255),
         minLeaf: minLeaf(clamp(Math.round(shape.rows / 5000), hasClasses ? 20 : 8, 200)),
         columnShare: 0.4,
-        categories: "mixed",
+        splitLevels: SPLIT_LEVELS,
         ...(!isSmall && { pathSmoothing: 20 }),
       },
       true,
@@ -204,7 +207,7 @@ export function portfolio(choice: Choice): ModelPlan[] {
       rowShare: 0.9,
       columnShare: 0.5,
       extraTrees: true,
-      categories: "mixed",
+      splitLevels: SPLIT_LEVELS,
     }),
     plan("lightgbm_shallow", "lightgbm", "base", 0.8, {
       loss: shape.isAbsolute ? "l1" : "l2",

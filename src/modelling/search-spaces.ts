@@ -4,7 +4,7 @@ const real = (low: number, high: number, log = false): Span => ({ low, high, log
 const whole = (low: number, high: number, log = false): Span => ({ low, high, log, integer: true });
 
 const sampling = { rowShare: real(0.5, 1), columnShare: real(0.15, 1), l2: real(0.01, 30, true) };
-const categories = { choices: ["native", "mixed", "codes"] };
+const categories = { choices: ["native", "codes"] };
 const lightgbm = {
   ...sampling,
   leaves: whole(4, 160, true),

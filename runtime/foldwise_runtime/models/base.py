@@ -10,7 +10,6 @@ from foldwise_runtime.rows import Context, Rows
 from foldwise_runtime.tables import Array, Table
 from foldwise_runtime.task import Target
 
-
 BLOCK_ROWS = 4096
 
 

@@ -7,8 +7,6 @@ from foldwise_runtime.models.encoding import TreeEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Table
 
-MOST_NATIVE_LEVELS = {"native": float("inf"), "mixed": 50, "codes": -1}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Booster(Model):
@@ -18,8 +16,7 @@ class Booster(Model):
     row_share: float
     column_share: float
     l2: float
-    # "native" lets the library group levels; "codes" treats their frequency rank as a number; "mixed" does that only
-    # to columns of many levels, whose grouping overfits.
+    # "native" lets the library group levels; "codes" treats their frequency rank as a number.
     categories: str
 
     @property
@@ -30,5 +27,4 @@ class Booster(Model):
         return TreeEncoder.fit(table, context.kinds, most_levels=1000)
 
     def native_categories(self, encoder: TreeEncoder) -> list[int]:
-        most = MOST_NATIVE_LEVELS[self.categories]
-        return [position for position in encoder.categorical if len(encoder.levels[encoder.names[position]]) <= most]
+        return encoder.categorical if self.categories == "native" else []

@@ -25,6 +25,7 @@ class LightGbm(Booster):
     extra_trees: bool
     path_smoothing: float = 0
     linear_leaves: bool = False
+    split_levels: int | None = None
 
     def learn(self, lesson: Lesson) -> Learned:
         params: dict[str, Any] = {
@@ -41,6 +42,7 @@ class LightGbm(Booster):
             "path_smooth": self.path_smoothing,
             "linear_tree": self.linear_leaves,
             "linear_lambda": 20,
+            **({"max_cat_threshold": self.split_levels, "cat_l2": 30} if self.split_levels else {}),
             "min_data_per_group": min(100, max(5, len(lesson.train.labels) // 200)),
             "seed": lesson.seed,
             "num_threads": lesson.threads,

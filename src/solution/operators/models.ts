@@ -20,7 +20,7 @@ const boosting = {
   rowShare: portion.default(0.8),
   columnShare: portion.default(0.8),
   l2: z.number().min(0).default(1),
-  categories: z.enum(["native", "codes", "mixed"]).default("native"),
+  categories: z.enum(["native", "codes"]).default("native"),
 };
 
 const forest = {
@@ -37,6 +37,7 @@ const lightgbm = {
   extraTrees: z.boolean().default(false),
   pathSmoothing: z.number().min(0).optional().describe("Pulls a small leaf toward its parent, as so many rows would"),
   linearLeaves: z.boolean().optional(),
+  splitLevels: z.int().min(1).optional().describe("The most levels of a category that one split may set apart"),
 };
 
 const deep = {
