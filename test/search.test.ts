@@ -57,6 +57,12 @@ describe("the gate", () => {
     );
   });
 
+  it("takes a draft from the quick model only for what it adds to the blend", () => {
+    const ruling = (blend: number) =>
+      firstRuling({ own: sigmas(9), blend: sigmas(blend), skill: sigmas(9) }, SETTINGS, true)?.isAccepted;
+    expect([ruling(1.9), ruling(2.1)]).toEqual([false, true]);
+  });
+
   it("wants both two wins of three and a pooled gain from a retest", () => {
     const ruling = (gains: number[], pooled: number) =>
       secondRuling({ gains, pooled: sigmas(pooled) }, SETTINGS).isAccepted;
@@ -103,6 +109,13 @@ describe("the tree", () => {
         SETTINGS,
       ).hasConverged(0);
     expect([convergedAfter(23), convergedAfter(24)]).toEqual([false, true]);
+  });
+
+  it("owes tuning time from the sixth move with no gain, and none after a gain", () => {
+    const misses = (count: number) => range(count).map((n) => step(`s${n}`, "a", "rejected", { seconds: 2 }));
+    const owed = (steps: Step[]) => new Tree(steps, SETTINGS).tuningOwed(0);
+    const gain = step("g", "a", "accepted", { own: sigmas(3) });
+    expect([owed(misses(5)), owed(misses(7)), owed([...misses(7), gain])]).toEqual([0, 16, 0]);
   });
 
   it("is told to an LLM within a fixed budget, with the most similar step however old and far", async () => {

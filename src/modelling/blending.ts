@@ -22,7 +22,7 @@ const SMALLEST_WEIGHT = 0.015;
 const ENSEMBLE = "ensemble";
 const GREEDY = "greedy blend";
 /** How much lower than the greedy blend's loss another ensemble's must be. */
-const CLEAR_LEAD = 0.001;
+const CLEAR_LEAD = 0.0025;
 
 export const bestOfEachFamily = (ranked: readonly ScoredModel[]): ScoredModel[] =>
   firstOfEach(ranked, ({ family }) => family);

@@ -125,10 +125,10 @@ export class FeatureLab {
   /** How many folds each idea is tried on when the time cannot cover them all; undefined when it can. */
   private foldsForEach(ideas: number, deadline: number): number | undefined {
     const { clock, queue, dataset } = this.bench;
-    const share = (clock.until(deadline) * queue.slots) / (ideas * (this.reference?.seconds ?? 0));
+    const covered = (clock.until(deadline) * queue.slots) / (ideas * (this.reference?.seconds ?? 0));
     // Racing drops about a third of the fits.
-    if (!(share < 0.7) || dataset.folds.length < 3 || this.bench.shape.isSmall) return undefined;
-    return share * dataset.folds.length < 2.5 ? 1 : 2;
+    if (!(covered < 0.7) || dataset.folds.length < 3 || this.bench.shape.isSmall) return undefined;
+    return covered * dataset.folds.length < 2.5 ? 1 : 2;
   }
 
   private async judgeNow(ideas: readonly Idea[], author: AuthorName, deadline: number): Promise<Trial[]> {

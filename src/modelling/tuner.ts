@@ -40,9 +40,7 @@ export function tunable(bench: Workbench): ScoredModel[] {
       .filter(isModel)
       .map(({ id }) => id),
   );
-  return leaderboard(bench).filter(
-    ({ id, family, stage }) => singles.has(id) && stage !== "improve" && family in SEARCH_SPACES,
-  );
+  return leaderboard(bench).filter(({ id, family }) => singles.has(id) && family in SEARCH_SPACES);
 }
 
 /** The best model of each of the best families. */
@@ -63,8 +61,10 @@ export function isBehind(losses: readonly number[], past: readonly (readonly num
 export class Tuner {
   private readonly histories = new Map<string, PastTrial[]>();
   private count: number;
-  /** Trials that an interrupted process of this run had already made. */
-  readonly inherited: number;
+  /** Trials that count against `--trials`, with those that an interrupted process of this run had already made. */
+  private made: number;
+  /** For each family, the core time that its trials were expected to take. */
+  private readonly claimed = new Map<string, number>();
 
   constructor(private readonly bench: Workbench) {
     const trials = bench.ledger.current("model_finished").filter(({ stage }) => stage === "tune");
@@ -72,7 +72,7 @@ export class Tuner {
       .nodes()
       .filter(({ id }) => /_trial_\d+$/.test(id))
       .reduce((most, { params }) => Math.max(most, Number(params.seed)), 0);
-    this.inherited = trials.filter(({ at: moment }) => moment >= bench.clock.origin).length;
+    this.made = trials.filter(({ at: moment }) => moment >= bench.clock.origin).length;
   }
 
   /** What earlier processes of this run tried on the same features. */
@@ -86,26 +86,31 @@ export class Tuner {
     });
   }
 
-  /** Runs up to `trials`, with a like share of the time for each study, for as long as another is likely to finish. */
-  async tune(
-    studies: readonly StudyPlan[],
-    trials: number,
-    end: () => number,
-    deadline: () => number,
-  ): Promise<TrialResult[]> {
+  /** Starts a trial of the study that has had the least time, if one is allowed and likely to finish by `end`. */
+  next(studies: readonly StudyPlan[], end: number, deadline = end): Promise<TrialResult> | undefined {
+    const claimOf = (study: StudyPlan) => this.claimed.get(this.leaderOf(study).model.family) ?? 0;
+    const [study] = sortBy(
+      studies.filter((each) => this.hasTimeFor(each, end)),
+      claimOf,
+    );
+    if (!study || this.made >= this.bench.settings.trials) return undefined;
+    const { family, seconds } = this.leaderOf(study).model;
+    this.claimed.set(family, claimOf(study) + seconds);
+    this.made++;
+    return this.trial(study, PRIORITY.stage, deadline);
+  }
+
+  async tune(studies: readonly StudyPlan[], end: () => number, deadline: () => number): Promise<TrialResult[]> {
     const results: Promise<TrialResult>[] = [];
-    const begun: StudyPlan[] = [];
     const failing = new Set<string>();
-    while (results.length < trials) {
+    while (this.made < this.bench.settings.trials) {
       await this.bench.queue.turn(PRIORITY.stageTurn);
-      const open = studies.filter((study) => !failing.has(study.leader) && this.hasTimeFor(study, end()));
-      const [study] = sortBy(
-        open,
-        (each) => begun.filter((one) => one === each).length * this.leaderOf(each).model.seconds,
+      const result = this.next(
+        studies.filter(({ leader }) => !failing.has(leader)),
+        end(),
+        deadline(),
       );
-      if (!study) break;
-      begun.push(study);
-      const result = this.trial(study, PRIORITY.stage, deadline());
+      if (!result) break;
       results.push(result);
       awaitedLater(
         result.then(

@@ -29,11 +29,13 @@ const reject = (reason: string): Ruling => ({ isAccepted: false, reason });
 export function firstRuling(
   { own, blend, skill }: Comparison,
   { sigmas, retestSigmas }: SearchSettings,
+  isBlendOnly = false,
 ): Ruling | undefined {
   // Where there is nothing to learn, a model "gains" just by learning less.
   if (!(sigmasOf(skill) >= sigmas)) return reject("It is not clearly better than predicting the mean.");
-  if (sigmasOf(own) >= sigmas) return accept(`Its loss is lower than its parent's by ${told(own)}.`);
+  if (!isBlendOnly && sigmasOf(own) >= sigmas) return accept(`Its loss is lower than its parent's by ${told(own)}.`);
   if (sigmasOf(blend) >= sigmas) return accept(`It lowers the blend's loss by ${told(blend)}.`);
+  if (isBlendOnly) return reject(`Its gain is ${told(blend)} on the blend.`);
   return sigmasOf(own) >= retestSigmas
     ? undefined
     : reject(`Its gain is ${told(own)} on its parent and ${told(blend)} on the blend.`);

@@ -83,10 +83,7 @@ async function judge(
     return { own, blend, verdict: "bagged", reason: "More seeds only lower the variance." };
   // Most models beat the quick one, so doing that says nothing of a draft.
   const isUnmatched = lab.isYardstick(modelOf(position.graph)) && classOf(patches, position.graph) === "model swap";
-  let ruling = firstRuling(
-    isUnmatched ? { ...comparison, own: { ...own, gain: 0 } } : comparison,
-    bench.settings.search,
-  );
+  let ruling = firstRuling(comparison, bench.settings.search, isUnmatched);
   const cost = bench.settings.search.retestSeeds * (seconds + position.seconds.parent);
   if (!ruling && cost < (bench.clock.until(publisher.fitsEnd) * bench.queue.slots) / 3)
     ruling = await retest(bench, graph, position.graph, publisher.fitsEnd);

@@ -1,6 +1,7 @@
 import type { AuthorName } from "../execution/events.js";
 import { bestOfEachFamily } from "../modelling/blending.js";
 import type { Modeller } from "../modelling/modeller.js";
+import { leadingStudies } from "../modelling/tuner.js";
 import { contenders } from "../modelling/workbench.js";
 import { clamp, range, sortBy, unique } from "../run/lists.js";
 import type { Graph } from "../solution/graph.js";
@@ -66,6 +67,8 @@ export class Search {
   private readonly inFlight: { parent: string; target: string }[] = [];
   private readonly began: number;
   private readonly firstStep: number;
+  /** The time that tuning has had in this dry spell. */
+  private handedBack = 0;
 
   constructor(readonly modeller: Modeller) {
     const { bench } = modeller;
@@ -150,6 +153,7 @@ export class Search {
     const branch = async (): Promise<void> => {
       while (!isOver && begun < iterations && !bench.scheduler.isStopped) {
         if (!isLlm && this.tree.hasConverged(this.firstStep)) return;
+        if (!isLlm && (await this.handBack())) continue;
         const parent = this.select(exhausted);
         if (!parent) return;
         begun++;
@@ -165,6 +169,19 @@ export class Search {
     // One candidate's folds can fill the workers, so the built-in author needs no more branches than there are of those.
     const { parallelism } = bench.settings;
     await Promise.all(range(isLlm ? parallelism : Math.min(parallelism, bench.queue.slots)).map(branch));
+  }
+
+  /** Runs one tuning trial if one is owed, and says whether it did. */
+  private async handBack(): Promise<boolean> {
+    const { bench, tuner, publisher } = this.modeller;
+    const owed = this.tree.tuningOwed(this.firstStep);
+    if (owed === 0) this.handedBack = 0;
+    const began = bench.clock.now();
+    const trial = this.handedBack < owed && tuner.next(leadingStudies(bench), publisher.fitsEnd);
+    if (!trial) return false;
+    await trial;
+    this.handedBack += bench.clock.now() - began;
+    return true;
   }
 
   private secondsOf({ id }: Step): number {

@@ -25,6 +25,7 @@ export const searchSettingsSchema = z
     variants: whole(1, 50).default(4),
     patience: whole(1, 1000).default(6),
     epsilon: amount(0.0005),
+    handBack: z.strictObject({ after: whole(1, 1000).default(6), times: amount(4) }).prefault({}),
     sigmas: amount(2),
     retestSigmas: amount(1),
     retestSeeds: whole(1, 10).default(3),

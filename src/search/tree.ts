@@ -75,14 +75,32 @@ export class Tree {
     return sortBy(MOVE_CLASSES, need);
   }
 
-  /** Whether the last `patience` targets have all had their variants, and none gained more than epsilon. */
-  hasConverged(since: number): boolean {
-    const { patience, variants, epsilon } = this.settings;
+  /** The built-in author's moves since the last that gained more than epsilon. */
+  drySpell(since: number): Step[] {
     const aimed = this.steps.slice(since).filter((step) => step.author === "built-in" && step.action !== "start");
     const lastGain = aimed.findLastIndex(
-      ({ verdict, own, blend }) => verdict === "accepted" && Math.max(own?.gain ?? 0, blend?.gain ?? 0) > epsilon,
+      ({ verdict, own, blend }) =>
+        verdict === "accepted" && Math.max(own?.gain ?? 0, blend?.gain ?? 0) > this.settings.epsilon,
     );
-    return aimed.length - 1 - lastGain >= patience * variants;
+    return aimed.slice(lastGain + 1);
+  }
+
+  /** Whether the last `patience` targets have all had their variants, and none gained. */
+  hasConverged(since: number): boolean {
+    return this.drySpell(since).length >= this.settings.patience * this.settings.variants;
+  }
+
+  /** The time that tuning is owed for a dry spell, in which its small, sure gains are the better bet. */
+  tuningOwed(since: number): number {
+    const { after, times } = this.settings.handBack;
+    return (
+      times *
+      sum(
+        this.drySpell(since)
+          .slice(after - 1)
+          .map(({ seconds }) => seconds),
+      )
+    );
   }
 
   /** Children of a step that looked better, though not surely enough, the best first. */

@@ -8,8 +8,10 @@ function typeText(schema: Schema): string {
   if (schema.anyOf) return schema.anyOf.map(typeText).join("|");
   if (schema.type === "array") return `[${typeText(schema.items as Schema)}]`;
   if (schema.type !== "object") return [schema.type].flat().join("|");
-  const fields = Object.entries((schema.properties ?? {}) as Record<string, Schema>).map(
-    ([name, field]) => `${name}: ${typeText(field)}${"default" in field ? ` = ${JSON.stringify(field.default)}` : ""}`,
+  const fields = Object.entries((schema.properties ?? {}) as Record<string, Schema>).map(([name, field]) =>
+    "default" in field
+      ? `${name}: ${typeText(field)} = ${JSON.stringify(field.default)}`
+      : `${name}${schema.required?.includes(name) ? "" : "?"}: ${typeText(field)}`,
   );
   return `{${fields.join(", ")}}`;
 }

@@ -20,7 +20,7 @@ CLEAR_RISE = 1.02
 
 
 def schedule(rounds: int) -> list[tuple[int, float]]:
-    """Each phase's epochs and pace. They add up to `rounds` exactly, which timing a model at 1 and 2 relies on."""
+    """Each phase's epochs and pace. They add up to `rounds` exactly, which timing a model by a few epochs relies on."""
     lengths = np.diff([0, *(round(end * rounds) for end in PHASES)])
     return [(int(epochs), pace) for epochs, pace in zip(lengths, PHASES.values(), strict=True) if epochs]
 

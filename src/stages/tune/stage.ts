@@ -15,7 +15,7 @@ export const tune = defineStage({
     const began = run.clock.now();
     const end = () =>
       run.settings.iterations === 0 ? publisher.fitsEnd : began + TUNING_SHARE * (publisher.fitsEnd - began);
-    const results = await tuner.tune(studies, run.settings.trials - tuner.inherited, end, () => publisher.fitsEnd);
+    const results = await tuner.tune(studies, end, () => publisher.fitsEnd);
     return [...groupBy(results, ({ leader }) => leader)].map(([leader, trials]) => ({
       leader,
       trials: trials.length,
