@@ -260,7 +260,7 @@ describe("the search", () => {
           {
             op: "add_node",
             node: {
-              id: "f",
+              id: `f${n}`,
               type: "features.formula",
               params: { name: `f${n}`, expression: `Fare / (groupCount(Ticket) + ${n})` },
             },
@@ -268,7 +268,8 @@ describe("the search", () => {
         ],
       });
     const llm = await scriptedLlm({ improve: range(20).map(reply) });
-    const config = `${scratchFolder({ "config.yaml": "search: { patience: 1, retestSigmas: 2 }" })}/config.yaml`;
+    // A low bar keeps many moves, so the graph in the prompt grows.
+    const config = `${scratchFolder({ "config.yaml": "search: { patience: 1, sigmas: 0.1 }" })}/config.yaml`;
     const { ledger } = await solveBriefly(
       EXAMPLE_FOLDER,
       { knowledge: "knowledge", config, time: 300 },
