@@ -193,6 +193,12 @@ describe("the search", () => {
     expect(again.read("interventions.jsonl")).toContain("Started from");
   });
 
+  it("and tuning make no more trials between them than --trials allows", async () => {
+    const config = `${scratchFolder({ "config.yaml": "search: { handBack: { after: 1 } }" })}/config.yaml`;
+    const { ledger } = await solveBriefly(competition(CHURN).folder, { config, trials: 4, iterations: 3 });
+    expect(ledger.all("model_started").filter(({ id }) => id.includes("_trial_"))).toHaveLength(4);
+  });
+
   it("takes an LLM through a draft, a failure, a repair, a gain, its tools and a recall from another branch", async () => {
     const { folder } = competition({
       ...CHURN,

@@ -11,30 +11,29 @@ import { stageEnd } from "./workbench.js";
  */
 export async function workThroughBacklog(modeller: Modeller, signal: AbortSignal): Promise<void> {
   const { bench, lab, trainer, tuner, publisher } = modeller;
-  const { queue, clock, settings } = bench;
+  const { queue, clock } = bench;
 
   const priority = PRIORITY.background;
   const ideas = await modeller.firstIdeas;
   if (signal.aborted) return;
   lab.judge(ideas, "built-in", stageEnd(bench, "feature_engineering")).catch(modeller.onError);
-  for (let trials = 0; ; ) {
+  for (;;) {
     await queue.turn(PRIORITY.backgroundTurn);
     if (signal.aborted) return;
     const affordable = trainer.affordable();
     const plan = [...warmUps(bench), ...affordable].find((each) => !trainer.hasBegun(each));
     const claims = sum(affordable.map(({ share }) => share)) || 1;
-    const studies = leadingStudies(bench).filter((study) => tuner.hasTimeFor(study, publisher.fitsEnd));
-    const study = studies[trials % studies.length];
+
     if (plan) {
       const coreSeconds = (0.6 * clock.until(trainer.plannedEnd) * queue.slots * plan.share) / claims;
       trainer
         .train(plan, { stage: "train", priority, coreSeconds, deadline: publisher.fitsEnd })
         .catch(modeller.onError);
-    } else if (study && trials++ < settings.trials) {
-      tuner.trial(study, priority, publisher.fitsEnd).catch(modeller.onError);
-    } else {
-      // New features would give every plan a reason to run again.
-      await new Promise((resolve) => setTimeout(resolve, 250));
+      continue;
     }
+    const trial = tuner.next(leadingStudies(bench), publisher.fitsEnd, publisher.fitsEnd, priority);
+    if (trial) trial.catch(modeller.onError);
+    // New features would give every plan a reason to run again.
+    else await new Promise((resolve) => setTimeout(resolve, 250));
   }
 }

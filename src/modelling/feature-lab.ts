@@ -37,6 +37,11 @@ export interface Trial {
   failure?: { cause: string; message: string };
 }
 
+interface Measured extends Pick<Trial, "idea" | "gain"> {
+  /** Undefined when there was no time for it. */
+  outcome: Outcome | undefined;
+}
+
 /** The baseline may overrun a very short clock: a late submission is worth more than none. */
 const BASELINE_SECONDS = 120;
 
@@ -131,20 +136,34 @@ export class FeatureLab {
     return covered * dataset.folds.length < 2.5 ? 1 : 2;
   }
 
-  private async judgeNow(ideas: readonly Idea[], author: AuthorName, deadline: number): Promise<Trial[]> {
+  /** The share of the reference's error that an outcome saves. One that was cut short at a glance has only its losses. */
+  private gainOf(outcome: Outcome | undefined, glance: number | undefined): number | null {
     const { bench, reference } = this;
-    const before = this.sets.best;
-    const gainOf = (outcome: Scored) =>
-      reference ? 1 - errorOf(bench, outcome) / (errorOf(bench, reference) || Number.MIN_VALUE) : 0;
-    const wins = (losses: readonly number[]) =>
-      losses.map((loss, fold) => loss < (reference?.foldLosses[fold] ?? Infinity));
+    const saved = (error: number, before: number) => 1 - error / (before || Number.MIN_VALUE);
+    if (outcome?.status === "scored")
+      return reference ? Math.max(-1e6, saved(errorOf(bench, outcome), errorOf(bench, reference))) : 0;
+    return glance && reference && outcome?.status === "pruned"
+      ? saved(mean(outcome.foldLosses), mean(reference.foldLosses.slice(0, glance)))
+      : null;
+  }
+
+  private wins(losses: readonly number[]): boolean[] {
+    return losses.map((loss, fold) => loss < (this.reference?.foldLosses[fold] ?? Infinity));
+  }
+
+  /** Each idea beside the best features so far, on `glance` folds or else on all. */
+  private async measureEach(
+    ideas: readonly Idea[],
+    author: AuthorName,
+    deadline: number,
+    glance: number | undefined,
+  ): Promise<Measured[]> {
+    const { bench, reference } = this;
     // Where folds are large, two lost in a row settle it.
     const isHopeless = (losses: readonly number[]) =>
-      !bench.shape.isSmall && losses.length > 1 && !wins(losses).includes(true);
+      glance ? losses.length >= glance : !bench.shape.isSmall && losses.length > 1 && !this.wins(losses).includes(true);
 
-    const glance = author === "built-in" ? this.foldsForEach(ideas.length, deadline) : undefined;
-
-    const pending: Promise<{ idea: Idea; outcome: Outcome | undefined }>[] = [];
+    const pending: Promise<Measured>[] = [];
     for (const idea of ideas) {
       await bench.queue.turn(PRIORITY.stage);
       const hasTime = bench.clock.until(deadline) * bench.queue.slots > (reference?.seconds ?? 0);
@@ -152,43 +171,31 @@ export class FeatureLab {
       const doubt = (measure: Measure) =>
         isSuspect ? disbelief(errorOf(bench, measure), errorOf(bench, reference)) : undefined;
 
-      const outcome = hasTime
-        ? this.measure(joined(before, idea), `with_${idea.name}`, "feature_engineering", deadline, {
-            isHopeless: glance ? (losses) => losses.length >= glance : isHopeless,
+      const found = hasTime
+        ? this.measure(joined(this.sets.best, idea), `with_${idea.name}`, "feature_engineering", deadline, {
+            isHopeless,
             doubt,
           })
         : undefined;
-      pending.push(awaitedLater(Promise.resolve(outcome).then((found) => ({ idea, outcome: found }))));
+      pending.push(
+        awaitedLater(Promise.resolve(found).then((outcome) => ({ idea, outcome, gain: this.gainOf(outcome, glance) }))),
+      );
     }
-    const measured = await Promise.all(pending);
+    return Promise.all(pending);
+  }
 
-    const gains = new Map(
-      measured.map(({ idea, outcome }) => {
-        if (outcome?.status === "scored") return [idea, Math.max(-1e6, gainOf(outcome))];
-        const losses = glance && outcome?.status === "pruned" && reference?.foldLosses.slice(0, glance);
-        return [idea, losses ? 1 - mean(outcome.foldLosses) / (mean(losses) || Number.MIN_VALUE) : null];
-      }),
-    );
+  private async judgeNow(ideas: readonly Idea[], author: AuthorName, deadline: number): Promise<Trial[]> {
+    const { bench } = this;
+    const glance = author === "built-in" ? this.foldsForEach(ideas.length, deadline) : undefined;
+    const measured = await this.measureEach(ideas, author, deadline, glance);
+
     // Beside a large gain, a small one is not worth the columns that it adds to every later fit. The search returns to it.
-    const dwarfed = author === "built-in" ? [...gains.values()].map((gain) => (gain ?? 0) / DWARFING) : [];
-    const bar = Math.max(glance ? LEAST_GAIN_AT_GLANCE : 0, ...dwarfed);
-    const promising = measured.filter(({ idea }) => (gains.get(idea) ?? 0) > bar);
-    const helpful = promising.flatMap(({ idea, outcome }) =>
-      outcome?.status === "scored" && share(wins(outcome.foldLosses), Boolean) >= 0.5 ? [{ idea, outcome }] : [],
-    );
-    const kept = glance
-      ? await this.confirm(
-          promising.map(({ idea }) => idea),
-          deadline,
-        )
-      : await this.combine(
-          sortBy(helpful, ({ outcome }) => errorOf(bench, outcome)),
-          deadline,
-        );
+    const bar = Math.max(0, ...(author === "built-in" ? measured.map(({ gain }) => (gain ?? 0) / DWARFING) : []));
+    const promising = measured.filter(({ gain }) => (gain ?? 0) > bar);
+    const kept = await (glance ? this.confirm(promising, deadline) : this.combine(promising, deadline));
     this.sets = withIdeas(this.sets, kept);
 
-    const trials = measured.map(({ idea, outcome }): Trial => {
-      const gain = gains.get(idea) ?? null;
+    const trials = measured.map(({ idea, outcome, gain }): Trial => {
       if (outcome && outcome.status !== "failed")
         return { idea, gain, verdict: kept.includes(idea) ? "kept" : "no gain" };
       const ranOut = outcome?.cause === "timeout" && !idea.nodes.some(({ type }) => type === "features.code");
@@ -231,7 +238,13 @@ export class FeatureLab {
   }
 
   /** Ideas that each help may overlap, so together they must still match the best one alone. */
-  private async combine(helpful: readonly { idea: Idea; outcome: Scored }[], deadline: number): Promise<Idea[]> {
+  private async combine(promising: readonly Measured[], deadline: number): Promise<Idea[]> {
+    const helpful = sortBy(
+      promising.flatMap(({ idea, outcome }) =>
+        outcome?.status === "scored" && share(this.wins(outcome.foldLosses), Boolean) >= 0.5 ? [{ idea, outcome }] : [],
+      ),
+      ({ outcome }) => errorOf(this.bench, outcome),
+    );
     const [first] = helpful;
     if (!first) return [];
     const ideas = helpful.map(({ idea }) => idea);
@@ -243,7 +256,8 @@ export class FeatureLab {
   }
 
   /** Ideas that looked good on a fold or two are kept only if together they help on all. */
-  private async confirm(promising: readonly Idea[], deadline: number): Promise<readonly Idea[]> {
+  private async confirm(glanced: readonly Measured[], deadline: number): Promise<Idea[]> {
+    const promising = glanced.filter(({ gain }) => (gain ?? 0) > LEAST_GAIN_AT_GLANCE).map(({ idea }) => idea);
     if (promising.length === 0 || !this.reference) return [];
     const together = await this.measureWith(promising, deadline);
     if (together.status !== "scored" || errorOf(this.bench, together) >= errorOf(this.bench, this.reference)) return [];

@@ -63,6 +63,8 @@ export class Tuner {
   private count: number;
   /** Trials that count against `--trials`, with those that an interrupted process of this run had already made. */
   private made: number;
+  /** Trials that idle workers must leave for the spaces that the tune stage is yet to plan. */
+  private reserved: number;
   /** For each family, the core time that its trials were expected to take. */
   private readonly claimed = new Map<string, number>();
 
@@ -73,6 +75,7 @@ export class Tuner {
       .filter(({ id }) => /_trial_\d+$/.test(id))
       .reduce((most, { params }) => Math.max(most, Number(params.seed)), 0);
     this.made = trials.filter(({ at: moment }) => moment >= bench.clock.origin).length;
+    this.reserved = bench.settings.trials / 2;
   }
 
   /** What earlier processes of this run tried on the same features. */
@@ -87,22 +90,28 @@ export class Tuner {
   }
 
   /** Starts a trial of the study that has had the least time, if one is allowed and likely to finish by `end`. */
-  next(studies: readonly StudyPlan[], end: number, deadline = end): Promise<TrialResult> | undefined {
+  next(
+    studies: readonly StudyPlan[],
+    end: number,
+    deadline = end,
+    priority: Priority = PRIORITY.stage,
+  ): Promise<TrialResult> | undefined {
     const claimOf = (study: StudyPlan) => this.claimed.get(this.leaderOf(study).model.family) ?? 0;
     const [study] = sortBy(
       studies.filter((each) => this.hasTimeFor(each, end)),
       claimOf,
     );
-    if (!study || this.made >= this.bench.settings.trials) return undefined;
+    if (!study || this.made + this.reserved >= this.bench.settings.trials) return undefined;
     const { family, seconds } = this.leaderOf(study).model;
     this.claimed.set(family, claimOf(study) + seconds);
     this.made++;
-    return this.trial(study, PRIORITY.stage, deadline);
+    return this.trial(study, priority, deadline);
   }
 
   async tune(studies: readonly StudyPlan[], end: () => number, deadline: () => number): Promise<TrialResult[]> {
     const results: Promise<TrialResult>[] = [];
     const failing = new Set<string>();
+    this.reserved = 0;
     while (this.made < this.bench.settings.trials) {
       await this.bench.queue.turn(PRIORITY.stageTurn);
       const result = this.next(
@@ -123,7 +132,7 @@ export class Tuner {
     return settled.filter((result) => result !== undefined);
   }
 
-  hasTimeFor(study: StudyPlan, deadline: number): boolean {
+  private hasTimeFor(study: StudyPlan, deadline: number): boolean {
     const { clock, queue, scheduler } = this.bench;
     const { model, node } = this.leaderOf(study);
     return !scheduler.isStopped && clock.until(deadline) * queue.slots > (isBoosted(node) ? 0.6 : 1.3) * model.seconds;
@@ -137,7 +146,7 @@ export class Tuner {
     return { model, node };
   }
 
-  async trial(study: StudyPlan, priority: Priority, deadline: number): Promise<TrialResult> {
+  private async trial(study: StudyPlan, priority: Priority, deadline: number): Promise<TrialResult> {
     const { scheduler, ledger, settings, clock, queue } = this.bench;
     const { model, node } = this.leaderOf(study);
     const own = CATALOGUE.get(node.type)?.params.parse(node.params) ?? {};

@@ -21,9 +21,6 @@ export interface Candidate {
 type Finding = Pick<Step, "verdict" | "reason"> & Partial<Step>;
 type Breakage = { cause: string; message: string };
 
-/** However quick its parent, a candidate may take this long. */
-const LEAST_SECONDS = 15;
-
 function classOf(patches: readonly Patch[], graph: Graph): MoveClass {
   if (patches.some(({ op }) => op === "bag_node")) return "ensembling";
   if (patches.some((patch) => patch.op === "add_node" && isModel(patch.node))) return "model swap";
@@ -69,7 +66,7 @@ async function judge(
   position: Position,
   graph: Graph,
   seconds: number,
-  { patches }: Move,
+  { patches, moveClass }: { patches: readonly Patch[]; moveClass: MoveClass },
 ): Promise<Finding> {
   const { bench, lab, publisher } = search.modeller;
   const comparison = await compare(
@@ -82,7 +79,7 @@ async function judge(
   if (patches.every(({ op }) => op === "bag_node"))
     return { own, blend, verdict: "bagged", reason: "More seeds only lower the variance." };
   // Most models beat the quick one, so doing that says nothing of a draft.
-  const isUnmatched = lab.isYardstick(modelOf(position.graph)) && classOf(patches, position.graph) === "model swap";
+  const isUnmatched = lab.isYardstick(modelOf(position.graph)) && moveClass === "model swap";
   let ruling = firstRuling(comparison, bench.settings.search, isUnmatched);
   const cost = bench.settings.search.retestSeeds * (seconds + position.seconds.parent);
   if (!ruling && cost < (bench.clock.until(publisher.fitsEnd) * bench.queue.slots) / 3)
@@ -111,11 +108,11 @@ async function measure(candidate: Candidate, position: Position, move: Move): Pr
     explorer.author === "llm" &&
     parent &&
     reachesOtherRows(graph.filter(({ id }) => !position.graph.some((old) => old.id === id)));
-  const { hopeless, slowdown } = bench.settings.search;
+  const { hopeless, slowdown, leastSeconds } = bench.settings.search;
   // A draft need not match its parent to help the blend.
   const margin = 1 + (moveClass === "model swap" ? hopeless.draft : hopeless.improve);
   // The built-in author knows what its moves cost. One of an LLM's must not take the rest of the search.
-  const limit = bench.clock.now() + Math.max(LEAST_SECONDS, slowdown * position.seconds.parent);
+  const limit = bench.clock.now() + Math.max(leastSeconds, slowdown * position.seconds.parent);
   const isLimited = explorer.author === "llm" && limit < publisher.fitsEnd;
   const outcome: Outcome = await bench.scheduler.evaluate({
     graph,
@@ -132,7 +129,11 @@ async function measure(candidate: Candidate, position: Position, move: Move): Pr
   if (outcome.status === "pruned")
     return { ...tried, verdict: "rejected", reason: "It was far behind its parent after two folds." };
   if (outcome.status === "scored")
-    return { ...tried, score: outcome.score, ...(await judge(candidate, position, graph, outcome.seconds, move)) };
+    return {
+      ...tried,
+      score: outcome.score,
+      ...(await judge(candidate, position, graph, outcome.seconds, { ...move, moveClass })),
+    };
   const ranOut = outcome.cause === "cancelled" || (outcome.cause === "timeout" && !isLimited);
   return ranOut ? { ...tried, verdict: "out of time", reason: outcome.message } : outcome;
 }

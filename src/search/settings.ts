@@ -36,7 +36,25 @@ export const searchSettingsSchema = z
     hopeless: z.strictObject({ draft: amount(0.15), improve: amount(0.02) }).prefault({}),
     ablationFolds: whole(1, 50).default(3),
     screening: amount(3.5),
+    moves: z
+      .strictObject({
+        numbers: whole(2, 200).default(32),
+        madeNumbers: whole(0, 200).default(8),
+        keys: whole(1, 50).default(12),
+        negligible: amount(0.001),
+        thinnedFrom: whole(2, 20_000).default(12),
+        behind: amount(0.12),
+      })
+      .prefault({}),
+    neighbours: z
+      .strictObject({
+        reaches: z.array(whole(1, 1000)).default([1, 3, 8, 24]),
+        values: whole(0, 100).default(10),
+        keys: whole(0, 20).default(3),
+      })
+      .prefault({}),
     slowdown: amount(10),
+    leastSeconds: amount(15),
     repairs: whole(0, 10).default(3),
     bagSeeds: whole(2, 10).default(3),
     bagAfter: z.number().min(0).max(1).default(0.7),

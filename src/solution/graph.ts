@@ -37,5 +37,9 @@ export function upstream<Node extends GraphNode>(nodes: Iterable<Node>, ...ids: 
   return ordered;
 }
 
+/** Those of `nodes` that the graph does not have yet. */
+export const missingFrom = (graph: Graph, nodes: Graph): GraphNode[] =>
+  nodes.filter(({ id }) => !graph.some((own) => own.id === id));
+
 export const familyOf = ({ type }: Pick<GraphNode, "type">): string => type.slice(type.indexOf(".") + 1);
 export const isModel = ({ type }: Pick<GraphNode, "type">): boolean => type.startsWith("model.");

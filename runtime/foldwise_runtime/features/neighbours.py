@@ -54,7 +54,6 @@ class Neighbours:
         if measure["stat"] == "gap":
             farthest = line.moment_at(end - 1 if measure["steps"] > 0 else start)
             return np.where(end > start, np.abs(farthest - table[self.time]), np.nan)
-        which = self._values.index(measure["value"])
-        total, count = (each[which, end] - each[which, start] for each in (line.sums, line.counts))
+        total, count = line.totals(start, end, self._values.index(measure["value"]))
         mean = total / np.where(count > 0, count, np.nan)
         return np.asarray(table[measure["value"]] - mean if measure["stat"] == "offset" else mean)

@@ -38,8 +38,8 @@ class Timeline:
         places = np.searchsorted(self.moments, np.nan_to_num(times, nan=-np.inf), "right" if inclusive else "left")
         return np.searchsorted(self.stamps, first), np.searchsorted(self.stamps, first + places)
 
-    def totals(self, start: Array, end: Array) -> tuple[Array, Array]:
-        return self.sums[:, end] - self.sums[:, start], self.counts[:, end] - self.counts[:, start]
+    def totals(self, start: Array, end: Array, value: int | slice = slice(None)) -> tuple[Array, Array]:
+        return self.sums[value, end] - self.sums[value, start], self.counts[value, end] - self.counts[value, start]
 
     def moment_at(self, positions: Array) -> Array:
         return np.asarray(

@@ -56,34 +56,35 @@ class Mlp(Model):
             warm_start=True,
             random_state=np.random.RandomState(lesson.seed),
         )
-        labels = train.labels if lesson.classes else train.labels.astype(np.float32)
-
-        def run(epochs: int, pace: float) -> None:
-            network.set_params(max_iter=epochs, learning_rate_init=self.step * pace)
-            network.fit(train.features, labels, sample_weight=train.weights)
-            _drop_denormals(network.coefs_)
-
-        def weights() -> Any:
-            return network.coefs_, network.intercepts_, lesson.classes
-
         rounds, phases = self.rounds, schedule(self.rounds)
         if self.stops_early and lesson.valid:
-            losses: list[float] = []
-            for epoch in range(1, phases.pop(0)[0] + 1):
-                run(1, 1)
-                losses.append(self._loss(weights(), lesson.valid))
-                best = int(np.argmin(losses)) + 1
-                if best == epoch:
-                    kept = deepcopy(weights())
-                elif epoch >= 2 * best and has_turned(losses):
-                    # It has begun to learn the rows by heart, so the small steps start from its best moment.
-                    network.coefs_, network.intercepts_, _ = kept
-                    rounds = int(np.ceil(best / min(PHASES)))
-                    phases = schedule(rounds)[1:]
-                    break
+            best = self._run_to_best(network, lesson, lesson.valid, phases[0][0])
+            rounds = int(np.ceil(best / min(PHASES))) if best else rounds
+            phases = schedule(rounds)[1:]
         for phase in phases:
-            run(*phase)
-        return Learned(weights(), rounds if self.stops_early else None)
+            self._run(network, lesson, *phase)
+        return Learned(_weights(network, lesson), rounds if self.stops_early else None)
+
+    def _run(self, network: Any, lesson: Lesson, epochs: int, pace: float) -> None:
+        train = lesson.train
+        labels = train.labels if lesson.classes else train.labels.astype(np.float32)
+        network.set_params(max_iter=epochs, learning_rate_init=self.step * pace)
+        network.fit(train.features, labels, sample_weight=train.weights)
+        _drop_denormals(network.coefs_)
+
+    def _run_to_best(self, network: Any, lesson: Lesson, valid: Sample, epochs: int) -> int | None:
+        """Runs at full pace. A network that begins to learn the rows by heart goes back to the epoch returned."""
+        losses: list[float] = []
+        for epoch in range(1, epochs + 1):
+            self._run(network, lesson, 1, 1)
+            losses.append(self._loss(_weights(network, lesson), valid))
+            best = int(np.argmin(losses)) + 1
+            if best == epoch:
+                kept = deepcopy(_weights(network, lesson))
+            elif epoch >= 2 * best and has_turned(losses):
+                network.coefs_, network.intercepts_, _ = kept
+                return best
+        return None
 
     def _loss(self, estimator: Any, sample: Sample) -> float:
         outputs = self._outputs(estimator, sample.features)
@@ -109,6 +110,10 @@ class Mlp(Model):
             values = np.exp(values - values.max(axis=1, keepdims=True))
             values /= values.sum(axis=1, keepdims=True)
         return np.asarray(values)
+
+
+def _weights(network: Any, lesson: Lesson) -> Any:
+    return network.coefs_, network.intercepts_, lesson.classes
 
 
 def _drop_denormals(weights: list[Array]) -> None:

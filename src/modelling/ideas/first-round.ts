@@ -1,12 +1,12 @@
 import { at, combinations, firstOfEach, sortBy } from "../../run/lists.js";
-import { type GraphNode, node } from "../../solution/graph.js";
+import { node } from "../../solution/graph.js";
 import { ARITHMETIC } from "../../solution/operators/row-features.js";
 import type { FeatureLab, Idea } from "../feature-lab.js";
 import { stageEnd, type Workbench } from "../workbench.js";
 import { historyIdeas } from "./history.js";
 import { neighbourIdeas } from "./neighbours.js";
 import { recipeIdeas } from "./recipes.js";
-import { screen } from "./screening.js";
+import { type Screen, screenOf } from "./screening.js";
 import { idea, type Material, sourcesOf, standardIdeas } from "./standard.js";
 
 const SCREENED_COLUMNS = 12;
@@ -19,18 +19,14 @@ async function materialOf({ competition, shape }: Workbench, lab: FeatureLab): P
 }
 
 /** Of all the pairs of leading numbers, those that best explain what the baseline gets wrong. */
-async function screenedArithmetic(
-  { columns }: Material,
-  screened: (candidate: GraphNode) => Promise<number[]>,
-): Promise<Idea[]> {
+async function screenedArithmetic({ columns }: Material, screen: Screen): Promise<Idea[]> {
   const numbers = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2).slice(0, SCREENED_COLUMNS);
   const pairs = combinations(numbers, 2).flatMap((pair) =>
     ARITHMETIC.map((op) => ({ left: at(pair, 0).name, op, right: at(pair, 1).name })),
   );
-  const arithmetic = (chosen: typeof pairs) =>
+  const arithmetic = (chosen: Readonly<typeof pairs>) =>
     node("arithmetic", "features.arithmetic", sourcesOf(numbers), { pairs: chosen });
-  const gains = pairs.length > 0 ? await screened(arithmetic(pairs)) : [];
-  const ranked = sortBy([...gains.entries()], ([, gain]) => -gain).map(([index]) => at(pairs, index));
+  const ranked = (await screen(pairs, arithmetic)).map(({ item }) => item);
   const distinct = firstOfEach(ranked, ({ left, right }) => JSON.stringify([left, right]));
   return distinct.length > 0
     ? [
@@ -44,11 +40,12 @@ async function screenedArithmetic(
 /** The built-in author's ideas. They wait for the baseline, which says which columns matter. */
 export async function firstIdeas(bench: Workbench, lab: FeatureLab): Promise<Idea[]> {
   const material = await materialOf(bench, lab);
-  const screened = async (candidate: GraphNode) =>
-    lab.reference ? screen(bench, lab.base.nodes, candidate, "baseline", stageEnd(bench, "feature_engineering")) : [];
+  const screen: Screen = lab.reference
+    ? screenOf(bench, lab.base.nodes, "baseline", stageEnd(bench, "feature_engineering"))
+    : async () => [];
   const [arithmetic, neighbours] = await Promise.all([
-    screenedArithmetic(material, screened),
-    neighbourIdeas(material, screened),
+    screenedArithmetic(material, screen),
+    neighbourIdeas(material, screen),
   ]);
   // A recipe that names its columns, or that the user chose, must not be what the clock cuts off.
   const recipes = await bench.recipes;

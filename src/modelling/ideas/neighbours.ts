@@ -1,8 +1,9 @@
 import type { Competition } from "../../competition/competition.js";
-import { at, sortBy } from "../../run/lists.js";
-import { DATA, type GraphNode, node } from "../../solution/graph.js";
+import { sortBy } from "../../run/lists.js";
+import { DATA, node } from "../../solution/graph.js";
 import type { NeighbourMeasure } from "../../solution/operators/fitted-features.js";
 import type { Idea } from "../feature-lab.js";
+import type { Screen } from "./screening.js";
 import { idea, type Material } from "./standard.js";
 
 const FEWEST_MOMENTS = 200;
@@ -13,9 +14,8 @@ const KEPT_MEANS = 5;
 export function timelinesOf({ profile, task, rows }: Competition): string[] {
   // A ranking has `features.temporal`. With no test set the model is for later rows, whose neighbours it never sees.
   if (task.group || rows.test === 0) return [];
-  return profile.columns
-    .filter(({ kind, distinct }) => kind === "datetime" && distinct >= FEWEST_MOMENTS)
-    .toSorted((a, b) => b.distinct - a.distinct)
+  const dates = profile.columns.filter(({ kind, distinct }) => kind === "datetime" && distinct >= FEWEST_MOMENTS);
+  return sortBy(dates, ({ distinct }) => -distinct)
     .slice(0, 2)
     .map(({ name }) => name);
 }
@@ -30,10 +30,7 @@ export const rhythm = (steps: readonly number[]): NeighbourMeasure[] => [
 ];
 
 /** The pace of the rows, and whichever of their neighbours' numbers best explain what the baseline gets wrong. */
-export async function neighbourIdeas(
-  { competition, columns }: Material,
-  screened: (candidate: GraphNode) => Promise<number[]>,
-): Promise<Idea[]> {
+export async function neighbourIdeas({ competition, columns }: Material, screen: Screen): Promise<Idea[]> {
   const means = columns
     .filter(({ from, kind, distinct }) => from === DATA.id && kind === "number" && distinct > 2)
     .slice(0, LEADING_NUMBERS)
@@ -42,11 +39,10 @@ export async function neighbourIdeas(
     );
   const by = competition.validation.series ?? [];
   const nodes = timelinesOf(competition).map(async (time, index) => {
-    const around = (measures: NeighbourMeasure[]) =>
+    const around = (measures: readonly NeighbourMeasure[]) =>
       node(`neighbours_${index + 1}`, "features.neighbours", [DATA.id], { time, by, measures });
-    const gains = means.length > 0 ? await screened(around(means)) : [];
-    const best = sortBy([...gains.entries()], ([, gain]) => -gain).slice(0, KEPT_MEANS);
-    return around([...rhythm(bothWays(competition, [1, 8])), ...best.map(([which]) => at(means, which))]);
+    const best = (await screen(means, around)).slice(0, KEPT_MEANS);
+    return around([...rhythm(bothWays(competition, [1, 8])), ...best.map(({ item }) => item)]);
   });
   const hypothesis = "The rows around a row in time say what was going on.";
   return nodes.length > 0 ? [idea("neighbours", hypothesis, await Promise.all(nodes))] : [];

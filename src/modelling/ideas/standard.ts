@@ -15,7 +15,7 @@ export interface Material {
   columns: readonly BaseColumn[];
 }
 
-export const sourcesOf = (columns: readonly BaseColumn[]): string[] => unique(columns.map(({ from }) => from));
+export const sourcesOf = (columns: readonly { from: string }[]): string[] => unique(columns.map(({ from }) => from));
 const namesOf = (columns: readonly BaseColumn[]): string[] => columns.map(({ name }) => name);
 
 export function idea(name: string, hypothesis: string, nodes: GraphNode[], rest: Partial<Idea> = {}): Idea {

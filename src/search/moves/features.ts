@@ -1,28 +1,26 @@
 import { isKey } from "../../competition/detection/validation.js";
+import { sourcesOf } from "../../modelling/ideas/standard.js";
 import type { Modeller } from "../../modelling/modeller.js";
 import { at, combinations, listed, sortBy } from "../../run/lists.js";
-import { DATA, node } from "../../solution/graph.js";
+import { DATA, missingFrom, node } from "../../solution/graph.js";
 import { crossName } from "../../solution/operators/fitted-features.js";
 import { ARITHMETIC } from "../../solution/operators/row-features.js";
 import type { Move, Position } from "../search.js";
 import { neighbourMoves } from "./neighbours.js";
-import { add, available, freshId, sourcesOf, telling } from "./screened.js";
-
-const MOST_NUMBERS = 32;
-/** Made columns outrank the plain ones that they are made of, and would crowd out those that matter only in a pair. */
-const MOST_MADE_NUMBERS = 8;
-const MOST_KEYS = 12;
+import { add, available, freshId, telling } from "./screened.js";
 
 /** New features, each screened against the parent's residuals before any fit is spent on it. */
 export async function* featureMoves(modeller: Modeller, position: Position): AsyncGenerator<Move> {
-  const { shape, ledger } = modeller.bench;
+  const { shape, ledger, settings } = modeller.bench;
+  const most = settings.search.moves;
   const columns = available(modeller, position);
   const varied = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2);
-  const spare = varied.filter(({ distinct }) => distinct === Infinity).slice(MOST_MADE_NUMBERS);
-  const numbers = varied.filter((column) => !spare.includes(column)).slice(0, MOST_NUMBERS);
+  // Made columns outrank the plain ones that they are made of, and would crowd out those that matter only in a pair.
+  const spare = varied.filter(({ distinct }) => distinct === Infinity).slice(most.madeNumbers);
+  const numbers = varied.filter((column) => !spare.includes(column)).slice(0, most.numbers);
   const keys = columns
     .filter(({ kind, distinct }) => kind === "category" || (kind === "number" && distinct * 3 <= shape.rows))
-    .slice(0, MOST_KEYS);
+    .slice(0, most.keys);
   const present = new Set(position.graph.map(({ id }) => id));
   const fresh = (name: string) => freshId(position, name);
 
@@ -45,7 +43,7 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
   }
 
   const crosses = [1, 2, 3]
-    .flatMap((size) => combinations(keys.slice(0, size === 3 ? 8 : MOST_KEYS), size))
+    .flatMap((size) => combinations(keys.slice(0, size === 3 ? 8 : most.keys), size))
     .map((key) => key.map(({ name }) => name));
   const cross = (chosen: readonly string[][]) =>
     node(fresh("combinations"), "features.cross", sourcesOf(keys), { keys: chosen });
@@ -79,7 +77,7 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
 
   const aggregates = keys.flatMap((key) =>
     numbers
-      .slice(0, MOST_KEYS)
+      .slice(0, most.keys)
       .filter((value) => value !== key)
       .flatMap((value) => ["mean", "offset", "std"].map((stat) => ({ value: value.name, by: key.name, stat }))),
   );
@@ -123,8 +121,8 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
     ({ name, nodes }) => (gains.get(name) ?? 0) > -0.002 && !nodes.some(({ id }) => present.has(id)),
   );
   for (const idea of sortBy(unused, ({ name }) => -(gains.get(name) ?? 0))) {
-    const needed = modeller.lab.base.nodes.filter(
-      ({ id }) => !present.has(id) && idea.nodes.some(({ inputs }) => inputs.includes(id)),
+    const needed = missingFrom(position.graph, modeller.lab.base.nodes).filter(({ id }) =>
+      idea.nodes.some(({ inputs }) => inputs.includes(id)),
     );
     yield { hypothesis: idea.hypothesis, patches: add(...needed, ...idea.nodes) };
   }

@@ -2,23 +2,21 @@ import { bestOfEachFamily } from "../../modelling/blending.js";
 import type { Modeller } from "../../modelling/modeller.js";
 import { suitsBins } from "../../modelling/portfolio.js";
 import { sortBy } from "../../run/lists.js";
-import { node } from "../../solution/graph.js";
+import { missingFrom, node } from "../../solution/graph.js";
 import { endOf, modelOf } from "../../solution/patches.js";
 import type { Move, Position } from "../search.js";
 import { add } from "./screened.js";
 
 /** Their fields are chosen for them, so other models' features would not do. */
 export const PARTICULAR = ["model.fm", "model.deepfm", "model.multitask", "model.linear"];
-/** A family this far behind on other features will not catch up on these. */
-const BEHIND = 1.12;
 
 /** Drafts that are unlikely to lead, but likely to err where the leaders do not. */
 function* contrasts({ bench, lab }: Modeller, { graph, seconds }: Position): Generator<Move> {
-  const { ledger, shape, competition } = bench;
+  const { ledger, shape, competition, settings } = bench;
   const plain = ledger.scoredModels().find(({ id }) => id === "baseline")?.loss ?? Infinity;
-  if (competition.task.group || plain > BEHIND * (lab.reference?.loss ?? 0)) return;
+  if (competition.task.group || plain > (1 + settings.search.moves.behind) * (lab.reference?.loss ?? 0)) return;
   const { base } = lab.sets;
-  const missing = base.nodes.filter(({ id }) => !graph.some((own) => own.id === id));
+
   const bins = suitsBins(shape);
   const variants: [family: string, hypothesis: string, params: Record<string, unknown> | false][] = [
     [
@@ -49,7 +47,7 @@ function* contrasts({ bench, lab }: Modeller, { graph, seconds }: Position): Gen
     if (!params || !model || model.seconds > seconds.most) continue;
     const own = modelOf(ledger.graphOf(model.id));
     const draft = node("draft", own.type, base.outputs, { ...own.params, ...params });
-    yield { hypothesis, patches: add(...missing, draft) };
+    yield { hypothesis, patches: add(...missingFrom(graph, base.nodes), draft) };
   }
 }
 
@@ -65,7 +63,9 @@ export async function* swapMoves(modeller: Modeller, position: Position): AsyncG
     const theirs = modelOf(bench.ledger.graphOf(rival.id));
     const isUseless =
       theirs.type === model.type || PARTICULAR.includes(theirs.type) || theirs.inputs.join() === model.inputs.join();
-    if (isUseless || rival.loss > BEHIND * own || rival.seconds > seconds.most) continue;
+    // A family that is far behind on other features will not catch up on these.
+    const isBehind = rival.loss > (1 + bench.settings.search.moves.behind) * own;
+    if (isUseless || isBehind || rival.seconds > seconds.most) continue;
     yield {
       hypothesis: `${rival.family} has not seen these features, and errs differently.`,
       patches: [{ op: "add_node", node: node("draft", theirs.type, [], theirs.params) }],

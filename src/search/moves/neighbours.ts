@@ -1,14 +1,11 @@
 import { bothWays, rhythm, timelinesOf } from "../../modelling/ideas/neighbours.js";
+import { sourcesOf } from "../../modelling/ideas/standard.js";
 import type { Modeller } from "../../modelling/modeller.js";
 import { listed } from "../../run/lists.js";
 import { DATA, node } from "../../solution/graph.js";
 import { type NeighbourMeasure, neighbourName } from "../../solution/operators/fitted-features.js";
 import type { Move, Position } from "../search.js";
-import { type Available, add, freshId, sourcesOf, telling } from "./screened.js";
-
-const REACHES = [1, 3, 8, 24];
-const MOST_VALUES = 10;
-const MOST_KEYS = 3;
+import { type Available, add, freshId, telling } from "./screened.js";
 
 /** What the rows around a row in time say, among all rows and then among those that share a leading key with it. */
 export async function* neighbourMoves(
@@ -16,43 +13,45 @@ export async function* neighbourMoves(
   position: Position,
   columns: readonly Available[],
 ): AsyncGenerator<Move> {
-  const { competition } = modeller.bench;
+  const { competition, settings } = modeller.bench;
+  const [time] = timelinesOf(competition);
+  if (time === undefined) return;
+  const limits = settings.search.neighbours;
   const values = columns.filter(({ from, kind, distinct }) => from === DATA.id && kind === "number" && distinct > 1);
-  const keys = columns.filter(({ kind }) => kind === "category").slice(0, MOST_KEYS);
-  const steps = bothWays(competition, REACHES);
+  const keys = columns.filter(({ kind }) => kind === "category").slice(0, limits.keys);
+  const steps = bothWays(competition, limits.reaches);
   const measures: NeighbourMeasure[] = [
     ...rhythm(steps),
     ...values
-      .slice(0, MOST_VALUES)
+      .slice(0, limits.values)
       .flatMap(({ name: value }) =>
         steps.flatMap((each) => (["mean", "offset"] as const).map((stat) => ({ stat, value, steps: each }))),
       ),
   ];
-  for (const time of timelinesOf(competition).slice(0, 1)) {
-    const made = [];
-    for (const [index, key] of [[], ...keys.map((each) => [each])].entries()) {
-      const by = key.length > 0 ? key.map(({ name }) => name) : (competition.validation.series ?? []);
-      const make = (chosen: readonly NeighbourMeasure[]) =>
-        node(
-          freshId(position, `surroundings${index + 1}`),
-          "features.neighbours",
-          sourcesOf([{ from: DATA.id }, ...key]),
-          {
-            time,
-            by,
-            measures: chosen,
-          },
-        );
-      const good = await telling(modeller, position, measures, make, key.length > 0 ? 3 : 6);
-      if (good.length > 0) made.push({ node: make(good), names: good.map((each) => neighbourName(each, time, by)) });
-    }
-    if (made.length === 0) continue;
-    yield {
-      hypothesis: `The errors follow ${listed(
-        made.flatMap(({ names }) => names),
-        3,
-      )}.`,
-      patches: add(...made.map((each) => each.node)),
-    };
+
+  const made = [];
+  for (const [index, key] of [[], ...keys.map((each) => [each])].entries()) {
+    const by = key.length > 0 ? key.map(({ name }) => name) : (competition.validation.series ?? []);
+    const make = (chosen: readonly NeighbourMeasure[]) =>
+      node(
+        freshId(position, `surroundings${index + 1}`),
+        "features.neighbours",
+        sourcesOf([{ from: DATA.id }, ...key]),
+        {
+          time,
+          by,
+          measures: chosen,
+        },
+      );
+    const good = await telling(modeller, position, measures, make, key.length > 0 ? 3 : 6);
+    if (good.length > 0) made.push({ node: make(good), names: good.map((each) => neighbourName(each, time, by)) });
   }
+  if (made.length === 0) return;
+  yield {
+    hypothesis: `The errors follow ${listed(
+      made.flatMap(({ names }) => names),
+      3,
+    )}.`,
+    patches: add(...made.map((each) => each.node)),
+  };
 }

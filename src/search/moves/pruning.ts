@@ -3,16 +3,14 @@ import { percent } from "../../reporting/format.js";
 import { sortBy } from "../../run/lists.js";
 import type { Move, Position } from "../search.js";
 
-const NEGLIGIBLE = 0.001;
-const FEWEST_COLUMNS = 12;
-
 /** Takes out what the ablation, or the model's own importances, show to be idle or harmful. */
 export async function* pruningMoves(
   { bench, lab }: Modeller,
   { graph, parent, evidence }: Position,
 ): AsyncGenerator<Move> {
+  const { negligible, thinnedFrom } = bench.settings.search.moves;
   const idle = sortBy(
-    evidence.filter(({ share }) => share < NEGLIGIBLE),
+    evidence.filter(({ share }) => share < negligible),
     ({ share }) => share,
   );
   if (idle.length > 1)
@@ -31,7 +29,7 @@ export async function* pruningMoves(
   const importance = Object.keys(own).length > 0 ? own : (lab.reference?.importance ?? {});
   for (const { id, type, params } of graph) {
     const columns = type === "features.columns" ? (params.columns as string[]) : [];
-    if (columns.length < FEWEST_COLUMNS) continue;
+    if (columns.length < thinnedFrom) continue;
     const strongest = new Set(
       sortBy(columns, (name) => -(importance[name] ?? 0)).slice(0, Math.ceil(0.65 * columns.length)),
     );

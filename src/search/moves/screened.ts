@@ -1,8 +1,8 @@
-import { screen } from "../../modelling/ideas/screening.js";
+import { screenOf } from "../../modelling/ideas/screening.js";
 import type { Modeller } from "../../modelling/modeller.js";
-import { at, firstOfEach, sortBy, unique } from "../../run/lists.js";
+import { firstOfEach, sortBy } from "../../run/lists.js";
 import { DATA, type GraphNode } from "../../solution/graph.js";
-import { endOf, modelOf, type Patch } from "../../solution/patches.js";
+import { modelOf, type Patch } from "../../solution/patches.js";
 import type { Position } from "../search.js";
 
 export interface Available {
@@ -13,7 +13,6 @@ export interface Available {
 }
 
 export const add = (...nodes: GraphNode[]): Patch[] => nodes.map((added) => ({ op: "add_node", node: added }));
-export const sourcesOf = (columns: readonly { from: string }[]): string[] => unique(columns.map(({ from }) => from));
 
 /** The label-free columns of a graph, those of the target node and those that its model leans on first. */
 export function available({ bench, lab }: Modeller, { graph, parent, target }: Position): Available[] {
@@ -41,24 +40,19 @@ export function available({ bench, lab }: Modeller, { graph, parent, target }: P
 
 /** The items whose columns explain the most of what the parent gets wrong. */
 export async function telling<Item>(
-  modeller: Modeller,
-  position: Position,
+  { bench }: Modeller,
+  { graph, parent, deadline }: Position,
   items: readonly Item[],
   /** The node that gives a column for each item, after any that only feed it. */
   make: (items: readonly Item[]) => GraphNode | GraphNode[],
   most: number,
 ): Promise<Item[]> {
-  if (items.length === 0) return [];
-  const nodes = [make(items)].flat();
-  const features = [...position.graph, ...nodes.slice(0, -1)];
-  const gains = await screen(modeller.bench, features, endOf(nodes), position.parent.id, position.deadline);
-  const best = Math.max(modeller.bench.settings.search.screening, ...gains.map((gain) => gain / 3));
-  return sortBy(
-    [...items.entries()].filter(([index]) => (gains[index] ?? 0) >= best),
-    ([index]) => -at(gains, index),
-  )
+  const ranked = await screenOf(bench, graph, parent.id, deadline)(items, make);
+  const bar = Math.max(bench.settings.search.screening, (ranked[0]?.gain ?? 0) / 3);
+  return ranked
+    .filter(({ gain }) => gain >= bar)
     .slice(0, most)
-    .map(([, item]) => item);
+    .map(({ item }) => item);
 }
 
 export const freshId = ({ graph }: Position, name: string): string =>

@@ -1,9 +1,10 @@
 import type { Modeller } from "../../modelling/modeller.js";
 import { at, firstOfEach, listed, sortBy, unique } from "../../run/lists.js";
-import { type Graph, upstream } from "../../solution/graph.js";
+import { type Graph, missingFrom, upstream } from "../../solution/graph.js";
 import { modelOf, type Patch } from "../../solution/patches.js";
 import type { Move, Position } from "../search.js";
 import { PARTICULAR } from "./models.js";
+import { add } from "./screened.js";
 
 function changedInputs(before: Graph, after: Graph): { gained: string[]; lost: string[] } {
   const [old, now] = [modelOf(before).inputs, modelOf(after).inputs];
@@ -14,8 +15,7 @@ function changedInputs(before: Graph, after: Graph): { gained: string[]; lost: s
 export function carried(before: Graph, after: Graph, graph: Graph): Patch[] {
   const [{ gained, lost }, model] = [changedInputs(before, after), modelOf(graph)];
   const inputs = unique([...model.inputs.filter((id) => !lost.includes(id)), ...gained]);
-  const missing = upstream(after, ...gained).filter(({ id }) => !graph.some((own) => own.id === id));
-  return [...missing.map((node): Patch => ({ op: "add_node", node })), { op: "rewire", id: model.id, inputs }];
+  return [...add(...missingFrom(graph, upstream(after, ...gained))), { op: "rewire", id: model.id, inputs }];
 }
 
 /** The features that other branches have gained by, those of the greatest gain first. */

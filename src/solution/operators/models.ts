@@ -37,7 +37,13 @@ const lightgbm = {
   extraTrees: z.boolean().default(false),
   pathSmoothing: z.number().min(0).optional().describe("Pulls a small leaf toward its parent, as so many rows would"),
   linearLeaves: z.boolean().optional(),
-  splitLevels: z.int().min(1).optional().describe("The most levels of a category that one split may set apart"),
+  splitLevels: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(
+      "The most levels of a category that one split may set apart. Setting it also triples the penalty on such splits",
+    ),
 };
 
 const deep = {
