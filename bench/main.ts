@@ -5,11 +5,11 @@ import { parseArgs } from "node:util";
 import { z } from "zod";
 import { figure, markdownTable, percent } from "../src/reporting/format.js";
 import type { RunResult } from "../src/reporting/results.js";
-import { sortBy } from "../src/run/lists.js";
+
 import { duration } from "../src/run/setting-types.js";
-import { type Contest, contest, errorOf, told, verdict } from "./contest.js";
+import { type Contest, contest, told, verdict } from "./contest.js";
 import { runFoldwise } from "./foldwise.js";
-import { type PeerResult, peerResult } from "./peers/peers.js";
+import { bestOf, type PeerResult, type Rival } from "./peers/peers.js";
 import { type Entry, SUITE_OPTIONS, Suite } from "./suite.js";
 
 const { values: options, positionals: extraFlags } = parseArgs({
@@ -23,21 +23,11 @@ const { values: options, positionals: extraFlags } = parseArgs({
   },
 });
 
-const PRESETS = { lightgbm: ["lightgbm"], autogluon: ["autogluon-medium", "autogluon-best"] };
-type Rival = keyof typeof PRESETS;
-
 const rivals = z
   .array(z.enum(["lightgbm", "autogluon"]))
   .parse(options.peers === "none" ? [] : options.peers.split(","));
 const peerSeconds = duration.parse(options["peer-time"] ?? options.time);
 const suite = new Suite(options.suite, options.tools);
-
-/** Whichever of a rival's presets scored better on the hidden labels. */
-async function bestOf(entry: Entry, rival: Rival): Promise<PeerResult | undefined> {
-  const results: PeerResult[] = [];
-  for (const peer of PRESETS[rival]) results.push(await peerResult(suite, entry, peer, peerSeconds));
-  return sortBy(results, ({ mark }) => (mark ? errorOf(entry, mark.score) : Number.MAX_VALUE))[0];
-}
 
 function isDetected(entry: Entry, { task }: RunResult): boolean {
   const expected = [[entry.target].flat(), entry.id, entry.metric.replace(/^mean_/, "")];
@@ -59,7 +49,7 @@ for (const entry of suite.chosen(options.only)) {
   const scored = [entry.name, metric, figure(cvScore ?? Number.NaN), figure(ours.score)];
   const spent = [entry.name, `${firstSubmissionSeconds?.toFixed(1)} s`, percent(run.busyShare), cost(run)];
   for (const rival of rivals) {
-    const theirs = await bestOf(entry, rival);
+    const theirs = await bestOf(suite, entry, rival, peerSeconds);
     const found = theirs?.mark && contest(entry, ours, theirs.mark);
     if (found) contests[rival].push(found);
     scored.push(found && theirs.mark ? `${figure(theirs.mark.score)} (${told(found)})` : "failed");

@@ -6,12 +6,17 @@ import { join } from "node:path";
 import { z } from "zod";
 import { digestOf } from "../../src/run/file-moves.js";
 import { readLines } from "../../src/run/json-lines.js";
+import { sortBy } from "../../src/run/lists.js";
 import { cacheFolder, PACKAGE_ROOT } from "../../src/run/paths.js";
+import { errorOf } from "../contest.js";
 import { measure } from "../measure.js";
 import { type Entry, markSchema, type Suite } from "../suite.js";
 
 const REQUIREMENTS = join(PACKAGE_ROOT, "bench", "peers", "requirements.txt");
 const RESULTS = join(PACKAGE_ROOT, "bench", "peers", "results.jsonl");
+
+const PRESETS = { lightgbm: ["lightgbm"], autogluon: ["autogluon-medium", "autogluon-best"] };
+export type Rival = keyof typeof PRESETS;
 
 const resultSchema = z.object({
   competition: z.string(),
@@ -36,7 +41,7 @@ function kept(): PeerResult[] {
   return (existsSync(RESULTS) ? readLines(RESULTS, resultSchema) : []).filter((result) => result.versions === versions);
 }
 
-function peerPython(): string {
+export function peerPython(): string {
   const folder = join(cacheFolder(), `peers-${versions}`);
   const [python, stamp] = [join(folder, "bin", "python"), join(folder, "installed")];
   if (existsSync(stamp)) return python;
@@ -51,7 +56,7 @@ function peerPython(): string {
 }
 
 /** A peer's result on this machine: the kept one, or else a new run, which is then kept. */
-export async function peerResult(suite: Suite, entry: Entry, peer: string, seconds: number): Promise<PeerResult> {
+async function peerResult(suite: Suite, entry: Entry, peer: string, seconds: number): Promise<PeerResult> {
   const data = (await digestOf(join(suite.folderOf(entry), "train.csv"), "sha256")).toString("hex", 0, 6);
   const run = { competition: entry.name, peer, limit: peer === "lightgbm" ? null : seconds, machine, versions, data };
   const known = kept().find((result) =>
@@ -73,4 +78,16 @@ export async function peerResult(suite: Suite, entry: Entry, peer: string, secon
   rmSync(scratch, { recursive: true });
   writeFileSync(RESULTS, [...kept(), result].map((each) => `${JSON.stringify(each)}\n`).join(""));
   return result;
+}
+
+/** Whichever of a rival's presets scored better on the hidden labels. */
+export async function bestOf(
+  suite: Suite,
+  entry: Entry,
+  rival: Rival,
+  seconds: number,
+): Promise<PeerResult | undefined> {
+  const results: PeerResult[] = [];
+  for (const peer of PRESETS[rival]) results.push(await peerResult(suite, entry, peer, seconds));
+  return sortBy(results, ({ mark }) => (mark ? errorOf(entry, mark.score) : Number.MAX_VALUE))[0];
 }
