@@ -37,6 +37,7 @@ const MATCHES: [ours: string, theirs: string][] = [
 interface Point {
   entry: Entry;
   solver: string;
+  limit: number;
   name: string;
   seconds: number;
   mark: Mark;
@@ -62,7 +63,7 @@ const pointsFile = join(options.artifacts, "points.json");
 const points: Point[] = [];
 for (const trial of TRIALS) {
   for (const entry of entries) {
-    const point = { entry, solver: trial[0], name: nameOf(trial), ...(await solve(entry, trial)) };
+    const point = { entry, solver: trial[0], limit: trial[1], name: nameOf(trial), ...(await solve(entry, trial)) };
     points.push(point);
     writeFileSync(pointsFile, JSON.stringify(points));
     console.error(`${entry.name} | ${point.name} | ${figure(point.mark.score)} in ${point.seconds.toFixed(1)} s`);

@@ -23,13 +23,13 @@ def main(points_file: Path, picture: Path) -> None:
         panel = figure.add_subplot(rows, COLUMNS, place)
         for solver, (colour, marker) in STYLES.items():
             own = [point for point in points if point["entry"] == entry and point["solver"] == solver]
-            seconds, scores = [point["seconds"] for point in own], [point["mark"]["score"] for point in own]
-            panel.plot(seconds, scores, color=colour, marker=marker, label=solver)
+            limits, scores = [point["limit"] for point in own], [point["mark"]["score"] for point in own]
+            panel.plot(limits, scores, color=colour, marker=marker, label=solver)
         panel.set(title=name, ylabel=entry["metric"], xlim=(0, None))
         panel.yaxis.set_inverted(not entry["higher_is_better"])
         panel.grid(alpha=0.25)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
-    figure.supxlabel("Wall time in seconds. Up is better.", fontsize="medium")
+    figure.supxlabel("Time limit in seconds. Up is better.", fontsize="medium")
     figure.savefig(picture, dpi=100)
 
 
