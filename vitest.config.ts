@@ -15,7 +15,7 @@ class SlowFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    globalSetup: ["test/support/prepare-python.ts"],
+    globalSetup: ["test/support/prepare-python.ts", "test/support/compile.ts"],
     setupFiles: ["test/support/clear-keys.ts"],
     // A whole run starts workers of its own, and more at once would starve them.
     maxWorkers: 2,

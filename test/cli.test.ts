@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
@@ -37,11 +38,11 @@ describe("bad input gets one message and exit code 2", () => {
 });
 
 describe("the command line", () => {
-  it("inspects a folder with no Python, and says why", async () => {
-    const { stdout, status } = await cli(["inspect", competition(CHURN).folder], {
-      env: { FOLDWISE_PYTHON: "/no/such/python" },
+  it("starts from its source, inspects a folder with no Python, and says why", () => {
+    const stdout = execFileSync("npm", ["start", "--silent", "--", "inspect", competition(CHURN).folder], {
+      env: { ...process.env, FOLDWISE_PYTHON: "/no/such/python" },
+      encoding: "utf8",
     });
-    expect(status).toBe(0);
     expect(stdout).toMatch(/Metric +auc +the description says/);
     expect(stdout).toMatch(/Validation +stratified +test looks like a random draw/);
   });

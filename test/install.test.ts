@@ -29,17 +29,16 @@ async function freshClone(): Promise<string> {
   return clone;
 }
 
-const SOURCES = {
-  "npm pack": async (clone: string) => join(clone, (await run(clone, "npm", "pack", "--silent")).trim()),
-  "a git URL": async (clone: string) => `git+file://${clone}`,
-};
 const PROGRAM = `import { type RunResult, solve } from "foldwise";
 const result: RunResult = await solve(FOLDER, { time: "100s", artifacts: "runs" });
 console.log(result.task.metric, result.status);`;
 
-// They fetch every dependency again, so only CI runs them unasked.
-describe.runIf(process.env.CI).each(Object.entries(SOURCES))("installed from %s", (_, sourceOf) => {
-  it("runs the main job, and writes only to the working folder", { timeout: 300_000 }, async () => {
+// It fetches every dependency again, so only CI runs it unasked.
+describe.runIf(process.env.CI)("the package", () => {
+  // An install from git packs the clone and installs that tarball, so it stands for both kinds.
+  it("installs from a git URL, runs the main job, and writes only to the working folder", {
+    timeout: 300_000,
+  }, async () => {
     const [{ folder }, project] = [competition(CHURN), scratchFolder({ "package.json": '{"type": "module"}' })];
     await run(
       project,
@@ -48,7 +47,7 @@ describe.runIf(process.env.CI).each(Object.entries(SOURCES))("installed from %s"
       "--prefer-offline",
       "--no-audit",
       "--no-fund",
-      await sourceOf(await freshClone()),
+      `git+file://${await freshClone()}`,
     );
     const installed = () => readdirSync(join(project, "node_modules/foldwise"), { recursive: true }).sort();
     const before = installed();

@@ -7,7 +7,7 @@ import { RunFolder } from "../src/run/artifacts.js";
 import { range } from "../src/run/lists.js";
 import { CHURN, competition } from "./support/competitions.js";
 import { scratchFolder } from "./support/folders.js";
-import { cli, opened, solveBriefly, startCli } from "./support/runs.js";
+import { cli, opened, startCli } from "./support/runs.js";
 import { json, scriptedLlm } from "./support/scripted-llm.js";
 
 const WAIT = { timeout: 90_000, interval: 20 };
@@ -20,11 +20,11 @@ const childrenOf = (pid = 0) =>
 const isAlive = (pid: number) =>
   /^[^Z]/.test(String(spawnSync("ps", ["-o", "stat=", "-p", String(pid)]).stdout).trim());
 
-function started(flags: string[], env = {}) {
-  const [{ folder }, artifacts] = [competition(CHURN), scratchFolder()];
+function started(flags: string[], env = {}, table = CHURN) {
+  const [{ folder }, artifacts] = [competition(table), scratchFolder()];
   const { child, ended } = startCli(
     [folder, "--json", "--time", "100", "--artifacts", artifacts, "--knowledge", scratchFolder(), ...flags],
-    { env },
+    { env: { FOLDWISE_WORKERS: "2", ...env } },
   );
   const runDir = () => join(artifacts, readdirSync(artifacts)[0] ?? "");
   const ledger = () => new Ledger(join(runDir(), "events.jsonl"));
@@ -97,8 +97,12 @@ describe("resume", () => {
     expect(run.read("interventions.jsonl")).toMatch(/"kind":"resume"[\s\S]*"kind":"note"/);
   });
 
-  it("outlives a dead worker, leaves a submission and a report on Ctrl-C, then finishes and takes more time", async () => {
-    const { child, ended, runDir, ledger } = started([], { FOLDWISE_TRIALS: "1000" });
+  it("outlives a dead worker and a full cache, leaves a submission and a report on Ctrl-C, then finishes and takes more time", async () => {
+    const { child, ended, runDir, ledger } = started(
+      [],
+      { FOLDWISE_TRIALS: "1000", FOLDWISE_CACHE_LIMIT: "1" },
+      { ...CHURN, train: 3000 },
+    );
     const trials = () =>
       ledger()
         .all("model_finished")
@@ -107,6 +111,7 @@ describe("resume", () => {
     const [victim = 0] = childrenOf(child.pid);
     process.kill(victim, "SIGKILL");
     await vi.waitUntil(() => trials() > 2 && childrenOf(child.pid).some((pid) => pid > victim), WAIT);
+    await vi.waitUntil(() => ledger().all("models_retired").length > 0, WAIT);
     child.kill("SIGINT");
     const interrupted = await ended;
     expect(interrupted.status).toBe(130);
@@ -137,16 +142,5 @@ describe("a run's folder", () => {
   it("is its own, even among runs that start in the same second", () => {
     const artifacts = scratchFolder();
     expect(new Set(range(5).map(() => RunFolder.create(artifacts).root)).size).toBe(5);
-  });
-
-  it("gives up its worst models to keep the cache in bounds, and still delivers", async () => {
-    const { folder } = competition({ ...CHURN, train: 3000 });
-    const { result, ledger } = await solveBriefly(
-      folder,
-      { time: 20 },
-      { FOLDWISE_CACHE_LIMIT: "1", FOLDWISE_TRIALS: "1000" },
-    );
-    expect(ledger.all("models_retired").length).toBeGreaterThan(1);
-    expect([result.status, result.expectedScore === null]).toEqual(["finished", false]);
   });
 });

@@ -12,7 +12,7 @@ describe("a whole run", () => {
     const { folder, answers } = competition(CHURN);
     const { result, ledger, read, report, submitted } = await solveBriefly(
       folder,
-      {},
+      { workers: 2 },
       { FOLDWISE_MODELS: "", FOLDWISE_TRIALS: "6" },
     );
 

@@ -195,7 +195,7 @@ describe("the search", () => {
 
   it("and tuning make no more trials between them than --trials allows", async () => {
     const config = `${scratchFolder({ "config.yaml": "search: { handBack: { after: 1 } }" })}/config.yaml`;
-    const { ledger } = await solveBriefly(competition(CHURN).folder, { config, trials: 4, iterations: 3 });
+    const { ledger } = await solveBriefly(competition(CHURN).folder, { config, trials: 4, iterations: 3, workers: 2 });
     expect(ledger.all("model_started").filter(({ id }) => id.includes("_trial_"))).toHaveLength(4);
   });
 
@@ -278,7 +278,7 @@ describe("the search", () => {
     const config = `${scratchFolder({ "config.yaml": "search: { patience: 1, sigmas: 0.1 }" })}/config.yaml`;
     const { ledger } = await solveBriefly(
       EXAMPLE_FOLDER,
-      { knowledge: "knowledge", config, time: 300 },
+      { knowledge: "knowledge", config, time: 300, models: ["linear"] },
       { ...llm.env, FOLDWISE_ITERATIONS: "", FOLDWISE_FOLDS: "2" },
     );
     expect(ledger.all("search_step").filter((event) => event.step.author === "llm")).toHaveLength(20);

@@ -21,6 +21,8 @@ export const BRIEF: Variables = {
   FOLDWISE_ITERATIONS: "0",
   FOLDWISE_FOLDS: "3",
   FOLDWISE_MODELS: "lightgbm,linear",
+  // Importing the libraries is much of a small run's work, and each worker does it again.
+  FOLDWISE_WORKERS: "1",
 };
 
 export function setVariables(variables: Variables): void {
@@ -41,22 +43,15 @@ export function opened(result: RunResult) {
 
 export async function solveBriefly(folder: string, options: SolveOptions = {}, variables: Variables = {}) {
   setVariables({ ...BRIEF, ...variables });
-  return opened(
-    await solve(folder, { time: 100, workers: 2, artifacts: scratchFolder(), knowledge: scratchFolder(), ...options }),
-  );
+  return opened(await solve(folder, { time: 100, artifacts: scratchFolder(), knowledge: scratchFolder(), ...options }));
 }
 
-/** Starts the command line in a process of its own. */
+/** Starts the compiled command line in a process of its own. */
 export function startCli(args: string[], { cwd = scratchFolder(), env = {} as Variables } = {}) {
-  const main = join(PACKAGE_ROOT, "src/cli/main.ts");
-  const child = spawn(
-    process.execPath,
-    ["--import", join(PACKAGE_ROOT, "node_modules/tsx/dist/loader.mjs"), main, ...args],
-    {
-      cwd,
-      env: { ...process.env, FOLDWISE_CACHE: cacheFolder(), HOME: cwd, ...BRIEF, ...env },
-    },
-  );
+  const child = spawn(process.execPath, [join(PACKAGE_ROOT, "dist/cli/main.js"), ...args], {
+    cwd,
+    env: { ...process.env, FOLDWISE_CACHE: cacheFolder(), HOME: cwd, ...BRIEF, ...env },
+  });
   onTestFinished(() => void child.kill("SIGKILL"));
   const ended = Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]).then(
     ([stdout, stderr, [status]]) => ({
