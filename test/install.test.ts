@@ -11,7 +11,7 @@ import { BRIEF } from "./support/runs.js";
 const inherited = Object.entries(process.env).filter(
   ([name]) => !/^npm_(package|lifecycle|config_local_prefix)|^INIT_CWD/.test(name),
 );
-const env = { ...Object.fromEntries(inherited), ...BRIEF, FOLDWISE_CACHE: cacheFolder() };
+const env = { ...Object.fromEntries(inherited), ...BRIEF, FOLDWISE_MODELS: "linear", FOLDWISE_CACHE: cacheFolder() };
 const run = async (cwd: string, command: string, ...args: string[]) =>
   (await promisify(execFile)(command, args, { cwd, env })).stdout;
 

@@ -63,10 +63,12 @@ describe("a whole run", () => {
     const { folder, answers } = competition({
       row(random) {
         const size = round(random.uniform());
+        // With no label out of place, boosting would never stop early.
+        const seen = size + 0.02 * random.normal();
         return {
           size,
           note: `${random.pick(["a", "b"])}/${random.whole(4)}`,
-          kind: size < 0.3 ? "None" : size < 0.7 ? "NA" : "01",
+          kind: seen < 0.3 ? "None" : seen < 0.7 ? "NA" : "01",
         };
       },
       hidden: ["kind"],

@@ -279,7 +279,7 @@ describe("the search", () => {
     const { ledger } = await solveBriefly(
       EXAMPLE_FOLDER,
       { knowledge: "knowledge", config, time: 300, models: ["linear"] },
-      { ...llm.env, FOLDWISE_ITERATIONS: "", FOLDWISE_FOLDS: "2" },
+      { ...llm.env, FOLDWISE_ITERATIONS: "" },
     );
     expect(ledger.all("search_step").filter((event) => event.step.author === "llm")).toHaveLength(20);
     const tokens = sum(llm.prompts("improve").map((prompt, n) => estimateTokens(prompt + reply(n))));

@@ -17,13 +17,13 @@ const STAND_IN = {
   score: () => 0.875,
   leaderboard: [0.9, 0.8, 0.7],
 };
-const noNotes = () => ["--knowledge", scratchFolder()];
+const smallest = () => ["--knowledge", scratchFolder(), "--models", "linear"];
 
 describe("Kaggle", () => {
   it("goes from a slug to a scored submission in one command, and never sends it twice", async () => {
     const kaggle = await startKaggle(STAND_IN);
     const options = { cwd: scratchFolder(), env: kaggle.env };
-    const run = await cli(["churn", "--json", ...noNotes()], options);
+    const run = await cli(["churn", "--json", ...smallest()], options);
     const { result, report, read } = opened(run.json());
 
     expect(run.status).toBe(0);
@@ -39,7 +39,7 @@ describe("Kaggle", () => {
 
   it("keeps the run when Kaggle takes no more today", async () => {
     const kaggle = await startKaggle({ ...STAND_IN, dailyLimit: 0 });
-    const run = await cli(["churn", "--json", ...noNotes()], { env: kaggle.env });
+    const run = await cli(["churn", "--json", ...smallest()], { env: kaggle.env });
     expect(run.status).toBe(0);
     expect(run.json().kaggle).toMatchObject({
       status: "failed",
@@ -50,7 +50,7 @@ describe("Kaggle", () => {
   it("sends nothing with --no-submit until asked", async () => {
     const kaggle = await startKaggle(STAND_IN);
     const options = { cwd: scratchFolder(), env: { ...kaggle.env, KAGGLE_COMPETITION: "churn" } };
-    const { runDir } = (await cli(["--no-submit", "--json", ...noNotes()], options)).json();
+    const { runDir } = (await cli(["--no-submit", "--json", ...smallest()], options)).json();
     expect(kaggle.submissions).toEqual([]);
     expect((await cli(["submit", runDir, "--json"], options)).json().kaggle.publicScore).toBe(0.875);
     expect(JSON.parse(readFileSync(join(runDir, "result.json"), "utf8")).kaggle.place).toBe(2);
@@ -100,7 +100,7 @@ describe("the knowledge base", () => {
 
     const llm = await scriptedLlm({});
     // A prompt waits for its excerpts for a share of the clock, which a busy machine can outlast.
-    await solveBriefly(tides(), { knowledge, time: 900 }, llm.env);
+    await solveBriefly(tides(), { knowledge, time: 900, models: ["linear"] }, llm.env);
     for (const job of ["eda", "features"] as const) expect(llm.prompts(job)[0]).toContain("tides.md]");
   });
 });

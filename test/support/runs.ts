@@ -19,7 +19,7 @@ type Variables = Record<string, string>;
 export const BRIEF: Variables = {
   FOLDWISE_TRIALS: "0",
   FOLDWISE_ITERATIONS: "0",
-  FOLDWISE_FOLDS: "3",
+  FOLDWISE_FOLDS: "2",
   FOLDWISE_MODELS: "lightgbm,linear",
   // Importing the libraries is much of a small run's work, and each worker does it again.
   FOLDWISE_WORKERS: "1",
