@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import type { SolveOptions } from "../src/index.js";
 import { estimateTokens } from "../src/llm/usage.js";
 import { modelOn } from "../src/modelling/feature-sets.js";
 import { range, sum } from "../src/run/lists.js";
@@ -165,7 +166,8 @@ describe("the search", () => {
       description: "Scored by RMSE.",
       train: 600,
     });
-    const { result, ledger, read } = await solveBriefly(folder, { iterations: 3, models: ["linear"] });
+    const options: SolveOptions = { folds: 3, models: ["linear"] };
+    const { result, ledger, read } = await solveBriefly(folder, { ...options, iterations: 3 });
     const steps = read("improve/iterations.jsonl")
       .trim()
       .split("\n")
@@ -188,7 +190,7 @@ describe("the search", () => {
         ),
     );
 
-    const again = await solveBriefly(folder, { from: `${result.runDir}/solution.json`, models: ["linear"] });
+    const again = await solveBriefly(folder, { ...options, from: `${result.runDir}/solution.json` });
     expect(again.result.cvScore).toBeLessThan(1.05 * Number(result.cvScore));
     expect(again.read("interventions.jsonl")).toContain("Started from");
   });
