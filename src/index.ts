@@ -17,6 +17,8 @@ export interface Task {
   validation?: string;
   drop?: string | string[];
   dateOrder?: "dmy" | "mdy";
+  encoding?: string;
+  sheet?: string;
   group?: string;
   weight?: string;
   extraTrain?: string;
@@ -72,6 +74,9 @@ export interface SolveOptions extends InspectOptions {
 export interface PredictOptions {
   /** The CSV file to write. */
   out: string;
+  /** Of the file to predict, if they differ from the run's. */
+  encoding?: string;
+  sheet?: string;
   config?: string;
 }
 
@@ -95,6 +100,10 @@ export async function solve(
 }
 
 /** Predicts the rows of `file` with a finished run, in the layout of its submission. */
-export async function predict(run: string, file: string, { out, config }: PredictOptions): Promise<Prediction> {
-  return predictFile({ run, file, out, settings: resolveSettings({ options: {}, configFile: config }) });
+export async function predict(
+  run: string,
+  file: string,
+  { out, config, ...options }: PredictOptions,
+): Promise<Prediction> {
+  return predictFile({ run, file, out, settings: resolveSettings({ options, configFile: config }) });
 }

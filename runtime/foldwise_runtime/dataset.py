@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from foldwise_runtime.pooling import split_pools
 from foldwise_runtime.rows import Labels
 from foldwise_runtime.tables import Array, Table, read_table
 from foldwise_runtime.task import Task
 
 # The name of the "fold" that trains on every row and validates on none.
 ALL_ROWS = "all"
+REFIT_CHECK_ROWS = 2000
 
 
 class Dataset:
@@ -25,11 +27,29 @@ class Dataset:
         self.seed: int = spec["seed"]
         self.folds = [str(fold) for fold in range(spec["folds"])]
         self.train_rows: int = spec["trainRows"]
+        self._is_pooled: bool = spec.get("isPooled", False)
         self.test = np.arange(self.train_rows, self.train_rows + spec["testRows"])
 
     @cached_property
+    def _stored(self) -> tuple[Table, Array | None]:
+        return split_pools(read_table([self.folder / "train.parquet", self.folder / "test.parquet"]))
+
+    @property
     def table(self) -> Table:
-        return read_table([self.folder / "train.parquet", self.folder / "test.parquet"])
+        return self._stored[0]
+
+    def pools(self, rows: Array) -> Array | None:
+        """Where several rows have one answer, a number for each row's. Train and test may use the same ids."""
+        return None if (pools := self._stored[1]) is None else 2 * pools[rows] + (rows >= self.train_rows)
+
+    def _weights(self, given: Array | None) -> Array | None:
+        """With a mean of 1, since the libraries' penalties and least leaf sizes are in units of weight."""
+        weights = given
+        if self._is_pooled and (pools := self.pools(np.arange(self.train_rows))) is not None:
+            # Each answer counts once, however many rows it has.
+            weights = (1 if given is None else given) / np.bincount(pools)[pools]
+        # Single precision drops the last digits, in which one scale of weights would differ from another.
+        return None if weights is None else (weights / weights.mean()).astype(np.float32).astype(np.float64)
 
     @cached_property
     def labels(self) -> Labels:
@@ -40,13 +60,18 @@ class Dataset:
         # A query's rows are scored together, so no inner split may part them.
         groups = queries if groups is None else groups
         others = np.column_stack(outcomes) if outcomes else None
-        return Labels(self.task.to_space(values), weights, groups, times, queries, others)
+        return Labels(self.task.to_space(values), self._weights(weights), groups, times, queries, others)
 
     def pair(self, fold: str) -> tuple[Array, Array]:
         """A fold's training rows and validation rows."""
         if fold == ALL_ROWS:
             return np.arange(self.train_rows), np.arange(0)
         return np.load(self.folder / f"fold{fold}.train.npy"), np.load(self.folder / f"fold{fold}.valid.npy")
+
+    @property
+    def refit_check_rows(self) -> Array:
+        """The rows on which a refit is set beside the last fold's model."""
+        return self.pair(self.folds[-1])[1][:REFIT_CHECK_ROWS]
 
     @cached_property
     def validated(self) -> Array:

@@ -6,14 +6,14 @@ from itertools import product
 
 import numpy as np
 
-from foldwise_runtime.metrics import METRICS, Scored
+from foldwise_runtime.metrics import METRICS, Scored, f1
 from foldwise_runtime.ranking_metrics import ranking_score
 from foldwise_runtime.rows import Labels
 from foldwise_runtime.tables import Array
 from foldwise_runtime.task import Target, Task
 
 MOST_ROWS = 100_000
-LABEL_METRICS = ("accuracy", "balanced_accuracy", "f1", "f1_macro", "mcc", "qwk")
+LABEL_METRICS = ("accuracy", "balanced_accuracy", "f1", "f1_macro", "f1_micro", "mcc", "qwk")
 RELATIVE_METRICS = ("mape", "smape", "rmspe")
 SMALLEST_PROBABILITY = 1e-7
 
@@ -46,7 +46,10 @@ def apply_rule(task: Task, target: Target, rule: Rule, block: Array) -> Array:
 
 
 def _score(task: Task, index: int, rule: Rule, block: Array, labels: Labels) -> float:
-    target = task.targets[index]
+    target, known = task.targets[index], labels.known(index)
+    block, labels = block[known], labels.take(known)
+    if len(block) == 0:
+        return np.nan
     truth = task.from_space(labels.values[:, index])
     if task.parts and labels.queries is not None:
         return ranking_score(task.parts, truth, block[:, 0], labels.queries, labels.weights)
@@ -69,7 +72,9 @@ def is_fitted(task: Task) -> bool:
 
 
 def _fit_rule(task: Task, index: int, block: Array, labels: Labels) -> Rule:
-    if task.parts:
+    known = labels.known(index)
+    block, labels = block[known], labels.take(known)
+    if task.parts or len(block) == 0:
         return Rule()
     target, truth = task.targets[index], labels.values[:, index]
     sign = 1 if METRICS[task.metric].higher_is_better else -1
@@ -89,7 +94,7 @@ def _fit_rule(task: Task, index: int, block: Array, labels: Labels) -> Rule:
         return _best([Rule(cuts=tuple(centre + (midpoints - centre) * a + b)) for a, b in settings], merit)
     if task.metric == "logloss":
         return _best([Rule(temperature=t) for t in np.geomspace(0.8, 1.25, 11)], merit)
-    if task.metric == "accuracy" or task.metric not in LABEL_METRICS:
+    if task.metric in ("accuracy", "f1_micro") or task.metric not in LABEL_METRICS:
         return Rule()
     shares = (np.bincount(truth.astype(int), labels.weights, target.classes) + 1) / len(truth)
     if task.metric == "balanced_accuracy":
@@ -123,9 +128,18 @@ class Rank(Decide):
         return predictions.astype(np.float64)
 
 
+def _pooled_f1(called: Array, labels: Labels) -> float:
+    """Micro F1 of several yes-or-no targets counts all their cells together."""
+    known = ~np.isnan(labels.values)
+    weights = None if labels.weights is None else np.broadcast_to(labels.weights[:, None], known.shape)[known]
+    return f1(Scored(labels.values[known], called[known], weights))
+
+
 def score(task: Task, rules: list[Rule], predictions: Array, labels: Labels) -> float:
     """The competition's metric; with several targets, their mean. NaN where it is undefined."""
     blocks = task.split(predictions)
+    if task.metric == "f1_micro" and len(blocks) > 1 and all(target.kind == "binary" for target in task.targets):
+        return _pooled_f1(Decide().apply(rules, predictions, task), labels)
     scores = np.array([_score(task, index, rule, blocks[index], labels) for index, rule in enumerate(rules)])
     defined = scores[~np.isnan(scores)]
     return float(defined.mean()) if len(defined) else np.nan

@@ -16,10 +16,31 @@ def terms(task: Task, predictions: Array, labels: Labels) -> Array:
     found = []
     for target, block, truth in zip(task.targets, task.split(predictions), labels.values.T, strict=True):
         values = block if target.kind == "multiclass" else block[:, 0]
-        found.append(likelihoods(truth, values) if task.loss == "logloss" else values - truth)
+        # A missing label costs nothing.
+        gaps, truth = np.isnan(truth), np.nan_to_num(truth)
+        found.append(
+            np.where(gaps, 1, likelihoods(truth, values))
+            if task.loss == "logloss"
+            else np.where(gaps, 0, values - truth)
+        )
     if task.loss == "within" and labels.queries is not None:
         queries, codes = np.unique(labels.queries, return_inverse=True)
         found = [errors - group_means(codes, errors, len(queries))[codes] for errors in found]
+    return np.array(found)
+
+
+def best_constant(task: Task, labels: Labels) -> Array:
+    """The one prediction of each output that has the least loss."""
+    found = []
+    for responses in task.responses(labels.values).T:
+        known = ~np.isnan(responses)
+        values, weights = responses[known], None if labels.weights is None else labels.weights[known]
+        if len(values) == 0:
+            found.append(0.0)
+        elif task.loss == "l1":
+            found.append(float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf")))
+        else:
+            found.append(float(np.average(values, weights=weights)))
     return np.array(found)
 
 

@@ -52,6 +52,11 @@ def f1_macro(s: Scored) -> float:
     return float(np.mean(2 * table.diagonal()[involved > 0] / involved[involved > 0]))
 
 
+def f1_micro(s: Scored) -> float:
+    """With one label for each row, every miss is both a false positive and a false negative."""
+    return accuracy(s)
+
+
 def mcc(s: Scored) -> float:
     table = s.confusion()
     total, actual, called = table.sum(), table.sum(axis=1), table.sum(axis=0)
@@ -72,12 +77,28 @@ def _binary_auc(positive: Array, scores: Array, weights: Array | None) -> float:
     return float(positives @ (np.cumsum(negatives) - negatives / 2) / pairs) if pairs else np.nan
 
 
+def _against_the_rest(binary: Callable[[Array, Array, Array | None], float], s: Scored) -> float:
+    if s.predicted.ndim == 1:
+        return binary(s.truth == 1, s.predicted, s.weights)
+    present = np.unique(s.truth).astype(int)
+    return float(np.mean([binary(s.truth == code, s.predicted[:, code], s.weights) for code in present]))
+
+
 def auc(s: Scored) -> float:
     """With more than two classes, the mean of each class against the rest."""
-    if s.predicted.ndim == 1:
-        return _binary_auc(s.truth == 1, s.predicted, s.weights)
-    present = np.unique(s.truth).astype(int)
-    return float(np.mean([_binary_auc(s.truth == code, s.predicted[:, code], s.weights) for code in present]))
+    return _against_the_rest(_binary_auc, s)
+
+
+def _binary_average_precision(positive: Array, scores: Array, weights: Array | None) -> float:
+    weights = np.ones(len(scores)) if weights is None else weights
+    ties = np.unique(-scores, return_inverse=True)[1]
+    hits, called = np.bincount(ties, weights * positive), np.cumsum(np.bincount(ties, weights))
+    return float(hits @ (np.cumsum(hits) / np.where(called > 0, called, 1)) / hits.sum()) if hits.sum() else np.nan
+
+
+def average_precision(s: Scored) -> float:
+    """With more than two classes, the mean of each class against the rest."""
+    return _against_the_rest(_binary_average_precision, s)
 
 
 def gini(s: Scored) -> float:
@@ -104,6 +125,13 @@ def likelihoods(truth: Array, probabilities: Array) -> Array:
 
 def logloss(s: Scored) -> float:
     return -s.mean(np.log(np.clip(likelihoods(s.truth, s.predicted), PROBABILITY_FLOOR, 1)))
+
+
+def brier(s: Scored) -> float:
+    """With more than two classes, the squared errors of all their probabilities are added up."""
+    if s.predicted.ndim == 1:
+        return mse(s)
+    return s.mean(((s.predicted - (s.truth[:, None] == np.arange(s.predicted.shape[1]))) ** 2).sum(axis=1))
 
 
 def map_at_k(s: Scored) -> float:
@@ -161,6 +189,24 @@ def r2(s: Scored) -> float:
     return 1 - mse(s) / spread if spread else np.nan
 
 
+def pearson(s: Scored) -> float:
+    """Predictions that do not vary score 0."""
+    if np.ptp(s.truth) == 0:
+        return np.nan
+    truth, predicted = s.truth - s.mean(s.truth), s.predicted - s.mean(s.predicted)
+    spread = np.sqrt(s.mean(truth**2)) * np.sqrt(s.mean(predicted**2))
+    return float(s.mean(truth * predicted) / spread) if np.ptp(s.predicted) and spread else 0.0
+
+
+def spearman(s: Scored) -> float:
+    def ranks(values: Array) -> Array:
+        ties = np.unique(values, return_inverse=True)[1]
+        sizes = np.bincount(ties, s.weights)
+        return np.asarray((np.cumsum(sizes) - sizes / 2)[ties])
+
+    return pearson(Scored(ranks(s.truth), ranks(s.predicted), s.weights))
+
+
 @dataclass(frozen=True)
 class Metric:
     score: Callable[[Scored], float]
@@ -168,7 +214,8 @@ class Metric:
 
 
 METRICS = {
-    **{m.__name__: Metric(m, True) for m in (accuracy, balanced_accuracy, f1, f1_macro, mcc, qwk, auc, gini, r2)},
-    **{m.__name__: Metric(m, False) for m in (logloss, mse, rmse, rmsle, mae, median_ae, mape, rmspe, smape)},
+    **{m.__name__: Metric(m, True) for m in (accuracy, balanced_accuracy, f1, f1_macro, f1_micro, mcc, qwk)},
+    **{m.__name__: Metric(m, True) for m in (auc, average_precision, gini, r2, pearson, spearman)},
+    **{m.__name__: Metric(m, False) for m in (logloss, brier, mse, rmse, rmsle, mae, median_ae, mape, rmspe, smape)},
     "map": Metric(map_at_k, True),
 }

@@ -1,5 +1,6 @@
 """What an operator is given to fit on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +16,10 @@ TIME_UNITS = 40
 
 @dataclass(frozen=True)
 class Labels:
-    """Labels (rows by targets, in the task's space) and what says how the rows relate."""
+    """Labels (rows by targets, in the task's space) and what says how the rows relate.
+
+    Of several targets, a row may lack some, which are then NaN.
+    """
 
     values: Array
     weights: Array | None = None
@@ -29,9 +33,14 @@ class Labels:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Array) -> "Labels":
+    def take(self, rows: Array | slice) -> "Labels":
         extras = (self.weights, self.groups, self.times, self.queries, self.outcomes)
         return Labels(self.values[rows], *(None if extra is None else extra[rows] for extra in extras))
+
+    def known(self, target: int) -> Array | slice:
+        """The rows that have a label for one of several targets."""
+        gaps = np.isnan(self.values[:, target])
+        return np.flatnonzero(~gaps) if gaps.any() else slice(None)
 
     def weighted(self, counts: Array) -> "Labels":
         return replace(self, weights=counts if self.weights is None else counts * self.weights)
@@ -82,3 +91,5 @@ class Context:
     # The kind of each input column, since text and categories, or dates and numbers, are stored alike.
     kinds: dict[str, str] = field(default_factory=dict)
     sandbox: dict[str, Any] = field(default_factory=dict)
+    # For a refit, which has no validation rows to measure it on: each target's smearing factor in the folds.
+    smearing: Sequence[float] = ()

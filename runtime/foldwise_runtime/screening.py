@@ -13,10 +13,11 @@ def _standardised(values: Array) -> Array:
     return np.asarray((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-12))
 
 
-def explained(residuals: Array, columns: Iterable[Column]) -> list[float]:
+def explained(residuals: Array, columns: Iterable[Column], weights: Array | None = None) -> list[float]:
     """For each column, the F statistic of the residuals over its bins. It is about 1 for noise."""
     # Clipping skewed residuals moves their mean, which any column at all would then seem to explain.
-    residuals = _standardised(np.clip(_standardised(residuals), -3, 3))
+    weighted = residuals if weights is None else residuals * weights[:, None]
+    residuals = _standardised(np.clip(_standardised(weighted), -3, 3))
     gains = []
     for column in columns:
         if is_category(column):

@@ -10,6 +10,7 @@ import numpy as np
 from foldwise_runtime.cache import unpack
 from foldwise_runtime.harness import SHARED, Harness, part_of
 from foldwise_runtime.operators import SOURCE, Graph, Node
+from foldwise_runtime.pooling import pooled, split_pools
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
 from foldwise_runtime.task import Task
@@ -67,6 +68,7 @@ class Solution:
 
     def predict(self, table: Table) -> Array:
         """`table` holds new rows, typed as the run's schema says."""
+        table, pools = split_pools(table)
         built: dict[tuple[str, str], Table] = {}
 
         def inputs(node: Node, fold: str) -> Table:
@@ -85,7 +87,7 @@ class Solution:
             return built[node.key, part]
 
         def predict(node: Node, copy: dict[str, Any]) -> Array:
-            return np.asarray(applied(node, copy["fold"], copy["part"]))
+            return pooled(np.asarray(applied(node, copy["fold"], copy["part"])), pools)
 
         return blended(
             self._graph, self._graph.last, self._base.task, self._state, averaged(self._saved["copies"], predict)

@@ -17,7 +17,9 @@ class Stack:
 
     def fit(self, members: Array, labels: Labels, task: Task) -> list[Any]:
         stackers = []
-        for target, inputs, truth in zip(task.targets, _inputs(members, task), labels.values.T, strict=True):
+        for index, (target, inputs) in enumerate(zip(task.targets, _inputs(members, task), strict=True)):
+            known = labels.known(index)
+            truth, weights = labels.values[known, index], labels.take(known).weights
             if target.is_class and len(np.unique(truth)) == 1:
                 stackers.append(int(truth[0]))
                 continue
@@ -26,7 +28,7 @@ class Stack:
                 if target.is_class
                 else Ridge(alpha=float(truth.var()), positive=True)
             )
-            stackers.append(stacker.fit(inputs, truth, sample_weight=labels.weights))
+            stackers.append(stacker.fit(inputs[known], truth, sample_weight=weights))
         return stackers
 
     def apply(self, stackers: list[Any], members: Array, task: Task) -> Array:

@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,20 @@ def _located(folder: Path, name: str, size: int, scratch: Path) -> Path:
         return Path(archive.extract(max(archive.infolist(), key=lambda entry: entry.file_size), scratch / path.name))
 
 
+def _readable(path: Path, file: dict[str, Any], copy: Path) -> Path:
+    """A workbook's sheet, or text in another encoding, as UTF-8 text."""
+    if "sheet" in file:
+        # Only an export that reads a workbook has this module, and needs its library.
+        import_module("foldwise_runtime.workbook").sheet_to_csv(path, file["sheet"], copy)
+    elif "encoding" in file:
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding=file["encoding"], errors="replace", newline="") as text:
+            copy.write_text(text.read(), encoding="utf-8", newline="")
+    else:
+        return path
+    return copy
+
+
 @dataclass(frozen=True)
 class Tables:
     data: Dataset
@@ -76,7 +91,8 @@ def read_tables(folder: Path, sql: str, setup: dict[str, Any]) -> Iterator[Table
         scratch, spec = Path(name), setup["dataset"]
         db.execute("SET TimeZone = 'UTC'")
         for variable, file in setup["files"].items():
-            db.execute(f"SET VARIABLE {variable} = ?", [str(_located(folder, file["name"], file["bytes"], scratch))])
+            path = _located(folder, file["name"], file["bytes"], scratch)
+            db.execute(f"SET VARIABLE {variable} = ?", [str(_readable(path, file, scratch / f"{variable}.csv"))])
         db.execute(sql)
         for table, select in setup["tables"].items():
             db.sql(select).write_parquet(str(scratch / f"{table}.parquet"))
@@ -101,19 +117,26 @@ def train_and_predict(tables: Tables, steps: list[Step], copies: dict[str, Any],
         if model["id"] not in copies:
             continue
         harness = Harness(data, cache, Graph(steps[:end]), context)
-        refits = [copy for copy in copies[model["id"]] if copy["part"] not in data.folds]
-        fits = [fit(harness, job) for job in [*({"fold": fold, "part": fold} for fold in data.folds), *refits]]
-        print(
-            f"{model['id']}: validation loss {np.mean([each['loss'] for each in fits[: len(data.folds)]]):.5f}",
-            flush=True,
-        )
+        fits = [fit(harness, {"fold": fold, "part": fold}) for fold in data.folds]
+        smearing = np.mean([each["smearing"] for each in fits], axis=0).tolist()
+        for copy in copies[model["id"]]:
+            if copy["part"] not in data.folds:
+                fit(harness, {**copy, "smearing": smearing})
+        print(f"{model['id']}: validation loss {np.mean([each['loss'] for each in fits]):.5f}", flush=True)
     return decide(Harness(data, cache, Graph(steps), context), copies)
+
+
+def _numbers(values: Array) -> list[str]:
+    """Ten digits, or all of them where ten would flatten the values."""
+    low, high = np.quantile(values, [0.25, 0.75])
+    is_close = high - low < 1e-4 * abs(high)
+    return [repr(value) if is_close or f"{value:.10g}" == "1" else f"{value:.10g}" for value in values.tolist()]
 
 
 def _cells(field: dict[str, Any], target: dict[str, Any], values: Array, takes: str) -> list[Any]:
     classes, first = target["classes"], values[:, 0]
     if field["holds"] == "number":
-        return [f"{value:.10g}" for value in first]
+        return _numbers(first)
     if field["holds"] == "ranked labels":
         return [" ".join(classes[int(code)] for code in row) for row in values]
     codes = np.searchsorted([float(grade) for grade in classes], first) if target["kind"] == "ordinal" else first
@@ -122,7 +145,7 @@ def _cells(field: dict[str, Any], target: dict[str, Any], values: Array, takes: 
     if takes != "probabilities" or field["code"] < 0:
         return [int(code == field["code"]) for code in codes]
     chances = np.column_stack([1 - first, first]) if target["kind"] == "binary" else values
-    return [f"{value:.10g}" for value in chances[:, field["code"]]]
+    return _numbers(chances[:, field["code"]])
 
 
 def write_submission(tables: Tables, values: Array, path: Path) -> None:

@@ -60,7 +60,9 @@ class Task:
     def responses(self, labels: Array) -> Array:
         """What a perfect model would predict: the labels, with classes spread over their outputs."""
         blocks = [
-            column[:, None] == np.arange(target.classes) if target.kind == "multiclass" else column[:, None]
-            for target, column in zip(self.targets, labels.T, strict=True)
+            np.where(np.isnan(column), np.nan, column == np.arange(target.classes))
+            if target.kind == "multiclass"
+            else column
+            for target, column in zip(self.targets, labels.T[:, :, None], strict=True)
         ]
         return np.hstack(blocks).astype(np.float64)

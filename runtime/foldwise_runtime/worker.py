@@ -31,6 +31,7 @@ JOBS = {
     "scoring": ("score", "weigh"),
     "comparing": ("compare", "retest"),
     "auditing": ("drift", "appraise"),
+    "checking": ("shift", "agree", "check"),
     "delivery": ("submit", "share", "save", "tabulate", "predict"),
     "tuning": ("suggest",),
     "exploring": ("script", "confinement"),

@@ -25,6 +25,8 @@ export function plainLine(event: LedgerEvent): string | undefined {
       return `  submission written: ${figure(event.score)}`;
     case "warning":
       return `warning: ${event.message}`;
+    case "submission_checked":
+      return event.failures.length > 0 ? `warning: ${event.failures.join(" ")}` : undefined;
     case "notice":
       return event.message;
     case "search_step":

@@ -28,8 +28,14 @@ function withCommonFlags(command: Command): Command {
     .option("--json", "print one JSON object on standard output, and nothing else");
 }
 
-function withTaskFlags(command: Command): Command {
+function withFileFlags(command: Command): Command {
   return command
+    .option("--encoding <name>", "of text files that are not UTF-8, such as windows-1252 or utf-16")
+    .option("--sheet <name>", "the sheet of an .xlsx file that has several");
+}
+
+function withTaskFlags(command: Command): Command {
+  return withFileFlags(command)
     .option("--target <column>", "the column to predict; repeat it for several", repeated)
     .option("--id <column>", "the column of test that identifies a row")
     .option("--metric <name>", METRIC_NAMES.join(", "))
@@ -121,7 +127,7 @@ export function program(): Command {
       );
     });
 
-  command("predict <run> <file>", "predict new rows with a finished run")
+  withFileFlags(command("predict <run> <file>", "predict new rows with a finished run"))
     .requiredOption("--out <file>", "the CSV file to write")
     .action(async (run: string, file: string, { out, ...flags }: CommonFlags & { out: string }) => {
       const prediction = await predictFile({ run, file, out, settings: settingsFrom(flags), onProgress: progress });

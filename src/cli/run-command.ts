@@ -8,6 +8,7 @@ import { answer, type CommonFlags, progress, sourceOf } from "./context.js";
 import { downloadBar, follow } from "./display.js";
 
 const EXIT_CODES = { finished: 0, failed: 1, interrupted: 130 };
+const MOST_WARNINGS = 8;
 
 export function resultText({
   task,
@@ -20,6 +21,7 @@ export function resultText({
   status,
   tokens,
   kaggle,
+  warnings,
 }: RunResult): string {
   const title = task.metric === EXTERNAL_METRIC ? "score by the evaluator" : parseMetric(task.metric).title;
   const outcome = cvScore === null ? "No model was trained." : `Cross-validated ${title}: ${figure(cvScore)}`;
@@ -30,6 +32,9 @@ export function resultText({
     ["", report],
   ];
   const lines = [
+    // They were shown as they arose, but a run's log scrolls them away.
+    ...warnings.slice(0, MOST_WARNINGS).map((warning) => `Warning: ${oneLine(warning)}`),
+    warnings.length > MOST_WARNINGS && `The report has ${warnings.length - MOST_WARNINGS} more warnings.`,
     `${outcome} (${status} after ${duration(seconds)})`,
     expectedScore && expectedText(title, expectedScore),
     kaggle && oneLine(kaggleText(kaggle)),

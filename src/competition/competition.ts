@@ -1,9 +1,12 @@
 import { scanInput } from "../guards/scan-tables.js";
-import { type Column, isTyped, typeColumns } from "./columns.js";
+import { type Column, isTyped } from "./columns.js";
+import { describedWeight } from "./detection/described-weight.js";
 import { type Finding, known } from "./detection/finding.js";
 import { findRankingGroup } from "./detection/ranking-group.js";
 import { filledInTest, findId, findTargets, requireColumn } from "./detection/roles.js";
+import { findRowCounters } from "./detection/row-counters.js";
 import { detectTask } from "./detection/task-detection.js";
+import { findTwins, type Twins } from "./detection/twins.js";
 import { chooseValidation, type Validation } from "./detection/validation.js";
 import { findFiles } from "./files.js";
 import { applyJoins, type Join } from "./joins/join.js";
@@ -11,14 +14,17 @@ import { planJoins } from "./joins/side-tables.js";
 import { readMainTables } from "./main-tables.js";
 import { mediaIn } from "./media.js";
 import { asExternal } from "./metrics.js";
+import { poolColumn, requireOneLabelEach } from "./pooling.js";
 import type { Profile, Samples } from "./profile.js";
 import type { Database } from "./reading/database.js";
-import { matchName, type TextTable } from "./reading/text-table.js";
+import { findColumn, matchName } from "./reading/names.js";
+import type { TextTable } from "./reading/text-table.js";
 import { findSubmissionFormat, type SubmissionFormat } from "./submission-format.js";
 import { requireFeatures, survey } from "./survey.js";
 import { isClass, type Task } from "./task.js";
 import type { TaskSettings } from "./task-settings.js";
-import { findOutcomes, writeTypedTables } from "./typed-tables.js";
+import { addOutsideRows, findOutcomes, writeTypedTables } from "./typed-tables.js";
+import { typeColumns } from "./typing/column-types.js";
 
 /** What the user said, which wins over anything that the files suggest. */
 export interface Overrides extends TaskSettings {
@@ -46,6 +52,7 @@ export interface Competition {
   /** Those of them that are numbers, and may serve as history or as further labels. */
   outcomes: string[];
   weight: string | undefined;
+  twins: Twins | undefined;
   trainText: TextTable;
   testText: TextTable;
   profile: Profile;
@@ -65,14 +72,22 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   const warn = (message: string) => void warnings.push(message);
   const files = await findFiles(given, overrides);
   const { description, folder } = files;
-  const tables = await readMainTables(db, files, overrides);
+  const tables = await readMainTables(db, files, overrides, warn);
   const { train, test } = tables;
   (await scanInput(db, tables.hasTest ? [train.table, test.table] : [train.table], description)).forEach(warn);
 
   const optional = (name: string | undefined, flag: string) =>
     name === undefined ? undefined : requireColumn(name, train.table, flag);
-  const weight = optional(overrides.weight, "--weight");
+  const givenWeight = optional(overrides.weight, "--weight");
   const fold = optional(/^folds?:(.+)$/i.exec(overrides.validation ?? "")?.[1], "--validation");
+  const askedFor = [...(overrides.target ?? []), ...(tables.sample?.table.spelledHeader ?? [])];
+  const weight =
+    givenWeight ??
+    describedWeight(
+      tables,
+      description,
+      askedFor.flatMap((name) => findColumn(name, train.table) ?? []),
+    );
   const targets = await findTargets(tables, overrides.target ?? [], description, [weight, fold]);
   const id = await findId(tables, targets.value, overrides.id);
   const wanted =
@@ -83,6 +98,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     metric: wanted,
     positive: overrides.positive,
     isGrouped: overrides.group !== undefined,
+    isWeighted: weight !== undefined,
     warn,
   };
   const { task, metric, labelSql } = await detectTask(tables, request);
@@ -90,18 +106,36 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   if (metric.isGuess) warn(`The metric, ${metric.value.title}, is a guess: ${metric.reason}. Pass --metric to set it.`);
   const submission = await findSubmissionFormat(tables, task, id.value, warn);
 
-  const hasSides = (overrides.joins ?? files.others).length > 0;
-  const dropped = (overrides.drop ?? []).flatMap((name) => matchName(name, train.table.header) ?? []);
+  const { pooledBy } = submission;
+  if (pooledBy)
+    await requireOneLabelEach(
+      train,
+      pooledBy,
+      labelSql.map((sql) => sql(train)),
+      String(tables.sample?.table.file),
+    );
+
+  const hasSides = (overrides.joins ?? tables.others).length > 0;
+  const dropped = (overrides.drop ?? []).flatMap((name) => findColumn(name, train.table) ?? []);
+  const counters = await findRowCounters(train, tables.hasTest ? test : undefined);
   const reasons = [
+    ...counters
+      .filter((name) => name !== id.value.inTest && !isValidatedBy(name, overrides))
+      .map((name) => [name, "it only counts the rows"]),
+    ...(tables.hasTest ? [] : (overrides.outcomes ?? [])).map((name) => [
+      findColumn(name, train.table),
+      "it is an outcome",
+    ]),
     ...dropped.map((name) => [name, "dropped by --drop"]),
-    [weight, "it is the weight"],
+    [weight, givenWeight ? "it is the weight" : "the description names it as the weight"],
     [fold, "it numbers the folds"],
     ...targets.value.map((name) => [name, "it is the target"]),
   ];
   const excluded = new Map(reasons.filter((pair): pair is [string, string] => pair[0] !== undefined));
   const typing = {
     train,
-    test,
+    test: tables.hasTest ? test : undefined,
+    idRepeats: pooledBy !== undefined,
     id: isValidatedBy(id.value.inTest, overrides) ? undefined : id.value.inTest,
     excluded,
     dateOrder: overrides.dateOrder,
@@ -110,13 +144,10 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   };
   const own = (await typeColumns(typing)).filter(({ name }) => !targets.value.includes(name));
   if (!own.some(isTyped)) requireFeatures(own, folder);
-  const outcomes = await findOutcomes(tables, [...excluded.keys()]);
-  const { rows, addOutsideRows } = await writeTypedTables(
-    tables,
-    own.filter(isTyped),
-    { labelSql, weight, fold, outcomes },
-    warn,
-  );
+  const outcomes = await findOutcomes(tables, [...dropped, weight, fold, ...targets.value]);
+  const stored = [...own.filter(isTyped), ...(pooledBy ? [poolColumn(pooledBy)] : [])];
+  const roles = { task, labelSql, weight, fold, outcomes };
+  const rows = await writeTypedTables(tables, stored, roles, warn);
 
   // How test differs from train is judged on the competition's own rows and columns, before any are added.
   let surveyed = await survey(db, own, task.targets, rows);
@@ -127,9 +158,8 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     rows,
     hasClasses: task.targets.some((target) => isClass(target) || target.kind === "ordinal"),
   };
-  const validation = fold
-    ? known<Validation>({ kind: "kfold", foldColumn: fold }, `the folds are those in "${fold}"`)
-    : await chooseValidation(evidence, overrides.validation);
+  const twins = await findTwins(db, evidence.columns, rows.train);
+  const validation = await chooseValidation(evidence, { wanted: overrides.validation, fold, pooledBy, twins });
   const sampleKeys = submission.fields.filter(({ holds }) => holds === "key").map(({ name }) => name);
   const group =
     task.metric.family === "ranking"
@@ -141,7 +171,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
 
   const sides = await planJoins({
     db,
-    files,
+    files: { ...files, others: tables.others },
     settings: overrides,
     columns: own.filter(isTyped),
     profiles: evidence.columns,
@@ -152,13 +182,16 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   });
   const names = [...train.table.header, ...sides.columns.map(({ name }) => name)];
   const unwanted = (overrides.drop ?? []).map((name) =>
-    requireColumn(name, { file: train.table.file, header: names }, "--drop"),
+    requireColumn(name, { file: train.table.file, header: names, spelledHeader: train.table.spelledHeader }, "--drop"),
   );
   const joined = sides.columns.map(
     (column): Column =>
       unwanted.includes(column.name) ? { name: column.name, kind: "ignored", reason: "dropped by --drop" } : column,
   );
-  const allRows = { ...rows, train: await addOutsideRows() };
+  const allRows = {
+    ...rows,
+    train: rows.train + (tables.extra ? await addOutsideRows(tables.extra, stored, roles, warn) : 0),
+  };
   for (const table of ["train", "test"]) await applyJoins(db, table, sides.joins);
   if (sides.joins.length > 0 || allRows.train > rows.train)
     surveyed = await survey(db, [...own, ...joined], task.targets, allRows);
@@ -180,6 +213,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     trainOnly: train.table.header.filter((name) => !targets.value.includes(name) && !filledInTest(name, tables)),
     outcomes,
     weight,
+    twins,
     trainText: train.table,
     testText: test.table,
     submission,

@@ -73,7 +73,7 @@ export function savedFacts({
     },
     joins,
     id,
-    validation: { kind: validation.kind },
+    validation: { kind: validation.kind, ...(validation.twins && { twins: true }) },
     findings: Object.fromEntries(reasons),
     rows,
     columns,

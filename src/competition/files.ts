@@ -4,7 +4,7 @@ import { FoldwiseError } from "../run/errors.js";
 import { listed, sortBy } from "../run/lists.js";
 import { mediaIn, refuseMedia } from "./media.js";
 import { findLayout } from "./reading/layout.js";
-import { TABLE_NAME } from "./reading/zipped-table.js";
+import { TABLE_NAME } from "./reading/readable-file.js";
 import type { TaskSettings } from "./task-settings.js";
 
 export interface CompetitionFiles {
@@ -38,16 +38,29 @@ const isTable = (name: string): boolean =>
   (TABLE_NAME.test(name.replace(/\.zip$/i, "")) || /^(train|test)\.zip$/i.test(name)) &&
   !/description|readme|licen[cs]e|requirements/i.test(name);
 
+/** y_train, train_labels, trainLabels */
+export const isLabelFile = (name: string): boolean =>
+  /label|target|answer|outcome|(^|[-_ ])y($|[-_ ])/i.test(stemOf(name));
+
+/** Those that `isLesser` does not hold for, unless that leaves none. */
+function preferred(names: readonly string[], isLesser: (name: string) => boolean): string[] {
+  return names.every(isLesser) ? [...names] : names.filter((name) => !isLesser(name));
+}
+
+/** A workbook beside other tables is mostly their source or their dictionary. */
+const isWorkbook = (name: string): boolean => /\.xlsx$/i.test(name);
+
 function filesOf(folder: string): string[] {
   const isFile = (name: string) =>
-    !name.startsWith(".") && statSync(join(folder, name), { throwIfNoEntry: false })?.isFile();
+    !/^(\.|~\$)/.test(name) && statSync(join(folder, name), { throwIfNoEntry: false })?.isFile();
   return readdirSync(folder).filter(isFile).sort();
 }
 
 function named(role: Role, tables: readonly string[], folder: string): string | undefined {
   const size = (name: string) => statSync(join(folder, name)).size;
   for (const stem of STEMS[role]) {
-    const matches = tables.filter((name) => stem.test(stemOf(name).toLowerCase()));
+    const found = tables.filter((name) => stem.test(stemOf(name).toLowerCase()));
+    const matches = preferred(preferred(found, isLabelFile), isWorkbook);
     if (matches.length === 0) continue;
     // train_orders beside train_users, each with its twin for test: the largest is the main table.
     const areTwinned =
@@ -107,6 +120,10 @@ export async function findFiles(
     (name) =>
       isTable(name) &&
       !(/\.(zip|gz)$/i.test(name) && names.includes(name.replace(/\.\w+$/, ""))) &&
+      !(
+        isWorkbook(name) &&
+        names.some((other) => !isWorkbook(other) && isTable(other) && stemOf(other) === stemOf(name))
+      ) &&
       pathOf(name) !== (extraTrain && resolve(extraTrain)),
   );
 
@@ -126,15 +143,16 @@ export async function findFiles(
       named("test", rest, folder));
   if (train.length === 0 || (test === undefined && !split)) {
     const [larger, smaller] = await pairByHeader(rest, folder);
+    const lone = preferred(preferred(rest, isWorkbook), isLabelFile);
     if (larger && (train.length === 0 || train.includes(larger))) [train, test] = [[larger], smaller];
-    else if (train.length === 0 && rest.length === 1 && test === undefined) train = rest;
+    else if (train.length === 0 && lone.length === 1 && test === undefined) train = lone;
   }
   const missing = train.length === 0 ? "train" : test === undefined && !split && !target?.length ? "test" : undefined;
   if (missing) {
     refuseMedia(mediaIn(folder));
     throw new FoldwiseError("FILE_NOT_FOUND", {
       problem: `${folder} has no ${missing} table. ${names.length > 0 ? `It holds ${listed(names)}.` : "It holds no files."}`,
-      remedy: `Add ${missing}.csv (.tsv, .csv.gz, .csv.zip and .parquet work too)${missing === "test" ? ", or pass --target to train without one" : ""}.`,
+      remedy: `Add ${missing}.csv (.tsv, .csv.gz, .csv.zip, .xlsx and .parquet work too)${missing === "test" ? ", or pass --target to train without one" : ""}.`,
     });
   }
 

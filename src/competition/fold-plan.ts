@@ -69,8 +69,8 @@ export async function foldMaker(
   { validation, rows, task }: Competition,
 ): Promise<(plan: FoldPlan, seed: number) => Fold[]> {
   const own = rows.train - rows.outside;
-  const read = (column: string) => db.column<number>(`SELECT "${column}" FROM roles ORDER BY rowid`);
-  const groups = validation.group === undefined ? undefined : await read("group");
+  const read = (column: string) => db.column<number>(`SELECT coalesce("${column}", -1) FROM roles ORDER BY rowid`);
+  const groups = (validation.group ?? validation.twins) === undefined ? undefined : await read("group");
   const times = validation.time === undefined ? undefined : await read("time");
   // Dealing out each query's rows in turn leaves every fold a part of every query, as test has.
   const strata = task.group
@@ -89,7 +89,7 @@ export async function foldMaker(
     if (times) return latestFolds(times.slice(0, own), plan.folds, groups ? horizon / (1 + horizon) : horizon, groups);
     const split = (draw: number) =>
       groups
-        ? groupFolds(groups.slice(0, own), plan.parts, draw, plan.folds)
+        ? groupFolds(groups.slice(0, own), plan.parts, draw, plan.folds, validation.twins ? strata : undefined)
         : randomFolds(own, plan.parts, draw, strata, plan.folds);
     return range(Math.ceil(plan.folds / plan.parts))
       .flatMap((repeat) => split((seed * 31 + repeat) % 2 ** 31))

@@ -59,12 +59,21 @@ export function givenFolds(names: readonly (string | null)[]): Fold[] {
   );
 }
 
-/** Whole groups, the largest first, each to the fold that is then smallest. */
-export function groupFolds(groups: readonly number[], count: number, seed: number, most = count): Fold[] {
+/** Whole groups, the largest first, each to the fold that then has the fewest rows of its stratum. */
+export function groupFolds(
+  groups: readonly number[],
+  count: number,
+  seed: number,
+  most = count,
+  strata?: readonly number[],
+): Fold[] {
   const members = [...groupBy(range(groups.length), (row) => at(groups, row)).values()];
-  const sizes = range(count).fill(0);
+  const sizesOf = new Map<number | undefined, number[]>();
   const parts = new Int32Array(groups.length);
   for (const rows of sortBy(shuffled(members, seed), (each) => -Math.round(Math.log2(each.length)))) {
+    const stratum = strata?.[at(rows, 0)];
+    const sizes = sizesOf.get(stratum) ?? range(count).fill(0);
+    sizesOf.set(stratum, sizes);
     const smallest = sizes.indexOf(Math.min(...sizes));
     sizes[smallest] = at(sizes, smallest) + rows.length;
     for (const row of rows) parts[row] = smallest;

@@ -2,6 +2,7 @@ import { at, range } from "../run/lists.js";
 import type { Competition } from "./competition.js";
 import type { Database } from "./reading/database.js";
 import { keysQuery, readCells, type SubmissionFormat } from "./submission-format.js";
+import { labelColumns } from "./task.js";
 
 /** The validated rows of train, laid out as if they were a test set. */
 export interface HeldOut {
@@ -24,7 +25,7 @@ export async function readHeldOut(
   const names = submission.fields.filter(({ holds }) => holds === "key").map(({ name }) => name);
   const keys = names.map((_, index) => at(cells, index).filter((_, row) => validated[row]));
   const columns = new Map(names.map((name, index) => [name, at(keys, index)]));
-  for (const name of [...task.targets.map((target) => target.name), task.group, weight]) {
+  for (const name of [...labelColumns(task), task.group, weight]) {
     if (name !== undefined && !columns.has(name)) columns.set(name, pick(await readCells({ db }, trainText, name)));
   }
   const order = range(sources.length);

@@ -1,50 +1,48 @@
 import { FoldwiseError } from "../run/errors.js";
-import { at } from "../run/lists.js";
+import { listed, unique } from "../run/lists.js";
 import { requireColumn, type Tables } from "./detection/roles.js";
 import type { CompetitionFiles } from "./files.js";
+import { withLabelFile } from "./label-file.js";
 import { type Database, literal } from "./reading/database.js";
+import { isDate } from "./reading/dates.js";
 import { FileReader } from "./reading/file-reader.js";
-import { isDate, type Spelling, valueSql } from "./reading/spellings.js";
-import { cellOf, matchName, readTextTable, rearranged, type TextTable } from "./reading/text-table.js";
+import { findColumn, hasName, positionOf } from "./reading/names.js";
+import { type OpenOptions, openTable } from "./reading/open-table.js";
+import { type Spelling, typedSql } from "./reading/spellings.js";
+import { alignedTo, cellOf, stacked, withColumns } from "./reading/text-table.js";
 import type { TaskSettings } from "./task-settings.js";
 
 export interface MainTables extends Tables {
-  /** Without one, `test` is train again less its labels, so that the columns can be typed as usual. */
+  /** Without one, `test` is train again less its labels. */
   hasTest: boolean;
   /** Outside rows, under train's header. */
   extra: FileReader | undefined;
+  /** The folder's tables that are left to be joined. */
+  others: string[][];
 }
 
-export async function readStacked(db: Database, name: string, paths: readonly string[]): Promise<TextTable> {
-  if (paths.length === 1) return readTextTable(db, name, at(paths, 0));
-  const parts: TextTable[] = [];
-  for (const path of paths) parts.push(await readTextTable(db, `${name}_${parts.length}`, path));
-  return rearranged(db, name, at(parts, 0).header, parts);
-}
+const FEWEST_FILLED = 10;
 
 /** Cuts one table in two. A day counts whole, so a cut-off of 21 April keeps that day's rows in train. */
 async function splitByTime(
-  db: Database,
   all: FileReader,
   { column, cutoff, until }: NonNullable<TaskSettings["split"]>,
   dateOrder: TaskSettings["dateOrder"],
-) {
-  const name = requireColumn(column, all.table, "split.column");
-  const proven = await all.dateOrder(name);
+): Promise<{ train: FileReader; test: FileReader }> {
+  const { db, table } = all;
+  const name = requireColumn(column, table, "split.column");
   const spelling: Spelling = isDate(cutoff)
-    ? { as: "date", order: proven === "dmy" || proven === "mdy" ? proven : (dateOrder ?? "dmy") }
+    ? await all.respell(name, { as: "date", order: dateOrder ?? "dmy", asWritten: true })
     : all.numberSpelling(name);
   const upTo = (edge: string) =>
-    `${valueSql(cellOf(all.table, name), spelling)} ${isDate(edge) && !edge.includes(":") ? "- 86400 <" : "<="} ${valueSql(literal(edge), spelling)}`;
-  const train = await rearranged(db, "earlier_text", all.table.header, [all.table], upTo(cutoff));
-  const test = await rearranged(
-    db,
-    "later_text",
-    all.table.header,
-    [all.table],
-    `NOT (${upTo(cutoff)}) AND ${until ? upTo(until) : "true"}`,
-  );
-  if (train.rows > 0 && test.rows > 0) return { train, test: { ...test, file: `${test.file} after the cut-off` } };
+    `${typedSql(cellOf(table, name), spelling)} ${isDate(edge) && !edge.includes(":") ? "- 86400 <" : "<="} ${typedSql(literal(edge), spelling)}`;
+  const train = await stacked(db, "earlier_text", [table], upTo(cutoff));
+  const test = await stacked(db, "later_text", [table], `NOT (${upTo(cutoff)}) AND ${until ? upTo(until) : "true"}`);
+  if (train.rows > 0 && test.rows > 0)
+    return {
+      train: await FileReader.open(db, train),
+      test: await FileReader.open(db, { ...test, file: `${test.file} after the cut-off` }),
+    };
   throw new FoldwiseError("SPLIT_EMPTY", {
     problem: `No row of "${name}" lies ${train.rows > 0 ? "after" : "at or before"} the cut-off ${cutoff}.`,
     remedy:
@@ -52,44 +50,109 @@ async function splitByTime(
   });
 }
 
+const trainOnly = (train: FileReader, test: FileReader): string[] =>
+  train.table.header.filter((name) => test.sample(name).length === 0 && train.sample(name).length > 0);
+
+/** The targets that test carries too, mostly as one filler value, where nothing else could be the target. */
+function carriedTargets(
+  train: FileReader,
+  test: FileReader,
+  sample: FileReader | undefined,
+  warn: OpenOptions["warn"],
+): string[] {
+  const isFiller = (name: string) => unique(test.sample(name)).length === 1 && unique(train.sample(name)).length > 1;
+  const asked = (sample?.table.spelledHeader ?? []).slice(1).map((name) => findColumn(name, train.table));
+  if (asked.length > 0 && asked.every((name) => name !== undefined && test.sample(name).length > 0)) {
+    const named = asked.filter((name) => name !== undefined);
+    // A key of the sample that is constant in test, such as its one date, has the same value in both.
+    const fillers = named.slice(named.findLastIndex((name) => !isFiller(name)) + 1);
+    const targets =
+      fillers.length > 1 && test.sample(String(fillers[0]))[0] !== test.sample(String(fillers.at(-1)))[0]
+        ? fillers.slice(1)
+        : fillers;
+    if (targets.length > 0) return targets;
+    const last = named.slice(-1);
+    warn(`${test.table.file} holds values of the target ${listed(last)}. They are not used.`);
+    return last;
+  }
+  if (trainOnly(train, test).length > 0 || test.table.rows < FEWEST_FILLED) return [];
+  const fillers = train.table.header.filter(isFiller);
+  if (fillers.length !== 1) return [];
+  warn(
+    `${listed(fillers)} is taken as the target, since it has one value all through ${test.table.file}. If not, pass --target.`,
+  );
+  return fillers;
+}
+
+/** Only a name that had to be changed in train, such as `T` beside `t`, is changed in the sample. */
+function sampleUnder({ table: train }: FileReader, sample: FileReader): FileReader {
+  const { header, spelledHeader } = sample.table;
+  const names = header.map(
+    (name, index) => train.header[positionOf(spelledHeader[index] ?? "", train.spelledHeader)] ?? name,
+  );
+  return unique(names).length === names.length ? sample.seenAs({ ...sample.table, header: names }) : sample;
+}
+
 export async function readMainTables(
   db: Database,
   files: CompetitionFiles,
   settings: TaskSettings,
+  warn: (message: string) => void,
 ): Promise<MainTables> {
-  const { split, target = [], outcomes = [], extraTrain } = settings;
-  const open = (table: TextTable) => FileReader.open(db, table);
-  let train = await readStacked(db, "train_text", files.train);
-  let test = files.test === undefined ? undefined : await readTextTable(db, "test_text", files.test);
-  if (split) ({ train, test } = await splitByTime(db, await open(train), split, settings.dateOrder));
+  const { split, target = [], outcomes = [], extraTrain, encoding, sheet } = settings;
+  const options = { encoding, sheet, warn };
+  const open = async (name: string, path: string | undefined) =>
+    path === undefined ? undefined : openTable(db, name, [path], options);
+  let train = await openTable(db, "train_text", files.train, { ...options, insists: true });
+  const underTrain = (file: FileReader) => file.seenAs(alignedTo(file.table, train.table));
+  let test = await open("test_text", files.test);
+  if (split) ({ train, test } = await splitByTime(train, split, settings.dateOrder));
   const hasTest = test !== undefined;
   if ((!hasTest || split) && target.length === 0) {
     throw new FoldwiseError("TARGET_NOT_FOUND", {
-      problem: `With no test table, nothing shows which column of ${train.file} is the target.`,
+      problem: `With no test table, nothing shows which column of ${train.table.file} is the target.`,
       remedy: "Pass --target with the column to predict.",
     });
   }
+  const sample = await open("sample_text", files.sample);
+
+  const wanted = target.length > 0 ? target : (sample?.table.spelledHeader.slice(1) ?? []);
+  const candidates = test && target.length === 0 ? trainOnly(train, underTrain(test)) : [];
+  const isInTrain = (name: string) => findColumn(name, train.table) !== undefined;
+  const lacksTarget = wanted.length > 0 ? !isInTrain(wanted.at(-1) ?? "") : candidates.length === 0;
+  const labelled = lacksTarget
+    ? await withLabelFile(train, {
+        ...options,
+        paths: files.others.flat(),
+        wanted,
+        goesByName: candidates.length + target.length === 0,
+      })
+    : undefined;
+  train = labelled?.train ?? train;
 
   // Labels and outcomes that test happens to carry are taken out here, so that nothing later can use them.
+  const given = test ? underTrain(test) : train;
   const hidden = [
-    ...target.map((name) => requireColumn(name, train, "--target")),
-    ...outcomes.map((name) => requireColumn(name, train, "outcomes")),
+    ...(target.length > 0
+      ? target.map((name) => requireColumn(name, train.table, "--target"))
+      : carriedTargets(train, given, sample, warn)),
+    ...outcomes.map((name) => requireColumn(name, train.table, "outcomes")),
   ];
-  const given = test ?? train;
-  const shown = given.header.filter((name) => !matchName(name, hidden));
+  const shown = given.table.header.filter((name) => !hasName(name, hidden));
   if (shown.length === 0)
     throw new FoldwiseError("NO_FEATURES", {
-      problem: `${given.file} has no column but the target.`,
+      problem: `${given.table.file} has no column but the target.`,
       remedy: "Check its separator and header.",
     });
-  test = shown.length < given.header.length ? await rearranged(db, "unlabelled_text", shown, [given]) : given;
 
-  let extra: FileReader | undefined;
-  if (extraTrain) {
-    const table = await readTextTable(db, "outside_text", extraTrain);
-    extra = await open(await rearranged(db, "extra_text", train.header, [table]));
-  }
-  const sample =
-    files.sample === undefined ? undefined : await open(await readTextTable(db, "sample_text", files.sample));
-  return { db, train: await open(train), test: await open(test), sample, hasTest, extra };
+  const extra = await open("extra_text", extraTrain);
+  return {
+    db,
+    train,
+    test: given.seenAs(withColumns(given.table, shown)),
+    sample: sample && sampleUnder(train, sample),
+    hasTest,
+    extra: extra?.seenAs(withColumns(underTrain(extra).table, train.table.header)),
+    others: files.others.filter((paths) => !labelled || !paths.includes(labelled.path)),
+  };
 }

@@ -24,13 +24,20 @@ export const METRICS = {
     wording:
       /balanced accuracy|(macro|mean|average)( averaged?)?( per class)? recall|(mean|average) (of (the )?)?(per class|class wise) (accuracy|recalls?)/,
   },
+  f1_micro: {
+    title: "micro F1",
+    ...higher,
+    takes: "labels",
+    isStep: true,
+    wording: /micro( averaged?)? f( ?1| score| measure|\b)|\bf( ?1( score)?| score| measure)[^.]{0,25}\bmicro\)?/,
+  },
   accuracy: {
     title: "accuracy",
     ...higher,
     takes: "labels",
     isStep: true,
     wording:
-      /accuracy|micro( averaged?)? f ?1?\b|\bf ?1( score)?,? \(?micro|(percent(age)?|share|fraction|proportion) of [^.]{0,60}(correct|right)|(mis)?classification (error|rate)/,
+      /accuracy|(percent(age)?|share|fraction|proportion) of [^.]{0,60}(correct|right)|(mis)?classification (error|rate)/,
   },
   f1_macro: {
     title: "macro F1",
@@ -38,10 +45,16 @@ export const METRICS = {
     takes: "labels",
     isStep: true,
     wording:
-      /macro( averaged?)? f( ?1| score| measure)|\bf ?1( score)?[^.]{0,25}\bmacro|(unweighted )?(mean|average) of [^.]{0,25}\bf ?1|\bf ?1[^.]{0,40}averaged (over|across)[^.]{0,20}classes/,
+      /macro( averaged?)? f( ?1| score| measure)|\bf( ?1( score)?| score| measure)[^.]{0,25}\bmacro\)?|(unweighted )?(mean|average) of [^.]{0,25}\bf ?1|\bf ?1[^.]{0,40}averaged (over|across)[^.]{0,20}classes/,
   },
   f1: { title: "F1", ...higher, takes: "labels", isStep: true, wording: /\bf ?1\b|\bf (score|measure)/ },
-  mcc: { title: "Matthews correlation", ...higher, takes: "labels", isStep: true, wording: /matthews?|\bmcc\b/ },
+  mcc: {
+    title: "Matthews correlation",
+    ...higher,
+    takes: "labels",
+    isStep: true,
+    wording: /matthew(s|'s)?( correlation)?( coefficient)?|\bmcc\b/,
+  },
   qwk: {
     title: "quadratic weighted kappa",
     ...higher,
@@ -56,6 +69,13 @@ export const METRICS = {
     isStep: true,
     wording: /(mean average precision|\bmap) ?(\(map\) ?)?(@|at) ?(k|\d+)/,
   },
+  average_precision: {
+    title: "average precision",
+    ...higher,
+    takes: "probabilities",
+    wording:
+      /average precision|(area under (the )?)?(precision( |\/| and )recall|\bpr) (curve|auc)( \(?(auc|area)\)?)?|\b(auc ?pr|auprc|prauc|aupr)\b/,
+  },
   gini: { title: "normalised Gini", ...higher, takes: "probabilities", wording: /\bgini\b/ },
   auc: {
     title: "AUC",
@@ -67,8 +87,9 @@ export const METRICS = {
     title: "log loss",
     ...lower,
     takes: "probabilities",
-    wording: /log(arithmic|istic)? ?loss|cross entropy|negative log likelihood/,
+    wording: /log(arithmic|istic)? ?loss|cross entropy|multi ?class loss|negative log likelihood/,
   },
+  brier: { title: "Brier score", ...lower, takes: "probabilities", wording: /\bbrier\b/ },
   rmsle: {
     title: "RMSLE",
     ...lower,
@@ -83,7 +104,7 @@ export const METRICS = {
     takes: "numbers",
     wording: /\b(mc)?rmse\b|root (of the )?mean squared? (error|deviation|difference)/,
   },
-  mse: { title: "MSE", ...lower, takes: "numbers", wording: /\bmse\b|mean squared? error|brier/ },
+  mse: { title: "MSE", ...lower, takes: "numbers", wording: /\bmse\b|mean squared? error/ },
   smape: {
     title: "SMAPE",
     ...lower,
@@ -104,6 +125,18 @@ export const METRICS = {
     wording: /\bw?mae\b|(mean|average) absolute (error|deviation|difference)/,
   },
   r2: { title: "R²", ...higher, takes: "numbers", wording: /\br ?\^? ?2\b|\br squared|coefficient of determination/ },
+  spearman: {
+    title: "Spearman correlation",
+    ...higher,
+    takes: "numbers",
+    wording: /spearman(r|'s)?( rank)?( order)?( correlation)?( coefficient)?/,
+  },
+  pearson: {
+    title: "Pearson correlation",
+    ...higher,
+    takes: "numbers",
+    wording: /pearson(r|'s)?( correlation)?( coefficient)?/,
+  },
 } as const satisfies Record<string, MetricDefinition>;
 
 export type MetricFamily = keyof typeof METRICS;
@@ -212,6 +245,9 @@ export function parseMetric(name: string): Metric {
     remedy: `Pass --metric with one of: ${METRIC_NAMES.join(", ")}.`,
   });
 }
+
+/** A relative error is undefined where the truth is 0. */
+export const leavesOutZeros = ({ family }: Metric): boolean => family === "mape" || family === "rmspe";
 
 /** Turns a score into something to minimise. */
 export const asLoss = (metric: Pick<Metric, "higherIsBetter">, score: number): number =>

@@ -1,10 +1,15 @@
 import { at, deviation, groupBy, mean, range, share, sum, tally } from "../run/lists.js";
-import type { ColumnCounts, TypedColumn } from "./columns.js";
-import { type Cell, type Database, identifier } from "./reading/database.js";
+import type { TypedColumn } from "./columns.js";
+import type { Cell, Database } from "./reading/database.js";
 import { isClass, type Target } from "./task.js";
 
 const SAMPLE_ROWS = 8000;
 const SAMPLE_CELLS = 400_000;
+
+export interface ColumnCounts extends Record<string, number> {
+  filled: number;
+  distinct: number;
+}
 
 export interface Spread {
   min: number;
@@ -48,14 +53,12 @@ export type Samples = ReadonlyMap<string, Cell[]>;
 export function sampleRows(
   db: Database,
   table: string,
-  names: readonly string[],
+  cells: readonly string[],
   rows: number,
   width: number,
 ): Promise<Cell[][]> {
   const step = Math.ceil(rows / Math.max(300, Math.min(SAMPLE_ROWS, SAMPLE_CELLS / width)));
-  return db.columns(
-    `SELECT ${names.map(identifier).join(", ")} FROM ${table} WHERE hash(rowid) % ${step} = 0 ORDER BY rowid`,
-  );
+  return db.columns(`SELECT ${cells.join(", ")} FROM ${table} WHERE hash(rowid) % ${step} = 0`);
 }
 
 const numbersIn = (values: readonly Cell[]): number[] => values.filter((value) => typeof value === "number");
@@ -101,12 +104,14 @@ function association(values: readonly Cell[], responses: readonly number[][]): n
 }
 
 /** Standardised, so that an association is a share of variance. A class target gives one per common class. */
-function responsesOf(target: Target, labels: readonly number[]): number[][] {
-  const codes = tally(labels).slice(0, target.kind === "binary" ? 1 : 4);
-  const raw = isClass(target) ? codes.map(([code]) => labels.map((label) => Number(label === code))) : [labels];
+function responsesOf(target: Target, labels: readonly (number | null)[]): number[][] {
+  const codes = tally(numbersIn(labels)).slice(0, target.kind === "binary" ? 1 : 4);
+  const raw = isClass(target)
+    ? codes.map(([code]) => labels.map((label) => (label === null ? null : Number(label === code))))
+    : [labels];
   return raw.map((values) => {
-    const [centre, std] = [mean(values), deviation(values) || 1];
-    return values.map((value) => (value - centre) / std);
+    const [centre, std] = [mean(numbersIn(values)), deviation(numbersIn(values)) || 1];
+    return values.map((value) => ((value ?? centre) - centre) / std);
   });
 }
 
@@ -114,7 +119,8 @@ export interface ProfileRequest {
   columns: readonly (TypedColumn & { counts: ColumnCounts })[];
   samples: Samples;
   targets: readonly Target[];
-  labels: readonly number[][];
+  /** Null where a row lacks one of several targets. */
+  labels: readonly (number | null)[][];
   rows: number;
 }
 
@@ -137,7 +143,7 @@ export function profileOf({ columns, samples, targets, labels, rows }: ProfileRe
       };
     }),
     targets: targets.map((target, index) => {
-      const values = at(labels, index);
+      const values = numbersIn(at(labels, index));
       if (!isClass(target)) return { name: target.name, spread: spreadOf(values) };
       return {
         name: target.name,

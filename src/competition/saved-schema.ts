@@ -4,6 +4,7 @@ import type { Competition } from "./competition.js";
 import { joinSchema } from "./joins/join.js";
 import { fieldsSchema } from "./submission-format.js";
 import { targetSchema } from "./task.js";
+import type { TaskSettings } from "./task-settings.js";
 
 /** schema.json: how a run read its tables and wrote its submission, so that `predict` can do the same. */
 export const savedSchema = z.object({
@@ -13,10 +14,17 @@ export const savedSchema = z.object({
   metric: z.string(),
   fields: fieldsSchema,
   joins: z.array(joinSchema),
+  encoding: z.string().optional(),
+  sheet: z.string().optional(),
+  /** The id whose rows have one answer between them. */
+  pooledBy: z.string().optional(),
 });
 export type SavedSchema = z.infer<typeof savedSchema>;
 
-export function schemaOf({ columns, task, submission, joins }: Competition): SavedSchema {
+export function schemaOf(
+  { columns, task, submission, joins }: Competition,
+  { encoding, sheet }: TaskSettings,
+): SavedSchema {
   return {
     formatVersion: 1,
     columns,
@@ -24,5 +32,8 @@ export function schemaOf({ columns, task, submission, joins }: Competition): Sav
     metric: task.metric.name,
     fields: submission.fields,
     joins,
+    encoding,
+    sheet,
+    pooledBy: submission.pooledBy,
   };
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { stringify } from "csv-stringify/sync";
-import { at, listed } from "../run/lists.js";
+import { at, listed, range, sum } from "../run/lists.js";
 import type { Field, SubmissionFormat } from "./submission-format.js";
 import type { Task } from "./task.js";
 
@@ -17,7 +17,23 @@ export function readDecisions(file: string, width: number): Decisions {
   return { values: new Float64Array(new Uint8Array(readFileSync(file)).buffer), width };
 }
 
-const formatNumber = (value: number): string => String(Number(value.toPrecision(10)));
+const USUAL_DIGITS = 10;
+const PROBABILITY_TOLERANCE = 1e-6;
+
+/**
+ * Ten digits leave out rounding noise, but would flatten values that lie close together far from 0, such as times in
+ * milliseconds, or probabilities next to 1. Those are written in full. An export does the same in standalone.py.
+ */
+function numberWriter(valueAt: (row: number) => number, rows: number): (row: number) => string {
+  const values = Float64Array.from({ length: rows }, (_, row) => valueAt(row)).sort();
+  const [low = 0, high = 0] = [0.25, 0.75].map((share) => values[Math.floor(share * rows)]);
+  const isClose = high - low < 1e-4 * Math.abs(high);
+  return (row) => {
+    const value = valueAt(row);
+    const rounded = Number(value.toPrecision(USUAL_DIGITS));
+    return String(isClose || rounded === 1 ? value : rounded);
+  };
+}
 
 function writerOf(
   field: Exclude<Field, { holds: "key" }>,
@@ -32,16 +48,17 @@ function writerOf(
   });
   const start = widths.slice(0, field.target).reduce((a, b) => a + b, 0);
   const value = (row: number, offset = 0) => at(values, row * width + start + offset);
+  const rows = values.length / width;
   const grades = classes.map(Number);
   const codeOf = (row: number) => (kind === "ordinal" ? grades.indexOf(value(row)) : value(row));
 
   if (field.holds === "class") {
     if (metric.takes !== "probabilities") return (row) => (codeOf(row) === field.code ? "1" : "0");
     if (field.code < 0) return () => "0";
-    if (kind === "binary") return (row) => formatNumber(field.code === 1 ? value(row) : 1 - value(row));
-    return (row) => formatNumber(value(row, field.code));
+    if (kind === "binary") return numberWriter((row) => (field.code === 1 ? value(row) : 1 - value(row)), rows);
+    return numberWriter((row) => value(row, field.code), rows);
   }
-  if (field.holds === "number") return (row) => formatNumber(value(row));
+  if (field.holds === "number") return numberWriter(value, rows);
   if (field.holds === "label") return (row) => classes[codeOf(row)] ?? "";
   return (row) => Array.from({ length: at(widths, field.target) }, (_, rank) => classes[value(row, rank)]).join(" ");
 }
@@ -77,7 +94,15 @@ function cellProblem(cell: string, field: Exclude<Field, { holds: "key" }>, task
   return task.metric.family === "rmsle" && number < 0 ? "is negative, which RMSLE cannot score" : undefined;
 }
 
-/** Everything that a scorer would refuse: the header, the row count, ids out of order, and the first bad cell of each column. */
+function sumProblems(rows: readonly string[][], { fields }: SubmissionFormat, { targets }: Judged): string[] {
+  const classes = range(fields.length).filter((position) => fields[position]?.holds === "class");
+  if (targets.length > 1 || classes.length < 2) return [];
+  const totalOf = (cells: readonly string[]) => sum(classes.map((position) => Number(cells[position])));
+  const row = rows.findIndex((cells) => Math.abs(totalOf(cells) - 1) > PROBABILITY_TOLERANCE * classes.length);
+  return row < 0 ? [] : [`In row ${row + 1}, the classes' probabilities sum to ${totalOf(at(rows, row))}, not to 1.`];
+}
+
+/** Everything that a scorer would refuse: the header, the row count, ids out of order, each column's first bad cell, and probabilities that do not add up. */
 export function submissionProblems(records: readonly string[][], format: SubmissionFormat, task: Judged): string[] {
   const [header = [], ...rows] = records;
   const expected = format.fields.map(({ name }) => name);
@@ -86,7 +111,7 @@ export function submissionProblems(records: readonly string[][], format: Submiss
   if (rows.length !== format.order.length)
     return [`It has ${rows.length} rows, but should have ${format.order.length}.`];
   const keys = [...format.keys];
-  return format.fields.flatMap((field, position) => {
+  const problems = format.fields.flatMap((field, position) => {
     const ids = field.holds === "key" ? keys.shift() : undefined;
     for (const [row, cells] of rows.entries()) {
       const cell = cells[position] ?? "";
@@ -100,4 +125,5 @@ export function submissionProblems(records: readonly string[][], format: Submiss
     }
     return [];
   });
+  return problems.length > 0 ? problems : sumProblems(rows, format, task);
 }

@@ -4,8 +4,9 @@ import { at, listed, range, unique } from "../run/lists.js";
 import { findCompositeKey } from "./detection/composite-key.js";
 import { classNamedBy, type Id, sampleOutputs, type Tables } from "./detection/roles.js";
 import { literal } from "./reading/database.js";
-import { cellOf, matchName, type TextTable } from "./reading/text-table.js";
-import type { Target, Task } from "./task.js";
+import { matchName, spelledName } from "./reading/names.js";
+import { cellOf, type TextTable } from "./reading/text-table.js";
+import { labelColumns, type Target, type Task } from "./task.js";
 
 const fieldSchema = z.discriminatedUnion("holds", [
   /** Copied from a column of test, or joined from several `parts`; with neither, the row's number counted from `first`. */
@@ -33,6 +34,8 @@ export interface SubmissionFormat {
   keys: string[][];
   /** The query that gave them. */
   keySql: string;
+  /** The column of test whose rows have one answer for each value. */
+  pooledBy?: string | undefined;
 }
 
 function outputFields(task: Task, outputs: readonly string[], sampleFile: string | undefined): Field[] {
@@ -45,9 +48,15 @@ function outputFields(task: Task, outputs: readonly string[], sampleFile: string
     });
   const needsClassColumns = (target: Target) => target.kind === "multiclass" && metric.takes === "probabilities";
 
-  if (only && only.classes.length > 0 && (outputs.length > 1 || (!sampleFile && needsClassColumns(only)))) {
-    const names = sampleFile ? outputs : only.classes;
-    const codes = names.map((name) => only.classes.indexOf(classNamedBy(name, only.classes) ?? "\0"));
+  if (
+    only &&
+    only.classes.length > 0 &&
+    (outputs.length > 1 || (!sampleFile && (needsClassColumns(only) || only.columns)))
+  ) {
+    const names = sampleFile ? outputs : (only.columns ?? only.classes);
+    const codes = names.map((name) =>
+      (only.columns ?? only.classes).indexOf(classNamedBy(name, only.columns ?? only.classes) ?? "\0"),
+    );
     const absent = only.classes.filter((_, code) => !codes.includes(code));
     if (absent.length > 0)
       throw unfit(
@@ -59,7 +68,7 @@ function outputFields(task: Task, outputs: readonly string[], sampleFile: string
   const names = sampleFile ? outputs : targetNames;
   if (names.length !== targets.length) {
     throw unfit(
-      `${sampleFile} wants ${listed(outputs) || "no predictions"}, but the ${only ? "target is" : "targets are"} ${listed(targetNames)}.`,
+      `${sampleFile} wants ${outputs.length} predictions for each row${outputs.length > 0 ? ` (${listed(outputs)})` : ""}, but the ${only ? "target is" : "targets are"} ${listed(targetNames)}.`,
     );
   }
   const byName = names.map((name) => targetNames.indexOf(matchName(name, targetNames) ?? "\0"));
@@ -107,14 +116,14 @@ export async function findSubmissionFormat(
 ): Promise<SubmissionFormat> {
   const test = tables.test.table;
   const sample = tables.sample?.table;
-  const outputs = sampleOutputs(
-    tables,
-    task.targets.map(({ name }) => name),
-  );
+  const outputs = sampleOutputs(tables, labelColumns(task));
   const predicted = outputFields(task, outputs, sample?.file);
   const inTestOrder = range(test.rows);
   if (!sample) {
-    const fields: Field[] = [{ holds: "key", name: id.name, from: id.inTest }, ...predicted];
+    const fields: Field[] = [
+      { holds: "key", name: id.name, from: id.inTest },
+      ...predicted.map((field) => ({ ...field, name: spelledName(field.name, tables.train.table) })),
+    ];
     const query = keysQuery(test, fields);
     return { fields, order: inTestOrder, keys: await tables.db.columns<string>(query), keySql: query };
   }
@@ -137,7 +146,8 @@ export async function findSubmissionFormat(
     const isInTest = field.from !== undefined || field.parts !== undefined;
     keys.push({ ours: isInTest ? await tables.db.column<string>(keysQuery(test, [field])) : undefined, theirs });
   }
-  const order = matchRows(keys.flatMap(({ ours, theirs }) => (ours ? [{ ours, theirs }] : [])));
+  const paired = keys.flatMap(({ ours, theirs }) => (ours ? [{ ours, theirs }] : []));
+  const order = matchRows(paired);
   const isNumbered = fields.some((field) => field.holds === "key" && field.first !== undefined);
   const asInSample = fields.map((field, position) =>
     field.holds === "key" ? { holds: field.holds, name: at(sample.header, position) } : field,
@@ -145,8 +155,18 @@ export async function findSubmissionFormat(
   const theirKeys = { keys: keys.map(({ theirs }) => theirs), keySql: keysQuery(sample, asInSample) };
   if (order && !order.includes(-1) && sample.rows === test.rows) return { fields, order, ...theirKeys };
   if (order && !order.includes(-1) && sample.rows < test.rows && keys.every(({ ours }) => ours)) {
-    warn(`${sample.file} shows only ${sample.rows} of the ${test.rows} test rows. The submission has them all.`);
-    return { fields, order: inTestOrder, keys: keys.map(({ ours }) => ours ?? []), keySql: keysQuery(test, fields) };
+    const distinct = unique(inTestOrder.map((row) => paired.map(({ ours }) => ours[row]).join("\0"))).length;
+    if (distinct < test.rows) {
+      if (keys.length === 1 && id.inTest !== undefined) return { fields, order, ...theirKeys, pooledBy: id.inTest };
+      throw new FoldwiseError("SAMPLE_MISMATCH", {
+        problem: `The keys of ${sample.file} repeat in ${test.file}, which has ${test.rows} rows to its ${sample.rows}.`,
+        remedy: "Make one row of each key's rows first, or join the keys into one id column.",
+      });
+    }
+    warn(
+      `${sample.file} asks for only ${sample.rows} of the ${test.rows} test rows, so the submission has only those. predictions/test.csv has them all; remove the sample to submit them all.`,
+    );
+    return { fields, order, ...theirKeys };
   }
   const stranger = order && at(keys, 0).theirs[order.indexOf(-1)];
   const isRespelled =
@@ -171,8 +191,13 @@ export async function findSubmissionFormat(
 function matchRows(keys: readonly { ours: string[]; theirs: string[] }[]): number[] | undefined {
   const [first] = keys;
   if (!first) return undefined;
+  // 007 is 7, unless test has both.
+  const unpadded = (cell: string) => cell.replace(/^0*(\d+?)(\.0)?$/, "$1");
+  const mayUnpad = keys.map(
+    ({ ours }) => !ours.some((cell) => /^0\d/.test(cell)) || new Set(ours.map(unpadded)).size === new Set(ours).size,
+  );
   const keyOf = (side: "ours" | "theirs", row: number) =>
-    keys.map((key) => at(key[side], row).replace(/^(\d+)\.0$/, "$1")).join("\0");
+    keys.map((key, index) => (mayUnpad[index] ? unpadded(at(key[side], row)) : at(key[side], row))).join("\0");
   const rows = range(first.theirs.length);
   if (rows.every((row) => row < first.ours.length && keyOf("ours", row) === keyOf("theirs", row))) return rows;
   const waiting = new Map<string, number[]>();

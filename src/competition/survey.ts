@@ -1,9 +1,9 @@
 import { FoldwiseError } from "../run/errors.js";
-import { at } from "../run/lists.js";
-import { type Column, countValues, isTyped } from "./columns.js";
+import { at, groupBy } from "../run/lists.js";
+import { type Column, isTyped, type TypedColumn } from "./columns.js";
 import { MEDIA_NAME, mediaIn, refuseMedia } from "./media.js";
-import { type Profile, profileOf, type Samples, sampleRows } from "./profile.js";
-import type { Database } from "./reading/database.js";
+import { type ColumnCounts, type Profile, profileOf, type Samples, sampleRows } from "./profile.js";
+import { type Database, identifier } from "./reading/database.js";
 import type { Target } from "./task.js";
 
 export interface Survey {
@@ -15,6 +15,22 @@ export interface Survey {
   labelSamples: Samples;
 }
 
+/** Up to here, planning a query for each column costs more than listing their cells. */
+const MOST_LISTED_ROWS = 20_000;
+
+async function countValues(db: Database, columns: readonly TypedColumn[], rows: number): Promise<ColumnCounts[]> {
+  const expressions = (cell: string) => ({ filled: `count(${cell})`, distinct: `count(DISTINCT ${cell})` });
+  const counts = new Map<TypedColumn, ColumnCounts>();
+  for (const alike of groupBy(columns, ({ spelling }) => spelling.as === "string").values()) {
+    const cells = alike.map(({ name }) => identifier(name));
+    const found = await (rows <= MOST_LISTED_ROWS
+      ? db.aggregateList<ColumnCounts>("train", `[${cells.join(", ")}]`, cells.length, expressions)
+      : db.aggregate<ColumnCounts>("train", cells, expressions));
+    for (const [index, column] of alike.entries()) counts.set(column, at(found, index));
+  }
+  return columns.flatMap((column) => counts.get(column) ?? []);
+}
+
 /** Counts, samples and profiles the typed tables. */
 export async function survey(
   db: Database,
@@ -23,7 +39,7 @@ export async function survey(
   rows: { train: number; test: number },
 ): Promise<Survey> {
   const typed = given.filter(isTyped);
-  const counts = await countValues(db, "train", typed);
+  const counts = await countValues(db, typed, rows.train);
   const varied = typed
     .map((column, index) => ({ ...column, counts: at(counts, index) }))
     .filter(({ counts: { distinct, filled } }) => distinct + Number(filled < rows.train) > 1);
@@ -42,7 +58,10 @@ export async function survey(
     wanted: readonly string[],
     shownAs = wanted,
   ): Promise<Samples> => {
-    const found = wanted.length > 0 ? await sampleRows(db, table, wanted, Math.max(1, count), names.length || 1) : [];
+    const found =
+      wanted.length > 0
+        ? await sampleRows(db, table, wanted.map(identifier), Math.max(1, count), names.length || 1)
+        : [];
     return new Map(found.map((values, index) => [at(shownAs, index), values]));
   };
   const samples = { train: await sampleOf("train", rows.train, names), test: await sampleOf("test", rows.test, names) };
@@ -52,7 +71,7 @@ export async function survey(
     targets.map((_, index) => `target${index}`),
     targets.map(({ name }) => name),
   );
-  const labels = [...labelSamples.values()] as number[][];
+  const labels = [...labelSamples.values()] as (number | null)[][];
   return {
     columns,
     samples,

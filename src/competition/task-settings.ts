@@ -24,6 +24,8 @@ export const taskSettingsSchema = z.strictObject({
   validation: text.optional(),
   drop: names.optional(),
   dateOrder: z.enum(["dmy", "mdy"]).optional(),
+  encoding: text.optional(),
+  sheet: text.optional(),
   group: text.optional(),
   weight: text.optional(),
   extraTrain: text.optional(),

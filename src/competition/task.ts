@@ -7,6 +7,8 @@ export const targetSchema = z.object({
   kind: z.enum(["regression", "ordinal", "binary", "multiclass"]),
   /** As a submission spells them, in the order of their codes. Of two, the positive one is last. */
   classes: z.array(z.string()),
+  /** Where train spells the classes one-hot: those columns, in the order of the classes. */
+  columns: z.array(z.string()).optional(),
 });
 export type Target = z.infer<typeof targetSchema>;
 
@@ -22,6 +24,10 @@ export interface Task {
 export type TaskType = "binary" | "multiclass" | "regression" | "ranking" | "multi-target";
 
 export const isClass = (target: Target): boolean => target.kind === "binary" || target.kind === "multiclass";
+
+/** The columns of train that hold the labels. */
+export const labelColumns = ({ targets }: Pick<Task, "targets">): string[] =>
+  targets.flatMap(({ name, columns }) => columns ?? name);
 
 export function taskType({ targets: [first, ...rest], group }: Task): TaskType {
   if (group !== undefined) return "ranking";

@@ -1,48 +1,92 @@
 import { FoldwiseError } from "../run/errors.js";
-import { listed } from "../run/lists.js";
-import { type TypedColumn, typingSql } from "./columns.js";
+import { at, listed } from "../run/lists.js";
+import type { TypedColumn } from "./columns.js";
+import type { LabelSql } from "./detection/labels.js";
 import { filledInTest, looksLikeId } from "./detection/roles.js";
 import type { MainTables } from "./main-tables.js";
+import { leavesOutZeros } from "./metrics.js";
+import { isBulk } from "./reading/blanks.js";
+import { identifier } from "./reading/database.js";
 import type { FileReader } from "./reading/file-reader.js";
-import { isNumber, typedSql } from "./reading/spellings.js";
+import { isNumber } from "./reading/numbers.js";
+import { typedSql } from "./reading/spellings.js";
 import { cellOf } from "./reading/text-table.js";
+import { oddCells, readingsOf, typedRows } from "./reading/typed-rows.js";
+import type { Task } from "./task.js";
 
 const FEWEST_ROWS = 10;
 const MOST_OUTCOMES = 12;
 
 /** What goes with the labels, and never to a model as a feature. */
 export interface Roles {
-  labelSql: readonly string[];
+  task: Task;
+  labelSql: readonly LabelSql[];
   weight: string | undefined;
   fold: string | undefined;
   outcomes: readonly string[];
 }
 
+type Warn = (message: string) => void;
+
 /** The numbers among the columns that only train has: what else happened to a row. */
 export async function findOutcomes(tables: MainTables, taken: readonly (string | undefined)[]): Promise<string[]> {
-  const { db, train } = tables;
+  const { train } = tables;
   const outcomes: string[] = [];
   for (const name of train.table.header.filter((each) => !taken.includes(each) && !filledInTest(each, tables))) {
-    const [cells, { style }] = [train.sample(name), train.numberSpelling(name)];
-    if (
-      new Set(cells).size > 1 &&
-      cells.every((cell) => isNumber(cell, style)) &&
-      !(await looksLikeId(db, train, name))
-    )
-      outcomes.push(name);
+    const cells = train.sample(name);
+    if (new Set(cells).size > 1 && isBulk(cells, isNumber) && !(await looksLikeId(train, name))) outcomes.push(name);
+    if (outcomes.length === MOST_OUTCOMES) break;
   }
-  return outcomes.slice(0, MOST_OUTCOMES);
+  return outcomes;
 }
 
-function labelsSelect(file: FileReader, { labelSql, weight, fold, outcomes }: Roles, isExtra: boolean): string {
+/** A label that the metric leaves out must not shape the fit either. */
+const scoredLabels = (file: FileReader, { task, labelSql }: Roles): string[] =>
+  labelSql.map((sql) => (leavesOutZeros(task.metric) ? `nullif(${sql(file)}, 0)` : `(${sql(file)})`));
+
+const isLabelled = (file: FileReader, roles: Roles): string =>
+  `coalesce(${scoredLabels(file, roles).join(", ")}) NOT NULL`;
+
+function labelRows(file: FileReader, roles: Roles, isExtra: boolean): string {
+  const { weight, fold, outcomes } = roles;
   const number = (name: string) => typedSql(cellOf(file.table, name), file.numberSpelling(name));
-  return [
-    ...labelSql.map((sql, index) => `(${sql})::DOUBLE AS target${index}`),
+  // An outside row with no weight counts as much as one of train's does on average.
+  const weightOf = (name: string) =>
+    isExtra ? `coalesce(${number(name)}, (SELECT round(avg(weight), 12) FROM labels))` : number(name);
+  const columns = [
+    ...scoredLabels(file, roles).map((sql, index) => `${sql}::DOUBLE AS target${index}`),
     ...outcomes.map((name, index) => `${number(name)} AS outcome${index}`),
-    ...(weight ? [`${isExtra ? `coalesce(${number(weight)}, 1)` : number(weight)} AS weight`] : []),
+    ...(weight ? [`${weightOf(weight)} AS weight`] : []),
     ...(fold ? [`${cellOf(file.table, fold)} AS fold`] : []),
     `${isExtra ? "NULL" : "rowid"} AS source`,
-  ].join(", ");
+  ];
+  return `SELECT ${columns.join(", ")} FROM ${file.table.name} WHERE ${isLabelled(file, roles)}`;
+}
+
+/** Says which labels are missing or left out. Gives the number of rows that have one, and of each target's. */
+async function countLabels(file: FileReader, roles: Roles, warn: Warn): Promise<{ rows: number; ofEach: number[] }> {
+  const { db, table } = file;
+  const { metric, targets } = roles.task;
+  const read = roles.labelSql.map((sql) => sql(file));
+  const [rows = 0, filled = 0, ...ofEach] = await db.numbers(
+    `SELECT count(*) FILTER (${isLabelled(file, roles)}), count(coalesce(${read.join(", ")})), ${scoredLabels(
+      file,
+      roles,
+    )
+      .map((sql) => `count(${sql})`)
+      .join(", ")} FROM ${table.name}`,
+  );
+  if (filled < table.rows) warn(`${table.rows - filled} rows of ${table.file} have no label and are left out.`);
+  if (rows < filled)
+    warn(
+      `${filled - rows} rows of ${table.file} have a label of 0, which ${metric.title} cannot score. They are left out of the fit too.`,
+    );
+  const partial = targets.filter((_, index) => at(ofEach, index) < rows).map(({ name }) => name);
+  if (partial.length > 0)
+    warn(
+      `Some rows of ${table.file} have no usable label for ${listed(partial)}. Each target learns from, and is scored on, its own labelled rows.`,
+    );
+  return { rows, ofEach };
 }
 
 /**
@@ -50,36 +94,27 @@ function labelsSelect(file: FileReader, { labelSql, weight, fold, outcomes }: Ro
  * in the train file, or NULL for an outside row; those come last.
  */
 export async function writeTypedTables(
-  tables: MainTables,
+  { db, train, test, hasTest }: MainTables,
   columns: readonly TypedColumn[],
   roles: Roles,
-  warn: (message: string) => void,
-) {
-  const { db, train, test, extra, hasTest } = tables;
-  const labelled = roles.labelSql.map((sql) => `(${sql}) NOT NULL`).join(" AND ");
-  const typed = async (file: FileReader, kept: string) => {
-    const { select, warnings } = await typingSql(file, columns);
-    if (kept !== "false") warnings.forEach(warn);
-    return `SELECT ${select} FROM (FROM ${file.table.name} WHERE ${kept})`;
-  };
-  const count = async () => (await db.numbers("SELECT count(*) FROM labels"))[0] ?? 0;
-  const noteUnlabelled = (file: FileReader, kept: number) =>
-    kept < file.table.rows &&
-    warn(`${file.table.rows - kept} rows of ${file.table.file} have no label and are left out.`);
-
-  await db.run(`CREATE TABLE train AS ${await typed(train, labelled)}`);
-  await db.run(`CREATE TABLE test AS ${await typed(test, String(hasTest))}`);
-  await db.run(
-    `CREATE TABLE labels AS SELECT ${labelsSelect(train, roles, false)} FROM ${train.table.name} WHERE ${labelled}`,
-  );
-  const own = await count();
-  noteUnlabelled(train, own);
-  if (own < FEWEST_ROWS) {
+  warn: Warn,
+): Promise<{ train: number; test: number }> {
+  const [ofTrain, ofTest] = [await readingsOf(train, columns), await readingsOf(test, columns)];
+  (await oddCells(train, ofTrain)).forEach(warn);
+  if (hasTest) (await oddCells(test, ofTest)).forEach(warn);
+  const { rows, ofEach } = await countLabels(train, roles, warn);
+  const fewest = Math.min(...ofEach);
+  if (fewest < FEWEST_ROWS) {
+    const whose = fewest < rows ? ` of "${at(roles.task.targets, ofEach.indexOf(fewest)).name}"` : "";
     throw new FoldwiseError("TOO_FEW_ROWS", {
-      problem: `${train.table.file} has ${own} labelled rows, too few to validate a model on.`,
+      problem: `${train.table.file} has ${fewest} labelled rows${whose}, too few to validate a model on.`,
       remedy: `Give it at least ${FEWEST_ROWS}.`,
     });
   }
+  await db.run(`CREATE TABLE train AS ${typedRows(train, ofTrain, isLabelled(train, roles))}`);
+  await db.run(`CREATE TABLE test AS ${typedRows(test, ofTest, String(hasTest))}`);
+  await db.run(`CREATE TABLE labels AS ${labelRows(train, roles, false)}`);
+
   const [unusable = 0, total = 1] = roles.weight
     ? await db.numbers("SELECT count(*) FILTER (weight IS NULL OR weight < 0), sum(weight) FROM labels")
     : [];
@@ -89,25 +124,47 @@ export async function writeTypedTables(
       remedy: "Give every row a weight of 0 or more.",
     });
   }
+  return { train: rows, test: hasTest ? test.table.rows : 0 };
+}
 
-  const addOutsideRows = async (): Promise<number> => {
-    if (!extra) return own;
-    const absent = columns
-      .filter(({ name, kind }) => kind !== "id" && extra.sample(name).length === 0)
-      .map(({ name }) => name);
-    if (absent.length > 0) warn(`${extra.table.file} lacks ${listed(absent)}, which count as missing in its rows.`);
-    await db.run(`INSERT INTO train BY NAME ${await typed(extra, labelled)}`);
-    await db.run(
-      `INSERT INTO labels SELECT ${labelsSelect(extra, roles, true)} FROM ${extra.table.name} WHERE ${labelled}`,
-    );
-    const all = await count();
-    if (all === own)
-      throw new FoldwiseError("TARGET_NOT_FOUND", {
-        problem: `No row of ${extra.table.file} has a label that train knows.`,
-        remedy: "Name and spell its target as train does.",
-      });
-    noteUnlabelled(extra, all - own);
-    return all;
-  };
-  return { rows: { train: own, test: hasTest ? test.table.rows : 0 }, addOutsideRows };
+/** Adds the outside rows to `train` and `labels`, and gives their number. A copy of a training row would give its label away. */
+export async function addOutsideRows(
+  extra: FileReader,
+  columns: readonly TypedColumn[],
+  roles: Roles,
+  warn: Warn,
+): Promise<number> {
+  const { db, table } = extra;
+  const features = columns.filter(({ kind }) => kind !== "id");
+  const isAbsent = ({ name, source = name }: TypedColumn) => extra.sample(source).length === 0;
+  const absent = features.filter(isAbsent).map(({ name }) => name);
+  if (absent.length > 0) warn(`${table.file} lacks ${listed(absent)}, which count as missing in its rows.`);
+  const readings = await readingsOf(extra, columns);
+  (await oddCells(extra, readings)).forEach(warn);
+  const { rows } = await countLabels(extra, roles, warn);
+  if (rows === 0)
+    throw new FoldwiseError("TARGET_NOT_FOUND", {
+      problem: `No row of ${table.file} has a label that train knows.`,
+      remedy: "Name and spell its target as train does.",
+    });
+
+  await db.run(`CREATE TABLE outside AS ${typedRows(extra, readings, isLabelled(extra, roles))}`);
+  await db.run(`CREATE TABLE outside_labels AS ${labelRows(extra, roles, true)}`);
+  const compared = [
+    ...features.filter((column) => !isAbsent(column)).map(({ name }) => `cells.${identifier(name)}`),
+    ...roles.labelSql.map((_, index) => `known.target${index}`),
+  ];
+  const keys = (cells: string, labels: string) =>
+    `SELECT known.rowid AS place, hash(${compared.join(", ")}) AS key FROM ${cells} AS cells JOIN ${labels} AS known ON cells.rowid = known.rowid`;
+  await db.run(
+    `CREATE TABLE outside_kept AS SELECT place FROM (${keys("outside", "outside_labels")}) ANTI JOIN (${keys("train", "labels")}) USING (key)`,
+  );
+  for (const [into, from] of [
+    ["train", "outside"],
+    ["labels", "outside_labels"],
+  ])
+    await db.run(`INSERT INTO ${into} FROM ${from} WHERE rowid IN (FROM outside_kept) ORDER BY rowid`);
+  const [kept = 0] = await db.numbers("SELECT count(*) FROM outside_kept");
+  if (kept < rows) warn(`${rows - kept} rows of ${table.file} are copies of training rows, and are left out.`);
+  return kept;
 }

@@ -5,9 +5,10 @@ import { isTyped } from "../competition/columns.js";
 import type { Competition } from "../competition/competition.js";
 import { type FoldPlan, foldMaker } from "../competition/fold-plan.js";
 import { type Fold, validatedMask } from "../competition/folds.js";
+import { POOL } from "../competition/pooling.js";
 import { type Database, identifier } from "../competition/reading/database.js";
 import { keySql } from "../competition/submission-format.js";
-import { isClass, labelSpace, outputCount, smoothLoss, type Task } from "../competition/task.js";
+import { isClass, labelColumns, labelSpace, outputCount, smoothLoss, type Task } from "../competition/task.js";
 import { digestOf } from "../run/file-moves.js";
 import type { Source } from "../solution/check.js";
 
@@ -43,7 +44,7 @@ function writeFolds(folder: string, folds: readonly Fold[], prefix: string): str
 }
 
 /** The labels, with what says how rows relate. A row with no group is a group of its own; one with no time is earliest. */
-function rolesSql({ task, validation: { group, time, foldColumn } }: Competition): string {
+function rolesSql({ task, validation: { twins, group = twins, time, foldColumn } }: Competition): string {
   const roles = [
     "rowid AS row",
     task.group && `dense_rank() OVER (ORDER BY ${identifier(task.group)}) AS query`,
@@ -91,10 +92,18 @@ export async function writeDataset(
   const validated = validatedMask(folds, rows.train);
   const names = writeFolds(folder, folds, "");
   writeFileSync(join(folder, "validated.npy"), npy(validated));
-  const spec = { task: taskSpec(task), seed, folds: folds.length, trainRows: rows.train, testRows: rows.test };
+  const spec = {
+    task: taskSpec(task),
+    seed,
+    folds: folds.length,
+    trainRows: rows.train,
+    testRows: rows.test,
+    ...(competition.submission.pooledBy && { isPooled: true }),
+  };
   writeFileSync(join(folder, "dataset.json"), JSON.stringify(spec));
 
-  const features = typed.map(({ name }) => identifier(name)).join(", ");
+  const stored = [...typed.map(({ name }) => name), ...(competition.submission.pooledBy ? [POOL] : [])];
+  const features = stored.map(identifier).join(", ");
   const selects = {
     train: `SELECT ${features} FROM train`,
     test: `SELECT ${features} FROM test`,
@@ -120,7 +129,7 @@ export async function writeDataset(
     columns: typed.map(({ name, kind }) => ({ name, kind: kind === "id" || kind === "ignored" ? "text" : kind })),
     forbidden: new Map([
       ...competition.trainOnly.map((name) => [name, "is not known for test rows"] as const),
-      ...task.targets.map(({ name }) => [name, "is the target"] as const),
+      ...labelColumns(task).map((name) => [name, "is the target"] as const),
     ]),
     targets: task.targets.map(({ name }) => name),
     outputs: outputCount(task),

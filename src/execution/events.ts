@@ -109,6 +109,7 @@ export const eventSchema = z.discriminatedUnion("type", [
     parts: appraisalSchema,
     errors: errorsSchema,
   }),
+  event("submission_checked", { failures: z.array(z.string()) }),
   event("safer_written", { score: z.number(), members: z.array(z.string()) }),
   event("model_started", { id: z.string() }),
   event("model_finished", { id: z.string(), stage, family: z.string(), outcome: outcomeSchema }),

@@ -9,6 +9,9 @@ const values = z.object({ width: z.int() });
 /** With a `file`, the out-of-fold decisions are written there too. */
 const measured = measureSchema.extend({ width: z.int().optional() });
 
+/** Of one target's predictions. `varied` is the share of the rows that do not get the commonest answer. */
+const spread = z.object({ means: z.array(z.number()), deviation: z.number(), varied: z.number() });
+
 /** The seam: each kind of job that the runtime answers, with the shape of its answer. */
 export const RESULTS = {
   build: nothing,
@@ -16,6 +19,8 @@ export const RESULTS = {
     loss: z.number().nullable(),
     rounds: z.int().nullable(),
     importance: z.record(z.string(), z.number()),
+    /** For each target, what turned a prediction of its logarithm into one of its mean. */
+    smearing: z.array(z.number()).optional(),
     fitSeconds: z.number(),
   }),
   probe: z.object({ rounds: z.tuple([z.int(), z.int()]), seconds: z.tuple([z.number(), z.number()]) }),
@@ -29,6 +34,18 @@ export const RESULTS = {
   retest: z.object({ gains: z.array(z.number()), pooled: differenceSchema }),
   drift: z.object({ auc: z.number(), error: z.number(), importance: z.record(z.string(), z.number()) }),
   appraise: appraisalSchema.extend({ errors: errorsSchema }),
+  shift: z.object({
+    shifts: z.array(
+      z.object({ column: z.string(), kind: z.enum(["missing", "unseen", "scale", "outside"]), size: z.number() }),
+    ),
+  }),
+  agree: z.object({ agrees: z.boolean() }),
+  check: z.object({
+    skill: differenceSchema,
+    baselineSkill: differenceSchema.nullable(),
+    constantScore: z.number().nullable(),
+    targets: z.array(z.object({ validation: spread, test: spread })),
+  }),
   share: nothing,
   submit: values,
   predict: values,
@@ -71,7 +88,7 @@ export const sandboxPolicy = (settings: Settings): SandboxPolicy => ({
 type Empty = Record<never, never>;
 export interface JobInputs {
   build: Empty;
-  fit: { fold: string; part: string; rounds?: number };
+  fit: { fold: string; part: string; rounds?: number; smearing?: number[] };
   probe: { rounds: [number, number] };
   screen: { model: string };
   score: { file?: string };
@@ -83,7 +100,10 @@ export interface JobInputs {
   /** Each side is the cache keys of the models whose mean it is. */
   retest: { splits: { folds: string[]; candidate: string[]; parent: string[] }[] };
   drift: { ownRows: number };
-  appraise: { candidates: string[]; columns: string[]; stoppedShare: number };
+  appraise: { candidates: string[]; columns: string[]; stoppedShare: number; isShifted: boolean };
+  shift: { columns: string[] };
+  agree: { part: string };
+  check: { copies: Copies; baseline?: string };
   share: { copies: Copies; suffixes: string[]; folder: string };
   submit: { copies: Copies; file: string };
   predict: { model: string; table: string; file: string; sandbox: SandboxPolicy };

@@ -75,8 +75,10 @@ export class Ledger {
     return last?.type === "run_finished" ? last.status : undefined;
   }
 
+  /** The checks that the submission failed come first. */
   warnings(): string[] {
-    return this.all("warning").map(({ message }) => message);
+    const failures = this.current("submission_checked").at(-1)?.failures ?? [];
+    return [...failures, ...this.all("warning").map(({ message }) => message)];
   }
 
   nodes(): GraphNode[] {

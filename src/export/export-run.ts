@@ -60,7 +60,11 @@ export function exportRun(run: string, out: string): { out: string; files: strin
     });
   }
 
-  const modules = runtimeModules(steps.map(({ type }) => type));
+  const readsWorkbook = Object.values(setup.files).some(({ sheet }) => sheet !== undefined);
+  const modules = runtimeModules(
+    steps.map(({ type }) => type),
+    readsWorkbook ? ["workbook"] : [],
+  );
   const requirements = requirementsOf([...modules.values(), ...steps.map(({ params }) => String(params.code ?? ""))]);
   const fits = Object.entries(copies).map(([id, own]) => [
     id,

@@ -12,7 +12,10 @@ import { savedSolution } from "../solution/saved.js";
 /** What foldwise_runtime/standalone.py needs to get from the raw files to the typed tables, and back to a submission. */
 const setupSchema = z.object({
   /** Each SQL variable's file. The size tells two of one name apart. */
-  files: z.record(z.string(), z.object({ name: z.string(), bytes: z.int() })),
+  files: z.record(
+    z.string(),
+    z.object({ name: z.string(), bytes: z.int(), encoding: z.string().optional(), sheet: z.string().optional() }),
+  ),
   tables: z.record(z.string(), z.string()),
   dataset: z.record(z.string(), z.unknown()),
   /** Folds by rows, gzipped, in base64: 1 where a row trains and 2 where it validates. */
@@ -49,7 +52,7 @@ export type Loading = Pick<Recipe, "sql" | "setup">;
 /** How the tables were just read, with the files as variables. */
 export function loadingOf(db: Database, competition: Competition, { folds, spec, selects }: Dataset): Loading {
   const { rows, submission, task, folder } = competition;
-  const inputs = [...db.inputs].map(([read, given], index) => ({ variable: `file_${index + 1}`, read, given }));
+  const inputs = [...db.inputs].map(([read, input], index) => ({ variable: `file_${index + 1}`, read, ...input }));
   const nameOf = (path: string) => {
     const inside = relative(folder, path);
     return inside === "" || inside.startsWith("..") || isAbsolute(inside) ? path.replace(/.*[/\\]/, "") : inside;
@@ -68,7 +71,10 @@ export function loadingOf(db: Database, competition: Competition, { folds, spec,
     ),
     setup: {
       files: Object.fromEntries(
-        inputs.map(({ variable, given }) => [variable, { name: nameOf(given), bytes: statSync(given).size }]),
+        inputs.map(({ variable, given, encoding, sheet }) => [
+          variable,
+          { name: nameOf(given), bytes: statSync(given).size, encoding, sheet },
+        ]),
       ),
       tables: selects,
       dataset: spec,

@@ -12,8 +12,8 @@ const DISTRIBUTIONS: Record<string, string[]> = {
 
 const read = (path: string): string => readFileSync(join(RUNTIME_FOLDER, path), "utf8");
 
-/** The files of the runtime that some operators need, by path, found by following their imports. */
-export function runtimeModules(types: readonly string[]): Map<string, string> {
+/** The files of the runtime that some operators and `more` modules need, by path, found by following their imports. */
+export function runtimeModules(types: readonly string[], more: readonly string[]): Map<string, string> {
   const modules = new Map<string, string>();
   const add = (path: string): void => {
     if (modules.has(path)) return;
@@ -39,7 +39,7 @@ export function runtimeModules(types: readonly string[]): Map<string, string> {
       module,
     ]),
   );
-  for (const module of ["standalone", ...types.flatMap((type) => registry.get(type) ?? [])])
+  for (const module of ["standalone", ...more, ...types.flatMap((type) => registry.get(type) ?? [])])
     addModule(`${PACKAGE}/${module.replaceAll(".", "/")}`);
   return modules;
 }

@@ -1,5 +1,5 @@
 import { type Database, literal } from "../competition/reading/database.js";
-import { cellOf, type TextTable } from "../competition/reading/text-table.js";
+import { cellsOf, type TextTable } from "../competition/reading/text-table.js";
 import { at, listed, sum } from "../run/lists.js";
 import { FORMULA_CELL, INJECTION_PHRASE } from "./input-scan.js";
 
@@ -12,12 +12,8 @@ const isInjection = (text: string): boolean => new RegExp(INJECTION_PHRASE, "i")
 
 async function scanTable(db: Database, table: TextTable): Promise<string[]> {
   const rows = `(FROM ${table.name} LIMIT ${Math.ceil(MOST_CELLS / table.header.length)})`;
-  const looks = await db.aggregate<string, { count: number }>(rows, table.header, (name) => ({
-    count: `count_if(regexp_matches(${cellOf(table, name)}, ${literal(WORTH_A_LOOK)}))`,
-  }));
-  const columns = table.header.filter((_, index) => at(looks, index).count > 0);
-  if (columns.length === 0) return [];
-  const cells = `SELECT unnest([${columns.map((name) => cellOf(table, name)).join(", ")}]) AS cell, unnest(range(${columns.length})) AS position FROM ${rows}`;
+  const { header: columns } = table;
+  const cells = `SELECT unnest(${cellsOf(table, columns)}) AS cell, unnest(range(${columns.length})) AS position FROM ${rows}`;
   const [positions = [], formulas = [], injections = []] = await db.columns<number>(
     `SELECT position, count(*) FILTER (regexp_matches(cell, ${literal(FORMULA_CELL)})), count(*) FILTER (regexp_matches(cell, ${literal(INJECTION_PHRASE)}, 'i'))
      FROM (${cells}) WHERE regexp_matches(cell, ${literal(WORTH_A_LOOK)}) GROUP BY 1 ORDER BY 1`,

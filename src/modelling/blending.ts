@@ -109,7 +109,11 @@ export async function compareEnsembles(bench: Workbench, deadline: number): Prom
     families.length > 1
       ? [vote(bench, families.slice(0, 4), deadline), measured(bench, "stack", "ensemble.stack", families, deadline)]
       : [];
-  if (families.length > 1 && ["auc", "gini", "ranking"].includes(metric.family) && bench.shape.outputs === 1) {
+  if (
+    families.length > 1 &&
+    ["auc", "average_precision", "gini", "ranking"].includes(metric.family) &&
+    bench.shape.outputs === 1
+  ) {
     rivals.push(measured(bench, "rank average", "ensemble.rank_average", families.slice(0, 4), deadline));
   }
   const settled = await Promise.allSettled([greedyBlend(bench, deadline), ...rivals]);

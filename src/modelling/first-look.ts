@@ -5,6 +5,8 @@ import type { Workbench } from "./workbench.js";
 export const FIRST_LOOK = "first_look";
 /** Below this many rows times outputs, the baseline itself takes a moment. */
 const FEWEST_ROWS = 15_000;
+/** A wider table counts as so many more rows. */
+const USUAL_COLUMNS = 50;
 /** Above this, writing one more submission costs more than it saves. */
 const MOST_ROWS = 100_000;
 const CRUDE = { rounds: 20, learningRate: 0.3, leaves: 12, maxRows: 4000, maxBins: 63 };
@@ -16,7 +18,8 @@ export async function firstLook(
   features: FeatureSet,
   params: Record<string, unknown>,
 ): Promise<void> {
-  const isDue = shape.rows * shape.outputs >= FEWEST_ROWS && shape.rows <= MOST_ROWS;
+  const isDue =
+    shape.rows * shape.outputs * Math.max(1, shape.columns / USUAL_COLUMNS) >= FEWEST_ROWS && shape.rows <= MOST_ROWS;
   if (!isDue || ledger.current("model_started").length > 0) return;
   const written = ledger.next("submission_written");
   const outcome = await scheduler.evaluate({

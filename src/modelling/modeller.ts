@@ -3,6 +3,7 @@ import { JobFailure } from "../execution/jobs.js";
 import { at } from "../run/lists.js";
 import { measureDrift } from "../trust/drift.js";
 import { appraise } from "../trust/expected-score.js";
+import { findShifts, type Shift } from "../trust/shifted-columns.js";
 import { workThroughBacklog } from "./backlog.js";
 import { compareEnsembles, type Ensemble, singleModel } from "./blending.js";
 import { boundCache } from "./cache-keeping.js";
@@ -29,6 +30,7 @@ export class Modeller {
   readonly stated: Promise<unknown>;
   private readonly backlog = new AbortController();
   private readonly appraisals = new WeakMap<Ensemble, Promise<void>>();
+  private readonly shifted = new WeakMap<Ensemble, Promise<Shift[]>>();
   private chosen: Promise<Solution | undefined> | undefined;
   private confinement: Promise<boolean> | undefined;
 
@@ -92,8 +94,18 @@ export class Modeller {
     return this.chosen;
   }
 
+  shifts(ensemble: Ensemble): Promise<Shift[]> {
+    const found = this.shifted.get(ensemble) ?? findShifts(this.bench, ensemble);
+    this.shifted.set(ensemble, found);
+    return found;
+  }
+
   appraise(ensemble: Ensemble): Promise<void> {
-    const appraisal = this.appraisals.get(ensemble) ?? appraise(this.bench, ensemble);
+    const appraisal =
+      this.appraisals.get(ensemble) ??
+      this.shifts(ensemble)
+        .catch((error: unknown) => (error instanceof JobFailure ? [] : Promise.reject(error)))
+        .then(({ length }) => appraise(this.bench, ensemble, length > 0));
     this.appraisals.set(ensemble, appraisal);
     return appraisal;
   }

@@ -1,12 +1,14 @@
 import { PRIORITY } from "../execution/job-queue.js";
 import { type Copies, type Copy, JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
-import { firstOfEach, mean, range, sum } from "../run/lists.js";
+import { at, firstOfEach, mean, range, sum } from "../run/lists.js";
 import { isModel, upstream } from "../solution/graph.js";
 import type { Ensemble } from "./blending.js";
 import type { Workbench } from "./workbench.js";
 
 const ALL_ROWS = "all";
+/** A refit that was worth its time is worth a moment more to check. */
+const CHECK_SECONDS = 10;
 
 /** Below this, a lone fold has seen all but a sliver of the rows, and a refit's time is better spent on the fit. */
 const LEAST_GROWTH = 1.07;
@@ -48,9 +50,9 @@ export function withoutRefit(bench: Workbench, ensemble: Ensemble): Copies {
   return Object.fromEntries(ensemble.graph.filter(isModel).map(({ id }) => [id, foldCopies(bench)]));
 }
 
-/** Refits the members on all rows, the weightiest first. One that misses the deadline keeps its fold models. */
+/** Refits the members on all rows, the weightiest first. One that misses the deadline, or strays, keeps its fold models. */
 export async function refit(bench: Workbench, ensemble: Ensemble, deadline: number): Promise<Copies> {
-  const { scheduler, clock, queue, dataset } = bench;
+  const { scheduler, clock, queue, dataset, ledger } = bench;
   const nodes = scheduler.check(ensemble.graph, "submission");
   const copies = withoutRefit(bench, ensemble);
   // The more fold models there are, the less one more fit adds to their mean.
@@ -62,7 +64,14 @@ export async function refit(bench: Workbench, ensemble: Ensemble, deadline: numb
     const part = rounds ? `${ALL_ROWS}-${rounds}` : ALL_ROWS;
     const own = upstream(nodes, model.id);
     if (!scheduler.finishedFit(own, part) && refitSeconds(bench, model) > 1.2 * clock.until(deadline)) return;
-    await scheduler.fit(own, { fold: ALL_ROWS, part, rounds }, { priority: PRIORITY.urgent, deadline });
+    const ofFolds = range(dataset.folds.length).map((fold) => scheduler.finishedFit(own, String(fold))?.smearing ?? []);
+    const smearing = at(ofFolds, 0).map((_, target) => mean(ofFolds.map((factors) => factors[target] ?? 1)));
+    await scheduler.fit(own, { fold: ALL_ROWS, part, rounds, smearing }, { priority: PRIORITY.urgent, deadline });
+    const checkTerms = { priority: PRIORITY.urgent, deadline: Math.max(deadline, clock.now() + CHECK_SECONDS) };
+    if (!(await scheduler.job("agree", own, { part }, checkTerms)).agrees) {
+      const message = `Refitted on all rows, ${model.id} strays from its own fold models, so those are used in its place.`;
+      return isForecast(bench) ? ledger.warn(`${message} They have not seen the latest rows.`) : ledger.notice(message);
+    }
     const others = foldCopies(bench).map((copy) => ({ ...copy, share: copy.share * (1 - share) }));
     copies[model.id] = [...others.filter((copy) => copy.share > 0), { fold: ALL_ROWS, part, share }];
   };

@@ -23,6 +23,7 @@ import { FILES, lookupFile } from "../run/artifacts.js";
 import type { Settings, SettingsSource } from "../run/settings.js";
 import type { Run } from "../stages/run.js";
 import { findSuspects } from "../trust/suspects.js";
+import { readsAsBefore } from "./same-reading.js";
 
 /** Reads a competition and lends its typed tables to `use`. They are freed afterwards, before the models need the memory. */
 export async function withCompetition<T>(
@@ -70,7 +71,12 @@ export async function prepareWorkbench(
 ): Promise<Workbench> {
   const { settings, clock, ledger, folder, queue } = site;
   const { name: metric, title, higherIsBetter } = competition.task.metric;
-  const [earlier] = ledger.current("task_set").filter((event) => event.metric === metric);
+  const [begun] = ledger.current("task_set").filter((event) => event.metric === metric);
+  const earlier = begun && readsAsBefore(folder, competition) ? begun : undefined;
+  if (begun && !earlier)
+    ledger.notice(
+      "This release reads the files differently from the one that began the run, so its models are fitted anew.",
+    );
   const plan = earlier?.plan ?? planFolds(competition, clock.total * queue.slots, settings.folds);
   const dataset = await writeDataset(db, competition, folder.path(FILES.cache, `data-${metric}`), {
     plan,
@@ -87,7 +93,7 @@ export async function prepareWorkbench(
       "There is no test set, so the submission holds out-of-fold predictions of the training rows. For new rows: foldwise predict RUN FILE --out FILE",
     );
   }
-  folder.writeJson(FILES.schema, schemaOf(competition));
+  folder.writeJson(FILES.schema, schemaOf(competition, settings));
   folder.writeJson(FILES.facts, savedFacts(competition));
   for (const index of competition.joins.keys())
     await db.copyToParquet(`FROM ${lookupName(index)}`, folder.place(lookupFile(index)));

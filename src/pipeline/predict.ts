@@ -2,26 +2,20 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { isTyped, typingSql } from "../competition/columns.js";
-import { applyJoins, lookupName } from "../competition/joins/join.js";
 import { parseMetric } from "../competition/metrics.js";
-import { Database, pathLiteral } from "../competition/reading/database.js";
-import { FileReader } from "../competition/reading/file-reader.js";
-import { matchName, readTextTable } from "../competition/reading/text-table.js";
-import { type SavedSchema, savedSchema } from "../competition/saved-schema.js";
+import { savedSchema } from "../competition/saved-schema.js";
 import { readDecisions, renderSubmission, toCsv } from "../competition/submission-file.js";
-import { keySql, keysQuery } from "../competition/submission-format.js";
 import { JobFailure, RESULTS, sandboxPolicy } from "../execution/jobs.js";
 import { LocalPool } from "../execution/local-pool.js";
 import { usableCores } from "../execution/machine.js";
 import { preparePython } from "../execution/python-environment.js";
 import type { Prediction } from "../reporting/results.js";
-import { FILES, lookupFile, RunFolder } from "../run/artifacts.js";
+import { FILES, RunFolder } from "../run/artifacts.js";
 import { FoldwiseError } from "../run/errors.js";
-import { listed, range } from "../run/lists.js";
 import type { Settings } from "../run/settings.js";
 import { needsTorch } from "../solution/operators/models.js";
 import { savedSolution } from "../solution/saved.js";
+import { prepareRows } from "./new-rows.js";
 
 export interface PredictRequest {
   run: string;
@@ -32,42 +26,6 @@ export interface PredictRequest {
 }
 
 const LONGEST_SECONDS = 86_400;
-
-/** Types new rows as the run typed its own, and writes them where the runtime can read them. */
-async function prepareRows(run: RunFolder, file: string, schema: SavedSchema, parquet: string) {
-  const db = await Database.open();
-  try {
-    const table = await readTextTable(db, "rows_text", file);
-    const columns = schema.columns.filter(isTyped).filter(({ from }) => from === undefined);
-    const missing = columns.map(({ name }) => name).filter((name) => !matchName(name, table.header));
-    if (missing.length > 0) {
-      throw new FoldwiseError("COLUMN_NOT_FOUND", {
-        problem: `${table.file} lacks ${listed(missing)}, which the model was trained on.`,
-        remedy: "Add what is missing; an empty column counts as unknown values.",
-      });
-    }
-    const { select, warnings } = await typingSql(await FileReader.open(db, table), columns);
-    await db.run(`CREATE TABLE typed AS SELECT ${select} FROM ${table.name}`);
-    for (const index of schema.joins.keys()) {
-      await db.run(
-        `CREATE TABLE ${lookupName(index)} AS FROM read_parquet(${pathLiteral(run.require(lookupFile(index)))}, hive_partitioning = false)`,
-      );
-    }
-    await applyJoins(db, "typed", schema.joins);
-    await db.copyToParquet("FROM typed", parquet);
-    for (const field of schema.fields) {
-      if (field.holds === "key" && field.from && !keySql(table, field))
-        warnings.push(`${table.file} has no "${field.from}", so its rows are numbered from 0.`);
-    }
-    const query = keysQuery(table, schema.fields);
-    return {
-      format: { fields: schema.fields, keys: await db.columns<string>(query), keySql: query, order: range(table.rows) },
-      warnings,
-    };
-  } finally {
-    db.close();
-  }
-}
 
 export async function predictFile({ settings, onProgress, ...paths }: PredictRequest): Promise<Prediction> {
   const run = new RunFolder(resolve(paths.run));
@@ -91,7 +49,12 @@ export async function predictFile({ settings, onProgress, ...paths }: PredictReq
       file: join(scratch, "decisions.f64"),
       sandbox: sandboxPolicy(settings),
     } as const;
-    const { format, warnings } = await prepareRows(run, paths.file, schema, job.table);
+    const { format, warnings } = await prepareRows(
+      run,
+      paths.file,
+      { ...schema, encoding: settings.encoding ?? schema.encoding, sheet: settings.sheet ?? schema.sheet },
+      job.table,
+    );
     const extras = run.readJson(FILES.solution, savedSolution).nodes.some(({ type }) => needsTorch(type))
       ? (["torch"] as const)
       : [];

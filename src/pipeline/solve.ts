@@ -103,7 +103,7 @@ export async function solveFolder(request: Request): Promise<RunResult> {
     const run = await withCompetition(request.folder, overridesOf(request), async (competition, db) => {
       const [{ executor, ...python }, inputs] = await Promise.all([
         workforce.hire(competition),
-        digestsOf(db.inputs.values()),
+        digestsOf([...db.inputs.values()].map(({ given }) => given)),
       ]);
       if (resumed) requireSameInputs(resumed.saved.inputs, inputs);
       folder ??= RunFolder.create(settings.artifacts);

@@ -1,6 +1,6 @@
 import type { Facts } from "../competition/facts.js";
 import { EXTERNAL_METRIC } from "../competition/metrics.js";
-import { taskType } from "../competition/task.js";
+import { labelColumns, taskType } from "../competition/task.js";
 import { count, oneLine, percent, textTable } from "./format.js";
 import { PROFILE_HEADER, profileRow, targetText } from "./profile-text.js";
 import type { Inspection } from "./results.js";
@@ -14,7 +14,7 @@ export function inspectionOf({ task, id, validation, rows, columns, joins, findi
     formatVersion: 1,
     task: {
       type: taskType(task),
-      targets: task.targets.map(({ name }) => name),
+      targets: labelColumns(task),
       id,
       metric: task.metric.isExternal ? EXTERNAL_METRIC : task.metric.name,
       group: task.group ?? null,

@@ -15,7 +15,7 @@ const GRACE_SECONDS = 20;
 
 function boundsOf({ family, higherIsBetter }: Competition["task"]["metric"]): [number, number] {
   if (!higherIsBetter) return [0, Infinity];
-  return [family === "r2" ? -Infinity : ["mcc", "qwk", "gini"].includes(family) ? -1 : 0, 1];
+  return [family === "r2" ? -Infinity : ["mcc", "qwk", "gini", "pearson", "spearman"].includes(family) ? -1 : 0, 1];
 }
 
 /** Both the estimate and the test score are means over a limited number of rows, so the interval holds both errors. */
@@ -36,7 +36,11 @@ export function intervalOf(
 }
 
 /** Records what to expect of an ensemble on test, and where it errs. An evaluator is too slow to resample. */
-export async function appraise(bench: Workbench, { graph, measure, members }: Ensemble): Promise<void> {
+export async function appraise(
+  bench: Workbench,
+  { graph, measure, members }: Ensemble,
+  isShifted: boolean,
+): Promise<void> {
   const { scheduler, ledger, competition, dataset, clock } = bench;
   const candidates = sortBy(ledger.scoredModels(), ({ loss }) => loss)
     .slice(0, MOST_CANDIDATES)
@@ -48,7 +52,12 @@ export async function appraise(bench: Workbench, { graph, measure, members }: En
   try {
     const stopped = ledger.scoredModels().filter(({ id, rounds }) => id in members && rounds.length > 0);
     const stoppedShare = sum(stopped.map(({ id }) => members[id] ?? 1 / Object.keys(members).length));
-    const input = { candidates, stoppedShare, columns: columns.slice(0, MOST_SEGMENT_COLUMNS).map(({ name }) => name) };
+    const input = {
+      candidates,
+      stoppedShare,
+      isShifted,
+      columns: columns.slice(0, MOST_SEGMENT_COLUMNS).map(({ name }) => name),
+    };
     const terms = { priority: PRIORITY.urgent, deadline: Math.max(clock.end, clock.now() + GRACE_SECONDS) };
     const { errors, ...parts } = await scheduler.job("appraise", scheduler.check(graph, "submission"), input, terms);
     const interval = competition.task.metric.isExternal

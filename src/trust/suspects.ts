@@ -1,16 +1,18 @@
 import type { Competition } from "../competition/competition.js";
 import { shuffled } from "../competition/folds.js";
+import { sampleRows } from "../competition/profile.js";
 import { type Cell, type Database, identifier } from "../competition/reading/database.js";
-import { cellOf, matchName } from "../competition/reading/text-table.js";
+import { matchName } from "../competition/reading/names.js";
+import { cellOf } from "../competition/reading/text-table.js";
 import { isClass } from "../competition/task.js";
 import { percent } from "../reporting/format.js";
-import { at, mean, range, sortBy, sum, tally } from "../run/lists.js";
+import { at, firstOfEach, listed, mean, range, sortBy, sum, tally } from "../run/lists.js";
 
 /** Dependences, on the scale below. A key with few values may rightly fix a numeric target's level, as a store does its sales. */
 const GIVEAWAY = { usual: 0.85, fewValues: 0.97 };
 const FEWEST_ROWS = 50;
 const ID_ROWS = 8000;
-const NOTABLE_DUPLICATES = 0.02;
+const NOTABLE_NEW_SERIES = 0.02;
 
 /**
  * Chatterjee's coefficient: how alike the labels of neighbouring rows are, from 0 for chance to 1. It finds any
@@ -43,14 +45,28 @@ function inOrderOf(cells: readonly Cell[], labels: readonly Cell[]): number[] {
   );
 }
 
-function giveaways({ task, profile, samples, labelSamples, rows }: Competition): string[] {
+/** The sampled rows, but only one of each group: whatever is constant within a group would seem to give its label away. */
+async function independentRows(
+  db: Database,
+  { validation, profile, rows, labelSamples }: Competition,
+): Promise<number[]> {
+  const all = range([...labelSamples.values()][0]?.length ?? 0);
+  const group = validation.kind === "group" ? validation.group : validation.twins;
+  if (group === undefined) return all;
+  const [groups = []] = await sampleRows(db, "train", [`(${group})::VARCHAR`], rows.train, profile.columns.length);
+  return firstOfEach(all, (row) => groups[row] ?? row);
+}
+
+async function giveaways(db: Database, competition: Competition): Promise<string[]> {
+  const { task, profile, samples, labelSamples, rows } = competition;
   const suspects = profile.columns.filter(({ association, kind }) => association > 0.5 && kind !== "id");
+  const independent = suspects.length > 0 ? await independentRows(db, competition) : [];
   return task.targets.slice(0, 4).flatMap((target) =>
     suspects.flatMap(({ name, distinct }) => {
-      const found = dependence(
-        inOrderOf(samples.get(name) ?? [], labelSamples.get(target.name) ?? []),
-        isClass(target),
-      );
+      const labels = labelSamples.get(target.name) ?? [];
+      const labelled = independent.filter((row) => labels[row] !== null);
+      const pick = (cells: readonly Cell[] = []) => labelled.map((row) => cells[row] ?? null);
+      const found = dependence(inOrderOf(pick(samples.get(name)), pick(labels)), isClass(target));
       const bar = !isClass(target) && distinct * 20 < rows.train ? GIVEAWAY.fewValues : GIVEAWAY.usual;
       return found < bar
         ? []
@@ -62,10 +78,10 @@ function giveaways({ task, profile, samples, labelSamples, rows }: Competition):
 async function tellingId(db: Database, { id, trainText, task, validation, rows }: Competition): Promise<string[]> {
   const column = matchName(id, trainText.header);
   // Ids follow time and groups as a matter of course, and those are dealt with by the folds.
-  if (!column || validation.kind === "time" || validation.kind === "group" || task.group) return [];
+  if (!column || validation.kind === "time" || validation.kind === "group" || validation.twins || task.group) return [];
   const cell = cellOf(trainText, column);
   const labels = await db.column<number>(
-    `SELECT target0 FROM labels JOIN ${trainText.name} AS text ON source = text.rowid WHERE hash(source) % ${Math.ceil(rows.train / ID_ROWS)} = 0 ORDER BY try_cast(${cell} AS DOUBLE), ${cell}`,
+    `SELECT target0 FROM labels JOIN ${trainText.name} AS text ON source = text.rowid WHERE target0 NOT NULL AND hash(source) % ${Math.ceil(rows.train / ID_ROWS)} = 0 ORDER BY try_cast(${cell} AS DOUBLE), ${cell}`,
   );
   const found = dependence(labels, isClass(at(task.targets, 0)));
   if (found < Math.max(0.1, 5 / Math.sqrt(labels.length))) return [];
@@ -74,35 +90,39 @@ async function tellingId(db: Database, { id, trainText, task, validation, rows }
   ];
 }
 
-async function duplicates(db: Database, { profile, rows, validation }: Competition): Promise<string[]> {
-  const features = profile.columns.filter(({ kind }) => kind !== "id");
-  // With few possible rows, many coincide by chance.
-  const variety = sum(
-    features.map(({ distinct, commonest, spread }) =>
-      Math.log(Math.min(distinct, 1 / (commonest?.[0]?.share || spread?.zeroShare || 1 / distinct)) || 1),
-    ),
-  );
-  const notable = NOTABLE_DUPLICATES + (3 * rows.train) / Math.exp(variety);
-  if (notable >= 1) return [];
-  const key = `hash(${features.map(({ name }) => identifier(name)).join(", ")})`;
-  const [inTrain = 0, inTest = 0] = await db.numbers(
-    `WITH seen AS MATERIALIZED (SELECT ${key} AS key, count(*) AS copies FROM train GROUP BY 1)
-     SELECT (SELECT coalesce(sum(copies) FILTER (copies > 1), 0) / sum(copies) FROM seen), (SELECT coalesce(avg((${key} IN (SELECT key FROM seen))::INT), 0) FROM test)`,
-  );
-  const crossesFolds = inTrain > notable && validation.kind !== "group" && validation.kind !== "time";
-  const effect =
-    inTest < inTrain / 2
-      ? "Test has fewer such twins, so the cross-validated score flatters the models."
-      : "Test has such twins too, so the score should hold there, but not on truly new rows.";
+function duplicates({ twins, validation }: Competition): string[] {
+  if (!twins) return [];
+  const isRandom = validation.kind !== "group" && validation.kind !== "time";
+  const effect = twins.areUsual
+    ? ", which mostly lies in another fold. Test has such twins too, so the score should hold there, but not on truly new rows."
+    : validation.twins
+      ? ". Copies of a row share a fold, so that they do not flatter the score."
+      : ", which may lie in another fold and flatter the score.";
   return [
-    crossesFolds &&
-      `${percent(inTrain)} of the training rows are duplicates of another, which mostly lies in another fold. ${effect}`,
-    inTest > notable && `${percent(inTest)} of the test rows are duplicates of a training row.`,
+    isRandom &&
+      twins.inTrain > 0 &&
+      `${percent(twins.inTrain)} of the training rows are duplicates of another${effect}`,
+    twins.inTest > 0 && `${percent(twins.inTest)} of the test rows are duplicates of a training row.`,
   ].filter((warning) => warning !== false);
+}
+
+async function newSeries(db: Database, { validation: { series = [] }, rows }: Competition): Promise<string[]> {
+  if (series.length === 0 || rows.test === 0) return [];
+  const key = `hash(${series.map(identifier).join(", ")})`;
+  const [share = 0] = await db.numbers(`SELECT avg((${key} NOT IN (SELECT ${key} FROM train))::INT) FROM test`);
+  if (share < NOTABLE_NEW_SERIES) return [];
+  return [
+    `${percent(share)} of the test rows belong to series (by ${listed(series)}) with no history in train. The expected score does not cover them.`,
+  ];
 }
 
 /** Warnings about whatever could make a score better than it deserves. None of them changes the data. */
 export async function findSuspects(db: Database, competition: Competition): Promise<string[]> {
   if (competition.rows.train < FEWEST_ROWS) return [];
-  return [...giveaways(competition), ...(await tellingId(db, competition)), ...(await duplicates(db, competition))];
+  return [
+    ...(await giveaways(db, competition)),
+    ...(await tellingId(db, competition)),
+    ...duplicates(competition),
+    ...(await newSeries(db, competition)),
+  ];
 }

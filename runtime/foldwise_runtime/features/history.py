@@ -27,7 +27,7 @@ class History:
         values = [context.task.responses(train.labels.values)[:, 0]]
         values += [] if train.labels.outcomes is None else [train.labels.outcomes[:, each] for each in self.outcomes]
         times = train.table[self.time] if self.time else np.zeros(len(train.labels))
-        return Timeline.fit(keys, times, np.array(values))
+        return Timeline.fit(keys, times, np.array(values), train.labels.weights)
 
     def means(
         self, timeline: Timeline, keys: Sequence[Column], table: Table, prior: Array | None
@@ -110,7 +110,8 @@ class Lags:
 
     def fit(self, train: Rows, context: Context) -> Timeline:
         values = context.task.responses(train.labels.values)[:, :1].T
-        return Timeline.fit([train.table[name] for name in self.series], train.table[self.time], values)
+        keys = [train.table[name] for name in self.series]
+        return Timeline.fit(keys, train.table[self.time], values, train.labels.weights)
 
     def apply(self, timeline: Timeline, table: Table, context: Context) -> list[Column]:
         columns = []

@@ -18,15 +18,16 @@ class TargetEncode:
 
     def fit(self, train: Rows, context: Context) -> list[tuple[Any, Array]]:
         responses = context.task.responses(train.labels.values).T[:MOST_OUTPUTS]
-        weights = np.ones(len(train.labels)) if train.labels.weights is None else train.labels.weights
-        priors = np.average(responses, axis=1, weights=weights)
+        weights = ~np.isnan(responses) * (1.0 if train.labels.weights is None else train.labels.weights)
+        weighted = weights * np.nan_to_num(responses)
+        priors = weighted.sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-12)
         state = []
         for name in self.columns:
             levels = train.table[name].categories
             # Slot 0 is for unseen values, which get the prior, and slot 1 for missing ones.
             slots, size = level_codes(train.table[name], levels) + 2, len(levels) + 2
-            sums = np.array([np.bincount(slots, weights * response, size) for response in responses])
-            means = (sums + self.smoothing * priors[:, None]) / (np.bincount(slots, weights, size) + self.smoothing)
+            sums, counts = (np.array([np.bincount(slots, each, size) for each in part]) for part in (weighted, weights))
+            means = (sums + self.smoothing * priors[:, None]) / (counts + self.smoothing)
             state.append((levels, means.astype(np.float32)))
         return state
 

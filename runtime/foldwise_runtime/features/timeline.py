@@ -18,19 +18,20 @@ class Timeline:
     moments: Array
     # Key and moment as one sortable number.
     stamps: Array
-    # Values by rows, each with a leading 0: the running sum, and the running count of those that are known.
+    # Values by rows, each with a leading 0: the running sum, and the running weight of those that are known.
     sums: Array
     counts: Array
 
     @classmethod
-    def fit(cls, keys: Sequence[Column], times: Array, values: Array) -> "Timeline":
+    def fit(cls, keys: Sequence[Column], times: Array, values: Array, weights: Array | None = None) -> "Timeline":
         """A row with no time sorts last, so it is nobody's history."""
         groups = Groups.fit(keys) if keys else None
         moments, places = np.unique(np.nan_to_num(times, nan=np.inf), return_inverse=True)
         stamps = (groups.codes(keys) if groups else 0) * (len(moments) + 1) + places
         order = np.argsort(stamps, kind="stable")
         ordered = np.pad(values[:, order], ((0, 0), (1, 0)), constant_values=np.nan)
-        return cls(groups, moments, stamps[order], np.nancumsum(ordered, axis=1), np.cumsum(~np.isnan(ordered), axis=1))
+        counts = ~np.isnan(ordered) * (1 if weights is None else np.pad(weights[order], (1, 0)))
+        return cls(groups, moments, stamps[order], np.nancumsum(ordered * counts, axis=1), np.cumsum(counts, axis=1))
 
     def before(self, keys: Sequence[Column], times: Array, inclusive: bool = False) -> tuple[Array, Array]:
         """For each row, where its key's earlier rows begin and end. A row with no time has none."""

@@ -50,7 +50,8 @@ def appraise(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     candidates = np.array([harness.cache.get(key, SHARED, "oof")[rows] for key in job["candidates"]])
 
     averaging = stopping = 0.0
-    if len(data.folds) > 1 and len(data.test) and labels.times is None:
+    # On a test set that is unlike train, the folds' models disagree for reasons that averaging does not mend.
+    if len(data.folds) > 1 and len(data.test) and labels.times is None and not job["isShifted"]:
         repeats = sum(len(data.pair(fold)[1]) for fold in data.folds) / len(data.validated)
         by_fold = np.array([_fold_on_test(harness, fold)[:APPRAISED_ROWS] for fold in data.folds])
         noise = expectation.FoldNoise(task, predictions, by_fold, data.seed)
@@ -60,7 +61,8 @@ def appraise(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         undoing = expectation.stopping_variance(task, noise, predictions, labels, choices)
         stopping = noise.cost(lambda values: score(values, None), undoing)
 
-    block, truth, is_class = task.split(predictions)[0], labels.values[:, 0], task.targets[0].is_class
+    known = labels.known(0)
+    block, truth, is_class = task.split(predictions)[0][known], labels.values[known, 0], task.targets[0].is_class
     shown = take({name: data.table[name] for name in job["columns"]}, data.validated[rows])
     return {
         "rows": len(rows),

@@ -12,7 +12,7 @@ from foldwise_runtime.tables import Array
 SHARES = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.75, 1])
 
 
-def _paired(before: Array, after: Array, labels: Labels) -> dict[str, float]:
+def paired(before: Array, after: Array, labels: Labels) -> dict[str, float]:
     """The fall in loss and its standard error, both as shares of the loss before."""
     falls = np.bincount(labels.units(), before - after)
     total = before.sum() or 1
@@ -32,12 +32,11 @@ def compare(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     with_candidate = np.empty(len(labels))
     for donors, served in labels.random_splits(data.seed):
         with_candidate[served] = mixed[mixed[:, donors].sum(axis=1).argmin(), served]
-    responses = data.task.responses(labels.values)
-    constant = np.median(responses, axis=0) if data.task.loss == "l1" else responses.mean(axis=0)
+    constant = losses.best_constant(data.task, labels)
     return {
-        "own": _paired(loss(parent), loss(candidate), labels),
-        "blend": _paired(mixed[0], with_candidate, labels),
-        "skill": _paired(loss(np.broadcast_to(constant, candidate.shape)), loss(candidate), labels),
+        "own": paired(loss(parent), loss(candidate), labels),
+        "blend": paired(mixed[0], with_candidate, labels),
+        "skill": paired(loss(np.broadcast_to(constant, candidate.shape)), loss(candidate), labels),
     }
 
 
@@ -59,4 +58,4 @@ def retest(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         totals += found
         gains.append(float(1 - found[1].sum() / (found[0].sum() or 1)))
     rows = np.flatnonzero(totals.any(axis=0))
-    return {"gains": gains, "pooled": _paired(totals[0, rows], totals[1, rows], data.labels.take(rows))}
+    return {"gains": gains, "pooled": paired(totals[0, rows], totals[1, rows], data.labels.take(rows))}

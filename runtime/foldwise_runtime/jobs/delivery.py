@@ -23,6 +23,11 @@ def submit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     return write_values(job["file"], decide(harness, job["copies"]))
 
 
+def _short(values: Array) -> Array:
+    """In single precision, which halves the file, unless that would flatten them."""
+    return values if values.std() < 0.01 * np.abs(values).max() else values.astype(np.float32)
+
+
 def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     """Writes the members' and the blend's predictions, and the folds, as plain tables."""
     data, (blend,) = harness.data, harness.graph.inputs(harness.graph.last)
@@ -37,7 +42,7 @@ def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
     def predictions(of: Callable[[Node], Array]) -> dict[str, Array]:
         return {
-            f"{'solution' if node is blend else node.id}{suffix}": column.astype(np.float32)
+            f"{'solution' if node is blend else node.id}{suffix}": _short(column)
             for node in [*nodes, blend]
             for suffix, column in zip(job["suffixes"], data.task.from_space(of(node)).T, strict=True)
         }

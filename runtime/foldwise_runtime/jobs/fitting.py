@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from foldwise_runtime.dataset import ALL_ROWS
 from foldwise_runtime.groups import group_means
 from foldwise_runtime.harness import SHARED, Harness
 from foldwise_runtime.losses import smooth_loss
+from foldwise_runtime.pooling import pooled
 from foldwise_runtime.screening import explained
 from foldwise_runtime.tables import take
 
@@ -33,11 +35,13 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     train_rows, valid_rows = data.pair(fold)
 
     started = time.perf_counter()
-    valid = None if fold == ALL_ROWS else harness.labelled(table, valid_rows)
+    if fold == ALL_ROWS:
+        valid, valid_rows, context = None, data.refit_check_rows, replace(context, smearing=job.get("smearing", ()))
+    else:
+        valid = harness.labelled(table, valid_rows)
     fitted = model.fit(harness.labelled(table, train_rows), valid, context)
     rows = np.concatenate([valid_rows, data.test])
-    # A refit for a competition with no test set has nothing to predict, which some libraries refuse.
-    predictions = model.apply(fitted.state, take(table, rows if len(rows) else train_rows[:1]), context)[: len(rows)]
+    predictions = pooled(model.apply(fitted.state, take(table, rows), context), data.pools(rows))
     if not np.isfinite(predictions).all():
         raise ValueError("Its predictions hold NaN or infinity.")
     on_valid, on_test = np.split(predictions, [len(valid_rows)])
@@ -48,6 +52,7 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         "loss": smooth_loss(data.task, on_valid, valid.labels) if valid else None,
         "rounds": max(fitted.rounds, default=None),
         "importance": fitted.importance,
+        "smearing": fitted.smearing,
         "fitSeconds": time.perf_counter() - started,
     }
     # Written last: a resumed run takes it as proof that the fit is whole.
@@ -92,7 +97,7 @@ def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     chosen = np.arange(0, len(data.validated), -(-len(data.validated) // SCREEN_ROWS))
     rows = data.validated[chosen]
     predictions = harness.out_of_fold(harness.graph.nodes[job["model"]])[chosen]
-    residuals = data.task.responses(data.labels.values[rows]) - predictions
+    residuals = np.nan_to_num(data.task.responses(data.labels.values[rows]) - predictions)
     if (queries := data.labels.queries) is not None:
         # What is the same for a whole query cannot reorder it.
         codes = np.unique(queries[rows], return_inverse=True)[1]
@@ -100,4 +105,4 @@ def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     operator, whole, context = node.operator(), harness.inputs(node, SHARED), harness.context(node)
     table = take(whole, rows)
     state = operator.fit(whole if getattr(operator, "needs_all_rows", False) else table, context)
-    return {"gains": explained(residuals, operator.apply(state, table, context))}
+    return {"gains": explained(residuals, operator.apply(state, table, context), data.labels.take(rows).weights)}

@@ -66,6 +66,8 @@ class TargetState:
     centre: float = 0.0
     scale: float = 1.0
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    # What turns the exponential of a predicted logarithm, which is a median, into a mean.
+    smearing: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Fitted:
     # The round at which each target stopped.
     rounds: list[int]
     importance: dict[str, float]
+    smearing: list[float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,15 +103,18 @@ class Model(ABC):
         states, rounds, importance = [], [], dict[str, float]()
         for index, target in enumerate(context.task.targets):
             samples = [
-                Sample(features, labels.values[:, index], labels.weights, labels.queries, labels.outcomes)
+                _counted(Sample(features, labels.values[:, index], labels.weights, labels.queries, labels.outcomes))
                 for features, labels in encoded
             ]
             state, learned = self._fit_target(target, samples, encoder, context)
+            if self.log_target and not target.is_class and context.task.loss == "l2" and state.estimator is not None:
+                inherited = context.smearing[index] if context.smearing else None
+                state = replace(state, smearing=inherited or self._smearing(target, state, samples[-1], context))
             states.append(state)
             rounds += [] if learned.rounds is None else [learned.rounds]
             for name, share in (learned.importance or {}).items():
                 importance[name] = importance.get(name, 0) + share / len(context.task.targets)
-        return Fitted((encoder, states), rounds, importance)
+        return Fitted((encoder, states), rounds, importance, [state.smearing for state in states])
 
     def apply(self, state: tuple[Encoder, list[TargetState]], table: Table, context: Context) -> Array:
         encoder, states = state
@@ -126,14 +132,15 @@ class Model(ABC):
         self, target: Target, samples: list[Sample], encoder: Encoder, context: Context
     ) -> tuple[TargetState, Learned]:
         present = np.unique(samples[0].labels)
-        if len(present) == 1:
-            return TargetState(None, present), Learned(None)
+        if len(present) <= 1:
+            return TargetState(None, present if len(present) else np.zeros(1)), Learned(None)
         centre, scale, bounds = 0.0, 1.0, (-np.inf, np.inf)
         if target.is_class:
             samples = [_with_classes(sample, present) for sample in samples]
         else:
             values = [np.log1p(sample.labels) if self.log_target else sample.labels for sample in samples]
-            centre, scale, reach = float(values[0].mean()), float(values[0].std()), float(np.ptp(values[0]))
+            centre, reach = float(np.average(values[0], weights=samples[0].weights)), float(np.ptp(values[0]))
+            scale = float(np.sqrt(np.average((values[0] - centre) ** 2, weights=samples[0].weights)))
             # An outlying input can throw a linear model far enough to ruin a squared error alone.
             bounds = (values[0].min() - reach / 4, values[0].max() + reach / 4)
             samples = [replace(s, labels=(v - centre) / scale) for s, v in zip(samples, values, strict=True)]
@@ -144,6 +151,20 @@ class Model(ABC):
         )
         return TargetState(learned.estimator, present, centre, scale, bounds), learned
 
+    def _smearing(self, target: Target, state: TargetState, sample: Sample, context: Context) -> float:
+        """Duan's smearing estimate, with large predictions counting most, as they do in a squared error.
+
+        The residuals are centred, so that the validation rows lend their spread but not their level.
+        """
+        if len(sample.labels) == 0:
+            return 1.0
+        predicted = 1 + self._apply_target(target, state, sample.features, context)[:, 0]
+        residuals = np.log1p(sample.labels) - np.log(predicted)
+        residuals -= np.average(residuals, weights=sample.weights)
+        return float(
+            np.average(np.exp(residuals), weights=predicted * (1 if sample.weights is None else sample.weights))
+        )
+
     def _apply_target(self, target: Target, state: TargetState, features: Any, context: Context) -> Array:
         rows = features.shape[0]
         raw = None if state.estimator is None else np.asarray(self.predict(state.estimator, features, context), float)
@@ -151,11 +172,17 @@ class Model(ABC):
             if raw is None:
                 return np.full((rows, 1), state.present[0])
             values = np.clip(raw.reshape(rows, 1) * state.scale + state.centre, *state.bounds)
-            return np.asarray(np.expm1(values) if self.log_target else values)
+            return np.asarray(np.expm1(values + np.log(state.smearing)) if self.log_target else values)
         probabilities = np.zeros((rows, target.classes))
         known = 1 if raw is None else np.column_stack([1 - raw, raw]) if raw.ndim == 1 else raw
         probabilities[:, state.present.astype(int)] = known
         return probabilities[:, -target.width :]
+
+
+def _counted(sample: Sample) -> Sample:
+    """Without the rows that the metric leaves out: those with no label for this target, or no weight."""
+    kept = ~np.isnan(sample.labels) & (True if sample.weights is None else sample.weights > 0)
+    return sample if kept.all() else sample.take(kept)
 
 
 def _with_classes(sample: Sample, present: Array) -> Sample:

@@ -14,7 +14,8 @@ from foldwise_runtime.tables import Array, Table
 OBJECTIVES: dict[str, dict[str, Any]] = {
     "l2": {"loss_function": "RMSE"},
     "l1": {"loss_function": "MAE"},
-    "huber": {"loss_function": "Huber:delta=1", "eval_metric": "MAE"},
+    # Beyond delta the loss has no curvature, so a Newton step there would throw a leaf far off.
+    "huber": {"loss_function": "Huber:delta=1", "eval_metric": "MAE", "leaf_estimation_method": "Gradient"},
 }
 
 
@@ -45,7 +46,7 @@ class CatBoostModel(Booster):
                 "depth": self.depth,
                 "l2_leaf_reg": self.l2,
                 "random_strength": self.random_strength,
-                "rsm": self.column_share,
+                "rsm": self.share_of(lesson.encoder),
                 "boosting_type": "Plain",
                 "bootstrap_type": "Bernoulli",
                 "subsample": self.row_share,

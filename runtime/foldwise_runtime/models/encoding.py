@@ -25,6 +25,11 @@ def _median(values: Array) -> float:
     return float(np.median(known)) if len(known) else 0.0
 
 
+def _offset(values: Array) -> float:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return float(low) if high - low < 1e-4 * abs(low) < LARGEST else 0.0
+
+
 @dataclass(frozen=True)
 class TreeEncoder:
     """One float column each. Categories are numbered from the commonest, after 0 for rare and 1 for missing."""
@@ -32,13 +37,16 @@ class TreeEncoder:
     names: list[str]
     levels: dict[str, Any]
     fill: dict[str, float]
+    # What is taken off the numbers that lie too close together, for their size, to differ in single precision.
+    offsets: tuple[tuple[str, float], ...] = ()
 
     @classmethod
     def fit(cls, table: Table, kinds: dict[str, str], *, most_levels: int, impute: bool = False) -> "TreeEncoder":
         names = [name for name in table if kinds[name] not in ("text", "sparse")]
         levels = {name: common_levels(table[name], most_levels, 2) for name in names if is_category(table[name])}
         fill = {name: _median(table[name]) for name in names if impute and name not in levels}
-        return cls(names, levels, fill)
+        offsets = ((name, _offset(table[name])) for name in names if name not in levels)
+        return cls(names, levels, fill, tuple((name, offset) for name, offset in offsets if offset))
 
     @property
     def categorical(self) -> list[int]:
@@ -46,12 +54,14 @@ class TreeEncoder:
 
     def transform(self, table: Table) -> Array:
         matrix = np.empty((row_count(table), len(self.names)), dtype=np.float32, order="F")
+        offsets = dict(self.offsets)
         for position, name in enumerate(self.names):
             if name in self.levels:
                 matrix[:, position] = level_codes(table[name], self.levels[name]) + 2
             else:
                 values = np.clip(table[name], -LARGEST, LARGEST)
-                matrix[:, position] = np.nan_to_num(values, nan=self.fill[name]) if name in self.fill else values
+                values = np.nan_to_num(values, nan=self.fill[name]) if name in self.fill else values
+                matrix[:, position] = values - offsets[name] if name in offsets else values
         return matrix
 
 

@@ -53,10 +53,15 @@ class Link:
     def fit(cls, scores: Array, lesson: Lesson) -> "Link":
         if lesson.classes > 2:
             raise ValueError("This model takes a binary or a numeric target.")
+        labels, weights = lesson.train.labels, lesson.train.weights
         if not lesson.classes:
-            slope, intercept = np.polyfit(scores, lesson.train.labels, 1) if scores.std() else (0, 0)
+            slope, intercept = (
+                np.polyfit(scores, labels, 1, w=None if weights is None else np.sqrt(weights))
+                if scores.std()
+                else (0, 0)
+            )
             return cls(slope, intercept, False)
-        model = LogisticRegression().fit(scores[:, None], lesson.train.labels)
+        model = LogisticRegression().fit(scores[:, None], labels, weights)
         return cls(model.coef_[0, 0], model.intercept_[0], True)
 
     def __call__(self, scores: Array) -> Array:

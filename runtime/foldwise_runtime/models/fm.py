@@ -16,7 +16,10 @@ KEPT_DRAWS = 40
 class Sampler:
     """A row has one level of each field, so all the levels of a field can be drawn at once."""
 
-    def __init__(self, codes: Array, sizes: list[int], responses: Array, factors: int, seed: int) -> None:
+    def __init__(
+        self, codes: Array, sizes: list[int], responses: Array, weights: Array | None, factors: int, seed: int
+    ) -> None:
+        self.weights = weights
         self.random = np.random.default_rng(seed)
         self.codes = [np.ascontiguousarray(field) for field in codes.T]
         # For each field, levels by (bias, factors...), stored a parameter to a row.
@@ -25,7 +28,7 @@ class Sampler:
         self.sums = np.sum([field[:, levels] for field, levels in zip(self.fields, self.codes, strict=True)], axis=0)
 
     def sweep(self) -> None:
-        precision = self.random.gamma((1 + len(self.errors)) / 2, 2 / (1 + self.errors @ self.errors))
+        precision = self.random.gamma((1 + len(self.errors)) / 2, 2 / (1 + self._weighted(self.errors) @ self.errors))
         for field, levels in zip(self.fields, self.codes, strict=True):
             for index, values in enumerate(field):
                 slopes = self.sums[index] - values[levels] if index else np.ones(len(levels))
@@ -35,13 +38,17 @@ class Sampler:
                 self.errors -= moved * slopes
                 self.sums[index] += moved
 
+    def _weighted(self, values: Array) -> Array:
+        return values if self.weights is None else values * self.weights
+
     def _draw(self, values: Array, levels: Array, slopes: Array, precision: float) -> Array:
         size = len(values)
         spread = ((values - values.mean()) ** 2).sum()
         prior = self.random.gamma((1 + size) / 2, 2 / (0.1 + spread))
         centre = self.random.normal(values.sum() / (size + 1), ((size + 1) * prior) ** -0.5)
-        curvature = np.bincount(levels, slopes * slopes, size)
-        pull = np.bincount(levels, slopes * self.errors, size) + values * curvature
+        weighted = self._weighted(slopes)
+        curvature = np.bincount(levels, weighted * slopes, size)
+        pull = np.bincount(levels, weighted * self.errors, size) + values * curvature
         certainty = precision * curvature + prior
         return np.asarray(
             (precision * pull + prior * centre) / certainty + self.random.normal(size=size) / np.sqrt(certainty)
@@ -70,7 +77,7 @@ class FactorisationMachine(Model):
         train = lesson.train
         values = train.labels if self.outcome is None or train.outcomes is None else train.outcomes[:, self.outcome]
         responses = np.nan_to_num((values - np.nanmean(values)) / (np.nanstd(values) or 1))
-        sampler = Sampler(train.features, lesson.encoder.sizes, responses, self.factors, lesson.seed)
+        sampler = Sampler(train.features, lesson.encoder.sizes, responses, train.weights, self.factors, lesson.seed)
         kept = set(np.linspace(self.rounds // 5, self.rounds - 1, KEPT_DRAWS).astype(int))
         draws, fitted = [], np.zeros(len(responses))
         for sweep in range(self.rounds):

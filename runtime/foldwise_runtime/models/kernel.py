@@ -32,7 +32,7 @@ def _gram(rows: Array) -> Array:
     return _kernel(rows.astype(np.float64), rows.astype(np.float64))
 
 
-def _ridge(gram: Array, responses: Array, penalty: float) -> Array:
+def _ridge(gram: Array, responses: Array, penalty: float | Array) -> Array:
     """Uses `gram` up, since a copy may take hundreds of megabytes."""
     gram[np.diag_indices_from(gram)] += penalty
     return np.asarray(solve(gram.T, responses, assume_a="pos", overwrite_a=True, check_finite=False))
@@ -42,33 +42,34 @@ def _to_bandwidth(rows: Array, scales: Array, bandwidth: float) -> Array:
     return np.asarray(scales / (bandwidth * (euclidean_distances(rows[:300] * scales).mean() or 1)), dtype=np.float32)
 
 
-def _relevance(rows: Array, responses: Array) -> Array:
+def _relevance(rows: Array, responses: Array, counts: Array) -> Array:
     """The root mean square of the fitted function's slope along each column."""
     gram, distances = _gram(rows), euclidean_distances(rows)
     pull = np.where(distances > 1e-4, gram / np.maximum(distances, 1e-4), 0)
     squares = np.zeros(rows.shape[1])
-    for weights in _ridge(gram, responses, PENALTIES[2]).T[:5]:
+    for weights in _ridge(gram, responses, PENALTIES[2] / counts).T[:5]:
         weighted = pull * weights
         squares += ((weighted @ rows - weighted.sum(axis=1)[:, None] * rows) ** 2).mean(axis=0)
     return np.asarray(np.sqrt(squares))
 
 
-def _left_out(gram: Array, responses: Array, penalty: float) -> Array:
+def _left_out(gram: Array, responses: Array, penalties: Array) -> Array:
     """What each row would be predicted as by a fit on the others."""
-    inverse = inv(gram + penalty * np.eye(len(gram)), assume_a="pos", check_finite=False)
+    inverse = inv(gram + np.diag(penalties), assume_a="pos", check_finite=False)
     return np.asarray(responses - inverse @ responses / inverse.diagonal()[:, None])
 
 
-def _weights(rows: Array, responses: Array, centres: int, penalty: float) -> Array:
+def _weights(rows: Array, responses: Array, counts: Array, centres: int, penalty: float) -> Array:
     """Exact when every row is a centre, and otherwise the Nystroem approximation."""
     among = _gram(rows[:centres])
     if len(rows) <= centres:
-        return _ridge(among, responses, penalty)
+        return _ridge(among, responses, penalty / counts)
     gram, moments = penalty * among, np.zeros((centres, responses.shape[1]))
     for block in blocks(len(rows)):
-        similarity = _kernel(rows[block], rows[:centres]).astype(np.float64)
+        roots = np.sqrt(counts[block, None])
+        similarity = _kernel(rows[block], rows[:centres]) * roots
         gram += similarity.T @ similarity
-        moments += similarity.T @ responses[block]
+        moments += similarity.T @ (responses[block] * roots)
     return _ridge(gram, moments, 1e-5)
 
 
@@ -87,24 +88,30 @@ class Kernel(Model):
         rows, labels = lesson.train.features[order], lesson.train.labels[order]
         codes = np.arange(lesson.classes == 2, lesson.classes)
         responses = (labels[:, None] == codes if lesson.classes else labels[:, None]).astype(np.float64)
-        responses -= responses.mean(axis=0)
+        # A row that counts twice as much bears half the penalty.
+        counts = np.ones(len(labels)) if lesson.train.weights is None else lesson.train.weights[order]
+        responses -= np.average(responses, axis=0, weights=counts)
 
-        pilot, known = rows[:PILOT_ROWS], responses[:PILOT_ROWS]
+        pilot, known, counted = rows[:PILOT_ROWS], responses[:PILOT_ROWS], counts[:PILOT_ROWS]
         scales = _to_bandwidth(pilot, np.ones(rows.shape[1]), self.bandwidth)
         for _ in range(self.passes):
-            scales = _to_bandwidth(pilot, (_relevance(pilot * scales, known) * scales) ** 0.8, self.bandwidth)
+            scales = _to_bandwidth(pilot, (_relevance(pilot * scales, known, counted) * scales) ** 0.8, self.bandwidth)
         gram = _gram(pilot * scales)
-        trials = {penalty: _left_out(gram, known, penalty) for penalty in PENALTIES}
-        penalty = min(trials, key=lambda each: float(((trials[each] - known) ** 2).sum()))
+        trials = {penalty: _left_out(gram, known, penalty / counted) for penalty in PENALTIES}
+        penalty = min(trials, key=lambda each: float((counted @ (trials[each] - known) ** 2).sum()))
 
         calibration = None
         if lesson.classes:
             # One made-up row a class, so that a class too rare for the pilot still gets an output.
             scores = np.vstack([trials[penalty], np.eye(lesson.classes)[:, codes] / 2 - 0.25])
             classes = np.concatenate([labels[:PILOT_ROWS], np.arange(lesson.classes)])
-            calibration = LogisticRegression(C=10).fit(scores, classes)
+            calibration = LogisticRegression(C=10).fit(
+                scores, classes, np.concatenate([counted, np.ones(lesson.classes)])
+            )
         rows = rows * scales
-        return Learned((scales, rows[: self.centres], _weights(rows, responses, self.centres, penalty), calibration))
+        return Learned(
+            (scales, rows[: self.centres], _weights(rows, responses, counts, self.centres, penalty), calibration)
+        )
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         scales, centres, weights, calibration = estimator

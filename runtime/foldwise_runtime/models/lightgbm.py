@@ -35,7 +35,7 @@ class LightGbm(Booster):
             "min_data_in_leaf": self.min_leaf,
             "bagging_fraction": self.row_share,
             "bagging_freq": 1,
-            "feature_fraction": self.column_share,
+            "feature_fraction": self.share_of(lesson.encoder),
             "lambda_l2": self.l2,
             "max_bin": self.max_bins,
             "extra_trees": self.extra_trees,

@@ -27,7 +27,7 @@ class XgBoost(Booster):
             "max_depth": self.depth,
             "min_child_weight": self.min_child_weight,
             "subsample": self.row_share,
-            "colsample_bytree": self.column_share,
+            "colsample_bytree": self.share_of(lesson.encoder),
             "lambda": self.l2,
             "max_cat_to_onehot": 8,
             "seed": lesson.seed,

@@ -1,77 +1,150 @@
 import { sortBy } from "../../run/lists.js";
-import {
-  METRIC_FAMILIES,
-  METRICS,
-  type Metric,
-  metricOf,
-  plainWords,
-  rankingMetric,
-  rankingPartsIn,
-} from "../metrics.js";
+import { type Metric, metricOf } from "../metrics.js";
 import { type Finding, guessed, known } from "./finding.js";
+import { type Mention, mentionsIn, WEIGHT } from "./mentions.js";
 
-const LONGEST_DESCRIPTION = 200_000;
-const HEADING = /^(#{1,6}\s+.*|\*\*[^*]{1,40}\*\*:?|[A-Z][\w ]{2,30}:?)\s*$/;
-const SCORING = /\b(scor(e|ed|es|ing)|evaluat\w*|judged|ranked|graded|metric|measured|assessed|leaderboard)\b/;
-const DISOWNED = /\b(not|no longer|never|rather than|instead of|unlike|n't)\b[^,;]{0,30}$/;
-const DISOWNED_AFTER = /^[^,;]{0,20}\b(is|are|was|would|will) ?(not|n't|be misleading|misleading)/;
-/** Near relatives of a known metric, which must not pass for it in silence. */
-const RELATIVE = /precision recall|\b(pr auc|auc pr)\b|\bpartial\b|(?<!un|quadratic |quadratically )weighted|\bwmae\b/;
-
-/** The text under a heading about evaluation, if there is one. */
-export function evaluationSection(description: string): string {
-  const lines = description.slice(0, LONGEST_DESCRIPTION).split(/\r?\n/);
-  const start = lines.findIndex((line) => HEADING.test(line) && /evaluat|metric|scoring/i.test(line));
-  if (start < 0) return "";
-  const level = (line: string) => /^#+/.exec(line)?.[0].length ?? 7;
-  const rest = lines.slice(start + 1);
-  const end = rest.findIndex((line) => /^#+\s/.test(line) && level(line) <= level(lines[start] ?? ""));
-  return rest.slice(0, end < 0 ? undefined : end).join("\n");
+export interface MetricEvidence {
+  description: string;
+  suits: (metric: Metric) => boolean;
+  /** What the target and the sample alone suggest. */
+  fallback: Finding<Metric>;
+  /** The metric of scores to use for classes, where the submission can hold scores. */
+  ofScores: Metric | undefined;
+  sampleShowsScores: boolean;
+  /** Whether a column weighs the rows. */
+  isWeighted: boolean;
 }
 
-const sentences = (text: string): string[] => text.split(/(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#*-])/).map(plainWords);
+/** Metrics that descriptions use to explain one another, the vaguest first. */
+const KIN = [
+  ["mse", "rmse", "rmsle"],
+  ["mse", "brier"],
+  ["auc", "gini"],
+  ["auc", "ranking"],
+  ["auc", "average_precision"],
+  ["average_precision", "map", "ranking"],
+  ["f1", "f1_macro"],
+  ["f1", "f1_micro"],
+  ["accuracy", "f1_micro"],
+  ["accuracy", "balanced_accuracy"],
+  ["mape", "smape"],
+  ["pearson", "spearman"],
+];
+/** A plain name is often qualified further on: "RMSE ... between the logarithms", or Kaggle's "F-Score (Macro)". */
+const REFINED: Record<string, string[]> = { rmse: ["rmsle"], f1: ["f1_macro", "f1_micro"] };
+const ALTERED = /\b(modified|custom|variant|adjusted)\b/;
+const WEIGHTED = /(?<!un|quadratic |quadratically )weighted|\bw(mae|rmse)\b/;
 
-function mentions(sentence: string, fullText: string): Metric[] {
-  let rest = sentence;
-  const found: { position: number; metric: Metric }[] = [];
-  for (const family of METRIC_FAMILIES) {
-    rest = rest.replace(new RegExp(METRICS[family].wording, "g"), (words: string, ...details: unknown[]) => {
-      const position = Number(details.at(-2));
-      const topK = /\d+$/.exec(words)?.[0] ?? /\bk ?(=|is) ?(\d+)/.exec(fullText)?.[2];
-      const disowned =
-        DISOWNED.test(sentence.slice(0, position)) || DISOWNED_AFTER.test(sentence.slice(position + words.length));
-      if (!disowned && (family !== "map" || topK))
-        found.push({ position, metric: metricOf(family, family === "map" ? Number(topK) : 0) });
-      return " ".repeat(words.length);
-    });
-  }
-  return sortBy(found, ({ position }) => position).map(({ metric }) => metric);
+export const asksForScores = (description: string): boolean =>
+  /\b(give|submit|predict|provide|output|estimate|return|assign)\w*\b[^.]{0,60}\b(probabilit\w+|likelihood|propensity|(risk|confidence) score)/i.test(
+    description,
+  );
+
+const quoted = ({ sentence }: Mention): string => `"${sentence.slice(0, 160)}"`;
+const familiesOf = ({ metric, standIns }: Mention): string[] => (metric ? [metric.family] : standIns);
+
+function areKin(first: Mention, second: Mention): boolean {
+  return familiesOf(first).some((one) =>
+    familiesOf(second).some((other) => one === other || KIN.some((kin) => kin.includes(one) && kin.includes(other))),
+  );
 }
 
-/** The metric as the description words it, among those that suit the target. */
-export function describedMetric(description: string, suits: (metric: Metric) => boolean): Finding<Metric> | undefined {
-  const section = sentences(evaluationSection(description));
-  const everywhere = sentences(description.slice(0, LONGEST_DESCRIPTION));
-  const aboutScoring = (sentence: string) => SCORING.test(sentence);
-  const stated = [...section.filter(aboutScoring), ...section, ...everywhere.filter(aboutScoring)];
-  const fullText = everywhere.join(" ");
-  for (const sentence of [...stated, ...everywhere]) {
-    const parts = rankingPartsIn(sentence);
-    const ranking =
-      parts.length > 0 ? [rankingMetric(/\b(mean|average) of\b/.test(sentence) ? parts : parts.slice(0, 1))] : [];
-    // MAP@k over three or more classes ranks labels; over a yes-or-no target it ranks rows.
-    const plain = mentions(sentence, fullText).filter(suits);
-    const [first] = plain[0]?.family === "map" && parts.length === 1 ? plain : [...ranking.filter(suits), ...plain];
-    if (!first) continue;
-    // A plain "RMSE" is often qualified further on: "... between the logarithm of the predicted value and ...".
-    const onLogs = first.family === "rmse" && section.some((each) => mentions(each, fullText)[0]?.family === "rmsle");
-    const metric = onLogs ? metricOf("rmsle") : first;
-    const quote = `the description says "${sentence.trim().slice(0, 160)}"`;
-    if (metric.family !== "ranking" && RELATIVE.test(sentence))
-      return guessed(metric, `${quote}; this is the nearest supported metric`);
-    return stated.includes(sentence)
-      ? known(metric, quote)
-      : guessed(metric, `${quote}, though not as a rule for scoring`);
+/** A mention that says otherwise, and stands high enough to cast doubt. */
+function rivalOf(best: Mention, mentions: readonly Mention[]): Mention | undefined {
+  return mentions.find((other) => {
+    if (other === best) return false;
+    if (other.isDenied) return other.words === best.words && other.weight >= WEIGHT.label;
+    if (areKin(best, other) || familiesOf(other).length === 0) return false;
+    // The rest of a sentence explains its first metric, unless it lists a second.
+    if (other.sentence === best.sentence)
+      return /^( \(\w+\)|\))?,? (and|or) (the |by |on )*$/.test(
+        best.sentence.slice(best.position + best.words.length, other.position),
+      );
+    return other.weight === WEIGHT.label || other.weight >= best.weight - 0.5;
+  });
+}
+
+function standIn(lacking: Mention, others: readonly Mention[], { suits, fallback }: MetricEvidence): Metric {
+  const isOfKind = (metric: Metric) =>
+    suits(metric) && (fallback.value.takes !== "numbers" || metric.takes === "numbers");
+  const listed = lacking.standIns.map((family) => metricOf(family)).find(isOfKind);
+  return (
+    listed ?? others.find(({ metric, weight }) => metric && weight >= WEIGHT.ruleElsewhere)?.metric ?? fallback.value
+  );
+}
+
+function weigh(
+  best: Mention,
+  standing: readonly Mention[],
+  all: readonly Mention[],
+  evidence: MetricEvidence,
+): Finding<Metric> {
+  if (!best.metric) {
+    const metric = standIn(best, standing, evidence);
+    return guessed(
+      metric,
+      `the description asks for "${best.words.trim()}", which Foldwise does not support, so this stands in for it`,
+    );
   }
-  return undefined;
+  const finer = standing.find(
+    ({ metric, weight }) =>
+      metric && weight >= WEIGHT.label && REFINED[best.metric?.family ?? ""]?.includes(metric.family),
+  );
+  const metric = finer?.metric ?? best.metric;
+  const says = `the description says ${quoted(best)}`;
+  const rival = rivalOf(best, [...standing, ...all.filter(({ isDenied }) => isDenied)]);
+  if (rival)
+    return guessed(
+      metric,
+      rival.sentence === best.sentence ? `${says}, which names two` : `${says}, but also ${quoted(rival)}`,
+    );
+  if (metric.family !== "ranking" && WEIGHTED.test(best.sentence) && !evidence.isWeighted)
+    return guessed(metric, `${says}, and this stands in with no weights; if a column holds them, pass --weight`);
+  if (ALTERED.test(best.sentence)) return guessed(metric, `${says}, and this is the nearest supported metric`);
+  return best.weight > WEIGHT.elsewhere
+    ? known(metric, says)
+    : guessed(metric, `${says}, though not as a rule for scoring`);
+}
+
+/** The mentions that no denial of their own weight takes back, the weightiest first. */
+function standingOf(mentions: readonly Mention[]): Mention[] {
+  const isTakenBack = ({ metric, words, weight }: Mention) =>
+    mentions.some(
+      (denial) =>
+        denial.isDenied &&
+        denial.weight >= weight &&
+        (metric ? denial.metric?.name === metric.name : denial.words === words),
+    );
+  return sortBy(
+    mentions.filter((mention) => !isTakenBack(mention)),
+    ({ weight }) => -weight,
+  );
+}
+
+/** The metric that a description, a target and a sample submission together point to. */
+export function weighMetric(evidence: MetricEvidence): Finding<Metric> {
+  const { description, suits, fallback, ofScores, sampleShowsScores } = evidence;
+  const all = mentionsIn(description);
+  const standing = standingOf(all).filter(({ metric }) => !metric || suits(metric));
+  const [best] = standing;
+  // A metric that the description insists on is an error to report, not one to replace with a guess.
+  const unfit = standingOf(all).find(
+    ({ metric, weight }) => metric && metric.family !== "accuracy" && weight > WEIGHT.elsewhere,
+  );
+  if (unfit?.metric && !(best && best.weight > WEIGHT.elsewhere))
+    return known(unfit.metric, `the description says ${quoted(unfit)}`);
+  const found = best ? weigh(best, standing, all, evidence) : fallback;
+  if (!ofScores || !["labels", "grades"].includes(found.value.takes)) return found;
+
+  const isDenied = !best && all.some(({ metric, isDenied }) => isDenied && metric?.family === found.value.family);
+  const isAsked = asksForScores(description);
+  if (!sampleShowsScores && !(found.isGuess && (isAsked || isDenied))) return found;
+  const because = sampleShowsScores
+    ? "the sample shows probabilities"
+    : isAsked
+      ? "the description asks for scores"
+      : `${found.value.title} is denied`;
+  if (!found.isGuess && !isAsked) return guessed(found.value, `${found.reason}, but ${because}`);
+  const named = standing.find(({ metric, weight }) => metric?.takes === "probabilities" && weight > WEIGHT.elsewhere);
+  return guessed(named?.metric ?? ofScores, `${found.reason}; ${because}`);
 }

@@ -3,7 +3,7 @@ import { listed, sortBy } from "../../run/lists.js";
 import { plainWords } from "../metrics.js";
 import type { ColumnProfile } from "../profile.js";
 import { identifier } from "../reading/database.js";
-import { matchName } from "../reading/text-table.js";
+import { matchName } from "../reading/names.js";
 import { type Finding, guessed, known } from "./finding.js";
 import { isKey, type Validation } from "./validation.js";
 

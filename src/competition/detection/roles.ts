@@ -1,21 +1,29 @@
 import { FoldwiseError } from "../../run/errors.js";
-import { at, listed, unique } from "../../run/lists.js";
+import { at, listed, range, share, sortBy, unique } from "../../run/lists.js";
 import { plainWords } from "../metrics.js";
+import { isBulk } from "../reading/blanks.js";
 import type { Database } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
-import { isNumber } from "../reading/spellings.js";
-import { cellOf, matchName, type TextTable } from "../reading/text-table.js";
+import { findColumn, hasName, matchName, spelledName } from "../reading/names.js";
+import { isNumber } from "../reading/numbers.js";
+import { cellOf, type TextTable } from "../reading/text-table.js";
 import { type Finding, guessed, known } from "./finding.js";
+import { isUnnamed } from "./row-counters.js";
 
 export interface Tables {
   db: Database;
   train: FileReader;
+  /** Under train's names. */
   test: FileReader;
   sample: FileReader | undefined;
 }
 
-export function requireColumn(wanted: string, table: Pick<TextTable, "file" | "header">, flag: string): string {
-  const name = matchName(wanted, table.header);
+export function requireColumn(
+  wanted: string,
+  table: Pick<TextTable, "file" | "header" | "spelledHeader">,
+  flag: string,
+): string {
+  const name = findColumn(wanted, table);
   if (name) return name;
   throw new FoldwiseError("COLUMN_NOT_FOUND", {
     problem: `${table.file} has no column "${wanted}". Its columns are: ${listed(table.header, 40)}.`,
@@ -24,8 +32,8 @@ export function requireColumn(wanted: string, table: Pick<TextTable, "file" | "h
 }
 
 /** Some test files carry the target as an empty column. */
-export function filledInTest(name: string, { test }: Tables): string | undefined {
-  const match = matchName(name, test.table.header);
+export function filledInTest(name: string, { train, test }: Tables): string | undefined {
+  const match = hasName(name, train.table.header) ? name : matchName(name, test.table.header);
   return match && test.sample(match).length > 0 ? match : undefined;
 }
 
@@ -97,7 +105,8 @@ export async function findTargets(
       if (matched.length === classes.length)
         return known([name], `its classes are the columns of ${sample?.table.file}`);
     }
-    if (candidates.length === 1 || !(await looksLikeId(db, train, name))) labelled.push(name);
+    if (isUnnamed(train, name)) continue;
+    if (candidates.length === 1 || !(await looksLikeId(train, name))) labelled.push(name);
   }
   if (labelled.length === 1)
     return known(labelled, `the only label in ${train.table.file} that ${test.table.file} lacks`);
@@ -117,18 +126,25 @@ export async function findTargets(
   });
 }
 
+/** A repeated row or a blank cell does not make a feature of an id. */
+const ID_VARIETY = 0.99;
+
 /** Different in every row, and either a word or whole numbers in order or without gaps. */
-export async function looksLikeId(db: Database, file: FileReader, column: string): Promise<boolean> {
+export async function looksLikeId(file: FileReader, column: string): Promise<boolean> {
+  const { db, table } = file;
   const values = file.sample(column);
-  if (values.length === 0 || unique(values).length < values.length) return false;
-  const cell = cellOf(file.table, column);
-  const distinct = at(await db.column<number>(`SELECT count(DISTINCT ${cell}) FROM ${file.table.name}`), 0);
-  if (distinct < file.table.rows) return false;
-  if (!values.every((value) => /^\d+$/.test(value)))
-    return !values.some((value) => isNumber(value, "plain") || isNumber(value, "comma"));
-  const numbers = values.map(Number);
-  const isOrdered = numbers.every((number, index) => index === 0 || number >= at(numbers, index - 1));
-  return isOrdered || column === file.table.header[0] || Math.max(...numbers) - Math.min(...numbers) <= distinct;
+  const isWhole = (value: string) => /^\d+$/.test(value);
+  const areWholes = isBulk(values, isWhole);
+  if (values.length === 0 || (!areWholes && share(values, isNumber) > 0.5)) return false;
+  const [first] = table.header.filter((name) => !isUnnamed(file, name));
+  const numbers = values.filter(isWhole).map(Number);
+  const isOrdered = share(range(numbers.length - 1), (row) => at(numbers, row) <= at(numbers, row + 1)) >= ID_VARIETY;
+  const isLikely =
+    !areWholes || isOrdered || column === first || Math.max(...numbers) - Math.min(...numbers) <= table.rows;
+  const variety = column === first ? ID_VARIETY : 1;
+  if (!isLikely || unique(values).length < variety * values.length) return false;
+  const [distinct = 0] = await db.numbers(`SELECT count(DISTINCT ${cellOf(table, column)}) FROM ${table.name}`);
+  return distinct >= variety * table.rows;
 }
 
 export interface Id {
@@ -148,26 +164,37 @@ export async function findId(
   const keys = sample?.table.header.filter((name) => !outputs.includes(name)) ?? [];
   if (wanted) {
     const inTest = requireColumn(wanted, test.table, "--id");
-    return known({ name: matchName(inTest, keys) ?? keys[0] ?? inTest, inTest }, "given by --id");
+    return known(
+      { name: matchName(inTest, keys) ?? keys[0] ?? spelledName(inTest, test.table), inTest },
+      "given by --id",
+    );
   }
   const [name] = keys;
   if (sample && name) {
     const sharesValues = async (column: string): Promise<boolean> => {
       const [theirs, ours] = [cellOf(sample.table, name), cellOf(test.table, column)];
       const strangers = `SELECT ${theirs} FROM ${sample.table.name} EXCEPT SELECT ${ours} FROM ${test.table.name}`;
-      return (await db.column(`${strangers} LIMIT 1`)).length === 0 && (await looksLikeId(db, test, column));
+      return (await db.column(`${strangers} LIMIT 1`)).length === 0 && (await looksLikeId(test, column));
     };
     const inTest =
       matchName(name, test.table.header) ?? (await findAsync(test.table.header.slice(0, 50), sharesValues));
     return known({ name, inTest }, `the first column of ${sample.table.file}`);
   }
   const isShort = (column: string) => test.sample(column).every((value) => value.split(" ").length <= 2);
-  const inTrain = (column: string) => matchName(column, tables.train.table.header);
-  const column = await findAsync(test.table.header.filter(isShort), async (each) => {
-    const twin = inTrain(each);
-    return (await looksLikeId(db, test, each)) && (!twin || (await looksLikeId(db, tables.train, twin)));
-  });
-  if (column) return guessed({ name: column, inTest: column }, "the first column that is different in every row");
+  const { train } = tables;
+  const ordered = sortBy(test.table.header, (each) => Number(isUnnamed(test, each)));
+  const column = await findAsync(
+    ordered,
+    async (each) =>
+      (await looksLikeId(test, each)) &&
+      isShort(each) &&
+      (!hasName(each, train.table.header) || (await looksLikeId(train, each))),
+  );
+  if (column)
+    return guessed(
+      { name: spelledName(column, test.table), inTest: column },
+      "the first column that is different in every row",
+    );
   return guessed(
     { name: "id", inTest: undefined },
     `no column identifies the rows of ${test.table.file}, so they are numbered from 0`,

@@ -1,9 +1,13 @@
 import { FoldwiseError } from "../../run/errors.js";
 import { at, combinations, share, sortBy } from "../../run/lists.js";
+import { instantName } from "../columns.js";
+import { POOL } from "../pooling.js";
 import type { ColumnProfile, Samples } from "../profile.js";
 import { type Database, identifier } from "../reading/database.js";
-import { matchName } from "../reading/text-table.js";
+import { matchName } from "../reading/names.js";
 import { type Finding, known } from "./finding.js";
+import { numbersGroups } from "./rising-ids.js";
+import type { Twins } from "./twins.js";
 
 export const VALIDATION_KINDS = ["stratified", "kfold", "group", "time"] as const;
 
@@ -22,6 +26,8 @@ export interface Validation {
   series?: string[];
   /** A column of train in which the user has numbered the folds. */
   foldColumn?: string;
+  /** With random folds: SQL that copies of a row share, which keeps them in one fold. */
+  twins?: string;
 }
 
 export interface Evidence {
@@ -38,18 +44,43 @@ export const isKey = (column: ColumnProfile): boolean =>
   column.kind === "category" || (column.kind === "number" && column.spread?.isWhole === true);
 const horizonOf = ({ rows }: Evidence): number => rows.test / rows.train || 0.2;
 
+export interface Constraints {
+  /** The user's `--validation`. */
+  wanted: string | undefined;
+  /** A column of train that numbers the folds. */
+  fold: string | undefined;
+  pooledBy: string | undefined;
+  twins: Twins | undefined;
+}
+
 /** Folds should differ from each other the way that test differs from train. */
-export async function chooseValidation(evidence: Evidence, wanted: string | undefined): Promise<Finding<Validation>> {
+export async function chooseValidation(
+  evidence: Evidence,
+  { wanted, fold, pooledBy, twins }: Constraints,
+): Promise<Finding<Validation>> {
+  if (fold) return known({ kind: "kfold", foldColumn: fold }, `the folds are those in "${fold}"`);
+  if (pooledBy && !/^(time|group):/i.test(wanted ?? ""))
+    return known(
+      { kind: "group", group: POOL },
+      `the rows of each "${pooledBy}" have one answer, so folds keep them together and their predictions are pooled`,
+    );
   const found = wanted
     ? await requested(evidence, wanted)
     : evidence.rows.test > 0 &&
-      ((await laterPeriod(evidence)) ?? (await laterPerGroup(evidence)) ?? (await unseenGroups(evidence)));
-  if (found) return { ...found, value: await withForecastShape(evidence, found.value) };
+      ((await laterPeriod(evidence, true)) ?? (await laterPerGroup(evidence)) ?? (await unseenGroups(evidence)));
+  const chosen = found || randomSplit(evidence);
+  const { value, reason } = chosen;
+  if (value.kind === "time") return { ...chosen, value: await withForecastShape(evidence, value) };
+  if (value.kind === "group" || !twins?.inTrain || twins.areUsual) return chosen;
+  return known({ ...value, twins: twins.key }, `${reason}; copies of a row share a fold`);
+}
+
+function randomSplit({ rows, hasClasses }: Evidence): Finding<Validation> {
   const reason =
-    evidence.rows.test > 0
+    rows.test > 0
       ? "test looks like a random draw: it is not later than train and shares its groups"
       : "there is no test set to show how new rows will differ";
-  return known({ kind: evidence.hasClasses ? "stratified" : "kfold" }, reason);
+  return known({ kind: hasClasses ? "stratified" : "kfold" }, reason);
 }
 
 async function withForecastShape({ db, columns, rows }: Evidence, validation: Validation): Promise<Validation> {
@@ -76,10 +107,13 @@ async function withForecastShape({ db, columns, rows }: Evidence, validation: Va
   return { ...validation, span: Math.max(0, span) };
 }
 
-async function laterPeriod(evidence: Evidence): Promise<Finding<Validation> | undefined> {
+async function laterPeriod(evidence: Evidence, mayBeGroups: boolean): Promise<Finding<Validation> | undefined> {
+  let groups: Finding<Validation> | undefined;
   const { db, columns, samples } = evidence;
   const ordered = columns.filter(({ name, kind, spread, distinct }) => {
-    if (kind === "id") return false;
+    // Across time zones it is the instant that orders the rows.
+    if (kind === "id" || (kind === "datetime" && columns.some((other) => other.name === instantName(name))))
+      return false;
     const later = samples.test.get(name)?.filter((value) => typeof value === "number") ?? [];
     return spread && distinct >= 3 && later.length > 0 && share(later, (value) => value > spread.median) > 0.95;
   });
@@ -94,12 +128,17 @@ async function laterPeriod(evidence: Evidence): Promise<Finding<Validation> | un
       `SELECT avg((${time} >= edge)::INT), avg((${time} > edge)::INT), count(${time}) FROM test, (SELECT ${end} AS edge FROM train)`,
     );
     if (after < (kind === "datetime" ? 0.97 : 1) || strictly < 0.5 || (count < 5 && kind !== "datetime")) continue;
+    if (kind === "number" && mayBeGroups && strictly === 1 && (await numbersGroups(evidence, name))) {
+      const reason = `"${name}" goes on rising in test, but nothing carries over from one value to the next, so folds keep those groups whole`;
+      groups ??= known({ kind: "group", group: time }, reason);
+      continue;
+    }
     return known(
       { kind: "time", time, timeColumn: name, horizon: horizonOf(evidence) },
       `test comes after train in "${name}", so each fold predicts a later period`,
     );
   }
-  return undefined;
+  return groups;
 }
 
 async function laterPerGroup(evidence: Evidence): Promise<Finding<Validation> | undefined> {
@@ -128,9 +167,10 @@ function groupKeys({ columns, samples }: Evidence): { sql: string; title: string
     if (kind === "datetime") return [{ sql: `floor(${sql} / 86400)`, title: `the day of "${name}"` }];
     if (kind === "id" && !column.spread)
       return [{ sql: `nullif(regexp_extract(${sql}, '^(.+)[-_/:.]', 1), '')`, title: `the first part of "${name}"` }];
+    if (!isKey(column)) return [];
     const seen = new Set(samples.train.get(name));
     const inTest = samples.test.get(name)?.filter((value) => value !== null) ?? [];
-    return isKey(column) && share(inTest, (value) => seen.has(value)) < 0.1 ? [{ sql, title: `"${name}"` }] : [];
+    return share(inTest, (value) => seen.has(value)) < 0.1 ? [{ sql, title: `"${name}"` }] : [];
   });
 }
 
@@ -170,7 +210,7 @@ async function requested(evidence: Evidence, wanted: string): Promise<Finding<Va
     const found =
       kind === "group"
         ? await unseenGroups(evidence)
-        : ((await laterPeriod(evidence)) ?? (await laterPerGroup(evidence)));
+        : ((await laterPeriod(evidence, false)) ?? (await laterPerGroup(evidence)));
     if (found) return given(found.value);
     if (kind === "group" || dates.length !== 1)
       throw refuse(`Which column holds the ${kind}? The files do not show it.`);

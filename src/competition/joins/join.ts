@@ -8,6 +8,8 @@ export const joinSchema = z.object({
   /** Columns of the main table, matching the lookup's key0, key1... */
   keys: z.array(z.string()),
   sideKeys: z.array(z.string()),
+  /** Those of `keys` that match whatever their case and leading zeros. */
+  looseKeys: z.array(z.string()).optional(),
   /** The lookup then has a row for each key and moment, and a row gets the latest that is more than `lag` before it. */
   asOf: z.object({ column: z.string(), lag: z.number() }).optional(),
   /** The lookup's value0, value1... under their new names. */
@@ -19,10 +21,16 @@ export type Join = z.infer<typeof joinSchema>;
 
 export const lookupName = (index: number): string => `lookup_${index}`;
 
+export const looseKey = (cell: string): string => `regexp_replace(lower(${cell}), '^0*(\\d+?)(\\.0)?$', '\\1')`;
+
+/** A key's cell in the table `main`, as the lookup spells it. */
+export const mainKey = (name: string, isLoose: boolean): string =>
+  isLoose ? looseKey(`main.${identifier(name)}`) : `main.${identifier(name)}`;
+
 /** Adds each join's columns to a typed table, whose rows keep their number and order. */
 export async function applyJoins(db: Database, table: string, joins: readonly Join[]): Promise<void> {
-  for (const [index, { keys, asOf, columns }] of joins.entries()) {
-    const matches = keys.map((key, position) => `main.${identifier(key)} = side.key${position}`);
+  for (const [index, { keys, looseKeys = [], asOf, columns }] of joins.entries()) {
+    const matches = keys.map((key, position) => `${mainKey(key, looseKeys.includes(key))} = side.key${position}`);
     if (asOf) matches.push(`main.${identifier(asOf.column)} - ${asOf.lag} > side.moment`);
     const added = columns.map((name, position) => `side.value${position} AS ${identifier(name)}`);
     await db.run(

@@ -1,28 +1,44 @@
 import { combinations, sortBy } from "../../run/lists.js";
-import { respell, type TypedColumn } from "../columns.js";
+import type { TypedColumn } from "../columns.js";
 import { stemOf } from "../files.js";
-import { type Database, identifier } from "../reading/database.js";
+import type { Database } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
+import { matchName } from "../reading/names.js";
 import { typedSql } from "../reading/spellings.js";
-import { cellOf, matchName } from "../reading/text-table.js";
+import { cellOf } from "../reading/text-table.js";
+import { looseKey, mainKey } from "./join.js";
 
 export interface Key {
   main: TypedColumn;
   side: string;
   /** The side's cells, typed as the main table's are. */
   sql: string;
+  isLoose: boolean;
 }
 
 export interface KeyChoice {
   keys: Key[];
+  /** Whether the side is a lookup: it has one row for each key, but for a few. */
   isUnique: boolean;
+  /** Its rows beyond the first of each key. */
+  repeats: number;
   matched: { train: number; test: number };
 }
 
 const LEAST_MATCHED = 0.02;
+/** A lookup may repeat this share of its rows by accident. With more it is a log. */
+const MOST_REPEATS = 0.05;
 
 export async function keyOf(main: TypedColumn, side: string, file: FileReader): Promise<Key> {
-  return { main, side, sql: typedSql(cellOf(file.table, side), await respell(file, side, main.spelling)) };
+  const sql = typedSql(cellOf(file.table, side), await file.respell(side, main.spelling));
+  if (main.spelling.as !== "string") return { main, side, sql, isLoose: false };
+  // 007 finds 7, and a1 finds A1, unless either table has both.
+  const tellsApart = (cell: string, from: string) =>
+    `(SELECT count(DISTINCT ${cell}) - count(DISTINCT ${looseKey(cell)}) FROM ${from})`;
+  const [merged] = await file.db.numbers(
+    `SELECT ${tellsApart(sql, file.table.name)} + ${tellsApart(mainKey(main.name, false), "train main")}`,
+  );
+  return merged === 0 ? { main, side, sql: looseKey(sql), isLoose: true } : { main, side, sql, isLoose: false };
 }
 
 /** The side's name for a main column: the same, or in users.csv a plain `id` for `user_id`. */
@@ -39,15 +55,33 @@ export function sideNameOf(name: string, file: FileReader): string | undefined {
   );
 }
 
+/** SQL for whether a row of `main` has a row in `side`, with the WITH clause that makes `side`. */
+export function matchSql(file: FileReader, keys: readonly Key[]): { side: string; matches: string } {
+  const cells = `(SELECT ${keys.map(({ sql }, index) => `${sql} AS key${index}`).join(", ")} FROM ${file.table.name})`;
+  const on = keys.map(({ main, isLoose }, index) => `${mainKey(main.name, isLoose)} = side.key${index}`).join(" AND ");
+  return {
+    side: `WITH side AS MATERIALIZED (FROM ${cells} WHERE COLUMNS(*) NOT NULL)`,
+    matches: `EXISTS (FROM side WHERE ${on})`,
+  };
+}
+
+/** Whether rows repeat only as exact copies of one that describes its key, as when a file was pasted in twice. */
+async function repeatsAsCopies({ db, table }: FileReader, keys: readonly Key[], distinct: number): Promise<boolean> {
+  if (table.header.length <= keys.length || table.rows > 2 * distinct) return false;
+  const [rows] = await db.numbers(`SELECT count(DISTINCT hash(*COLUMNS(*))) FROM ${table.name}`);
+  return rows === distinct;
+}
+
 export async function measureKeys(db: Database, file: FileReader, keys: Key[]): Promise<KeyChoice> {
-  const side = `(SELECT ${keys.map(({ sql }, index) => `${sql} AS key${index}`).join(", ")} FROM ${file.table.name})`;
-  const on = keys.map(({ main }, index) => `main.${identifier(main.name)} = side.key${index}`).join(" AND ");
-  const matched = (table: string) => `(SELECT avg((EXISTS (FROM side WHERE ${on}))::INT) FROM ${table} main)`;
-  const [repeats = 0, train = 0, test] = await db.numbers(
-    `WITH side AS MATERIALIZED (FROM ${side} WHERE COLUMNS(*) NOT NULL)
-     SELECT (SELECT count(*) FROM side) - (SELECT count(*) FROM (SELECT DISTINCT * FROM side)), ${matched("train")}, ${matched("test")}`,
+  const { side, matches } = matchSql(file, keys);
+  const matched = (table: string) => `(SELECT avg((${matches})::INT) FROM ${table} main)`;
+  const [rows = 0, distinct = 0, train = 0, test] = await db.numbers(
+    `${side} SELECT (SELECT count(*) FROM side), (SELECT count(*) FROM (SELECT DISTINCT * FROM side)), ${matched("train")}, ${matched("test")}`,
   );
-  return { keys, isUnique: repeats === 0, matched: { train, test: test ?? train } };
+  const repeats = rows - distinct;
+  const isUnique =
+    repeats <= Math.max(Number(distinct >= 4), MOST_REPEATS * rows) || (await repeatsAsCopies(file, keys, distinct));
+  return { keys, isUnique, repeats, matched: { train, test: test ?? train } };
 }
 
 /** The fewest shared columns that pick out one row of the side; failing that, the finest one that groups its rows. */
@@ -73,16 +107,23 @@ export async function findKeys(
   )
     singles.splice(singles.indexOf(byId), 1);
   const best = Math.max(...singles.map(({ matched }) => matched.train));
-  const isGood = ({ isUnique, matched }: KeyChoice, least: number) => isUnique && matched.train >= least;
-  const alone = sortBy(singles, ({ matched }) => -matched.train).find((choice) => isGood(choice, LEAST_MATCHED));
-  if (alone) return alone;
+  const isExact = ({ repeats }: KeyChoice) => repeats === 0;
+  const lookups = sortBy(singles, ({ matched }) => -matched.train).filter(({ isUnique }) => isUnique);
   for (const set of [2, 3].flatMap((size) => combinations(singles, size))) {
+    if (lookups.some(isExact)) break;
     const choice = await measureKeys(
       db,
       file,
       set.flatMap(({ keys }) => keys),
     );
-    if (isGood(choice, best / 2)) return choice;
+    if (
+      choice.isUnique &&
+      choice.matched.train >= best / 2 &&
+      (lookups.length === 0 || choice.matched.train >= 0.9 * best)
+    )
+      lookups.push(choice);
   }
+  const [lookup] = sortBy(lookups, ({ repeats }) => repeats);
+  if (lookup) return lookup;
   return singles.find(({ keys }) => keys[0]?.main.kind !== "datetime") ?? singles[0];
 }

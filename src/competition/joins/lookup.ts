@@ -1,6 +1,7 @@
-import { type TypedColumn, typingSql } from "../columns.js";
+import type { TypedColumn } from "../columns.js";
 import { type Database, identifier } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
+import { readingsOf, typedRows } from "../reading/typed-rows.js";
 import type { Key } from "./keys.js";
 
 export interface Value extends Pick<TypedColumn, "name" | "kind" | "spelling"> {
@@ -39,16 +40,16 @@ export interface LookupRequest {
   moment: string | undefined;
 }
 
-/** Makes a table of key0.., value0.. with one row for each key, or for each key and moment. */
+/** Makes a table of key0.., value0.. with one row for each key, or for each key and moment. Of a lookup's repeated rows, the first stands. */
 export async function writeLookup(
   db: Database,
   { name, subject, file, keys, columns, isUnique, moment }: LookupRequest,
 ): Promise<Value[]> {
   const keyNames = keys.map((_, index) => `foldwise_key${index}`);
-  const typed = [
-    ...keys.map(({ sql }, index) => `${sql} AS ${keyNames[index]}`),
-    ...(columns.length > 0 ? [(await typingSql(file, columns)).select] : []),
-  ];
+  const keyCells = keys.map(({ sql }, index) => `${sql} AS ${keyNames[index]}`);
+  const own = `(SELECT rowid AS foldwise_row, ${keyCells.join(", ")} FROM ${file.table.name})`;
+  const rows =
+    columns.length > 0 ? `${own} POSITIONAL JOIN (${typedRows(file, await readingsOf(file, columns))})` : own;
   const over = moment === undefined ? "" : `OVER (PARTITION BY ${keyNames.join(", ")} ORDER BY ${identifier(moment)})`;
   const values = isUnique
     ? columns.map((column) => ({ ...column, sql: identifier(column.name) }))
@@ -58,10 +59,9 @@ export async function writeLookup(
     ...(moment === undefined ? [] : [`${identifier(moment)} AS moment`]),
     ...values.map(({ sql }, index) => `${sql} AS value${index}`),
   ];
-  const once = moment === undefined ? "" : `DISTINCT ON (${keyNames.join(", ")}, ${identifier(moment)})`;
-  const grouping = isUnique || moment !== undefined ? "" : `GROUP BY ${keyNames.join(", ")}`;
-  await db.run(
-    `CREATE TABLE ${name} AS SELECT ${once} ${select.join(", ")} FROM (SELECT ${typed.join(", ")} FROM ${file.table.name}) ${grouping}`,
-  );
+  const key = [...keyNames, ...(moment === undefined ? [] : [identifier(moment)])].join(", ");
+  const [once, grouping] =
+    isUnique || moment !== undefined ? [`DISTINCT ON (${key})`, "ORDER BY foldwise_row"] : ["", `GROUP BY ${key}`];
+  await db.run(`CREATE TABLE ${name} AS SELECT ${once} ${select.join(", ")} FROM ${rows} ${grouping}`);
   return values;
 }

@@ -1,17 +1,21 @@
 import { basename, resolve } from "node:path";
 import { FoldwiseError } from "../../run/errors.js";
 import { at, sortBy } from "../../run/lists.js";
-import { isTyped, type TypedColumn, typeColumns } from "../columns.js";
+import { isTyped, type TypedColumn } from "../columns.js";
 import { requireColumn } from "../detection/roles.js";
 import { isKey, type Validation } from "../detection/validation.js";
 import { type CompetitionFiles, stemOf } from "../files.js";
-import { readStacked } from "../main-tables.js";
 import type { ColumnProfile } from "../profile.js";
 import { type Database, identifier } from "../reading/database.js";
-import { FileReader } from "../reading/file-reader.js";
+import type { FileReader } from "../reading/file-reader.js";
+import { matchName } from "../reading/names.js";
+import { openTable } from "../reading/open-table.js";
 import { typedSql } from "../reading/spellings.js";
-import { cellOf, matchName } from "../reading/text-table.js";
+import { cellOf } from "../reading/text-table.js";
+import { oddCells, readingsOf } from "../reading/typed-rows.js";
 import type { TaskSettings } from "../task-settings.js";
+import { typeColumns } from "../typing/column-types.js";
+import { laterEvents, lookupDoubts } from "./doubts.js";
 import { type Join, lookupName } from "./join.js";
 import { findKeys, type KeyChoice, keyOf, measureKeys } from "./keys.js";
 import { writeLookup } from "./lookup.js";
@@ -103,7 +107,8 @@ async function joinOne(
   taken: Set<string>,
 ) {
   const { db, hidden, validation, settings, warn } = request;
-  const { keys, isUnique, matched } = await chooseKeys(request, file, on);
+  const choice = await chooseKeys(request, file, on);
+  const { keys, isUnique, matched } = choice;
   for (const { main } of isInHalves ? keys.filter((key) => key.main.kind === "id") : []) {
     const [shared = 0] = await db.numbers(`SELECT count(*) FROM train JOIN test USING (${identifier(main.name)})`);
     if (shared > 0)
@@ -120,7 +125,15 @@ async function joinOne(
 
   const excluded = new Map(keys.map(({ side }) => [side, "it is a key"]));
   const columns = (
-    await typeColumns({ train: file, test: file, id: undefined, excluded, dateOrder: settings.dateOrder, warn })
+    await typeColumns({
+      train: file,
+      test: undefined,
+      isSide: true,
+      id: undefined,
+      excluded,
+      dateOrder: settings.dateOrder,
+      warn,
+    })
   ).filter(isTyped);
   if (isUnique && columns.length === 0) throw new Unused("it has no columns besides its key");
   const moment = isUnique ? undefined : await momentOf(request, file, columns);
@@ -134,6 +147,10 @@ async function joinOne(
       : "has no dates, so its totals may include what happened after a row";
     warn(`${file.table.file} ${risk}. If that is a leak, leave it out with "joins".`);
   }
+
+  (await oddCells(file, await readingsOf(file, columns))).forEach(warn);
+  if (isUnique) (await lookupDoubts(file, choice)).forEach(warn);
+  else if (moment === undefined) (await laterEvents(file, keys, columns, request.columns)).forEach(warn);
 
   const subject = stemOf(file.table.file);
   const values = await writeLookup(db, { name: lookupName(index), subject, file, keys, columns, isUnique, moment });
@@ -152,6 +169,7 @@ async function joinOne(
     kind: !isUnique ? "one-to-many" : repeats > 0 ? "many-to-one" : "one-to-one",
     keys: names,
     sideKeys: keys.map(({ side }) => side),
+    looseKeys: keys.filter(({ isLoose }) => isLoose).map(({ main }) => main.name),
     // Test rows lie up to a span past the log's end, so every row's history is held back by as much.
     ...(moment !== undefined &&
       validation.timeColumn && { asOf: { column: validation.timeColumn, lag: validation.span ?? 0 } }),
@@ -172,7 +190,11 @@ export async function planJoins(request: JoinRequest): Promise<{ joins: Join[]; 
   for (const [position, { paths, on }] of wanted.entries()) {
     const forget = db.mark();
     try {
-      const file = await FileReader.open(db, await readStacked(db, `side_${position}`, paths));
+      const file = await openTable(db, `side_${position}`, paths, {
+        encoding: settings.encoding,
+        sheet: settings.sheet,
+        warn,
+      });
       const { join, added } = await joinOne(
         request,
         file,

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
-import { chunks } from "../../run/lists.js";
+import { chunks, range } from "../../run/lists.js";
 
 export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 export const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
@@ -17,13 +17,22 @@ export const pathLiteral = (path: string): string => literal(path.replace(/[[*?]
 const HARMFUL_OPTIMIZERS = "in_clause,common_subexpressions";
 
 export type Cell = string | number | null;
+/** The SQL of each field of a row of aggregates, given that of a cell. */
+export type Expressions<Row> = (cell: string) => Record<keyof Row, string>;
+
+/** One of the user's files, and what makes UTF-8 text of it. */
+export interface Input {
+  given: string;
+  encoding?: string | undefined;
+  sheet?: string | undefined;
+}
 
 /** An in-memory DuckDB that holds one competition's tables. */
 export class Database {
   /** Every statement that made or changed a table, so that an export can read the files the same way. */
   readonly statements: string[] = [];
-  /** Each file that was read, with the user's file that it is or was unpacked from. */
-  readonly inputs = new Map<string, string>();
+  /** Each file that was read, with the user's file that it is or was made from. */
+  readonly inputs = new Map<string, Input>();
   private constructor(
     private readonly instance: DuckDBInstance,
     private readonly connection: DuckDBConnection,
@@ -82,20 +91,39 @@ export class Database {
     return (await this.columns<T>(sql))[0] ?? [];
   }
 
-  /** One row of aggregates per item, computed many items to a scan. */
-  async aggregate<Item, Row extends Record<string, Cell>>(
-    from: string,
-    items: readonly Item[],
-    expressions: (item: Item) => Record<keyof Row, string>,
+  /** One row of aggregates for each of `cells`, computed many to a scan. */
+  async aggregate<Row extends Record<string, Cell | Cell[]>>(
+    table: string,
+    cells: readonly string[],
+    expressions: Expressions<Row>,
   ): Promise<Row[]> {
     const rows: Row[] = [];
-    for (const batch of chunks(items.map(expressions), 100)) {
-      const values = (await this.columns(`SELECT ${batch.flatMap(Object.values).join(", ")} FROM ${from}`)).flat();
+    for (const batch of chunks(cells.map(expressions), 100)) {
+      const values = (await this.columns(`SELECT ${batch.flatMap(Object.values).join(", ")} FROM ${table}`)).flat();
       for (const names of batch.map(Object.keys)) {
         rows.push(Object.fromEntries(names.map((name) => [name, values.shift()])) as Row);
       }
     }
     return rows;
+  }
+
+  /** As `aggregate`, for each position of a list. It plans one expression however long the list is. */
+  async aggregateList<Row extends Record<string, Cell | Cell[]>>(
+    table: string,
+    list: string,
+    length: number,
+    expressions: Expressions<Row>,
+  ): Promise<Row[]> {
+    if (length === 0) return [];
+    const named = Object.entries(expressions("cell"));
+    const found = await this.columns(
+      `SELECT ${named.map(([, sql]) => sql).join(", ")}
+       FROM (SELECT rowid, unnest(list) AS cell, unnest(range(${length})) AS position FROM (SELECT rowid AS rowid, ${list} AS list FROM ${table}))
+       GROUP BY position ORDER BY position`,
+    );
+    return range(length).map(
+      (position) => Object.fromEntries(named.map(([name], index) => [name, found[index]?.[position]])) as Row,
+    );
   }
 
   close(): void {

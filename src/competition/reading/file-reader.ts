@@ -1,99 +1,130 @@
-import { at, range, share, unique } from "../../run/lists.js";
+import { at, range } from "../../run/lists.js";
+import { filledSql, isBlank, isBlankLevel } from "./blanks.js";
 import type { Database } from "./database.js";
-import { type DateOrder, filledSql, isBlank, isNumber, numberStyle, type Spelling, valueSql } from "./spellings.js";
-import { cellOf, type TextTable } from "./text-table.js";
+import { type DateOrder, NUMERIC_DAY } from "./dates.js";
+import { fileHabit, findStyle, type Habit, type StyleFinding } from "./decimal-mark.js";
+import { withAliases } from "./levels.js";
+import { positionOf } from "./names.js";
+import { inUnitsOf, isNumber, type NumberSpelling, type NumberStyle, numberSpelling, toNumber } from "./numbers.js";
+import type { Spelling } from "./spellings.js";
+import { aggregateCells, cellOf, readColumns, type TextTable } from "./text-table.js";
 
 const SAMPLE_ROWS = 3000;
 const SAMPLE_CELLS = 300_000;
+const FEWEST_SAMPLED = 20;
+const NUMERIC_DAY_IN_JS = new RegExp(NUMERIC_DAY, "i");
 
-export interface Wanted {
-  column: string;
-  spelling: Spelling;
+interface ColumnSample {
+  filled: string[];
+  /** With those that are blank only among amounts, such as "None". */
+  levels: string[];
+  style?: StyleFinding;
 }
 
-/** Works out how one file spells its numbers and dates. */
-export class FileReader {
-  private readonly decimalCommas: boolean;
+const BLANK: ColumnSample = { filled: [], levels: [] };
 
+const sampleSize = ({ header }: TextTable): number =>
+  Math.max(100, Math.min(SAMPLE_ROWS, SAMPLE_CELLS / header.length));
+
+function sampleOf(cells: readonly (string | null)[]): ColumnSample {
+  const levels = cells.filter((cell): cell is string => cell !== null && !isBlankLevel(cell));
+  return { levels, filled: levels.filter((cell) => !isBlank(cell)) };
+}
+
+/** Works out how one file spells its columns, from a sample of its rows. */
+export class FileReader {
   private constructor(
-    private readonly db: Database,
+    readonly db: Database,
     readonly table: TextTable,
-    private readonly samples: ReadonlyMap<string, string[]>,
-  ) {
-    const onlyWithComma = (value: string) => isNumber(value, "comma") && !isNumber(value, "point");
-    const columns = [...samples.values()].map((values) => values.filter((value) => /^[^a-z]*[.,]/i.test(value)));
-    const hasCommas = columns.some((values) => share(values, onlyWithComma) > 0.5);
-    const hasPoints = columns.some(
-      (values) => share(values, (v) => isNumber(v, "plain") && !isNumber(v, "comma")) > 0.5,
-    );
-    this.decimalCommas =
-      !hasPoints && (hasCommas || (table.separator === ";" && columns.flat().some((v) => v.includes(","))));
-  }
+    /** By the position at which a column is stored. */
+    private readonly samples: ReadonlyMap<number, ColumnSample>,
+    private readonly habit: Habit,
+  ) {}
 
   static async open(db: Database, table: TextTable): Promise<FileReader> {
-    const wanted = Math.max(100, Math.min(SAMPLE_ROWS, SAMPLE_CELLS / table.header.length));
-    const step = Math.ceil(table.rows / wanted);
-    const columns = await db.columns<string | null>(`FROM ${table.name} WHERE hash(rowid) % ${step} = 0 OR rowid = 0`);
-    const samples = new Map<string, string[]>();
-    for (const position of range(table.header.length)) {
-      let values = at(columns, position).filter((value): value is string => value !== null && !isBlank(value));
-      if (values.length < 20 && step > 1) {
-        const filled = filledSql(`c${position}`, "number");
-        values = await db.column<string>(`SELECT c${position} FROM ${table.name} WHERE ${filled} LIMIT 200`);
-      }
-      samples.set(at(table.header, position), values);
-    }
-    return new FileReader(db, table, samples);
+    const step = Math.ceil(table.rows / sampleSize(table));
+    const samples = (await readColumns(db, table, `hash(rowid) % ${step} = 0 OR rowid = 0`)).map(sampleOf);
+    const sparse = range(samples.length).filter(
+      (index) => step > 1 && at(samples, index).filled.length < FEWEST_SAMPLED,
+    );
+    const more = await aggregateCells<{ cells: string[] | null }>(
+      db,
+      table,
+      sparse.map((index) => at(table.header, index)),
+      (cell) => ({ cells: `arg_min(${cell}, rowid, 200) FILTER (${filledSql(cell, "amount")})` }),
+    );
+    for (const [turn, index] of sparse.entries()) samples[index] = sampleOf(at(more, turn).cells ?? []);
+    const habit = fileHabit(
+      samples.map(({ filled }) => filled),
+      table.separator,
+    );
+    return new FileReader(db, table, new Map(samples.map((each, index) => [at(table.positions, index), each])), habit);
   }
 
-  /** Filled cells from all over the column. Empty only when the whole column is blank. */
+  /** About how many rows the samples come from. */
+  get sampledRows(): number {
+    return Math.min(this.table.rows, sampleSize(this.table));
+  }
+
+  /** The same file under other names, or with fewer columns. */
+  seenAs(table: TextTable): FileReader {
+    return new FileReader(this.db, table, this.samples, this.habit);
+  }
+
+  private column(name: string): ColumnSample {
+    return this.samples.get(this.table.positions[positionOf(name, this.table.header)] ?? -1) ?? BLANK;
+  }
+
+  /** Filled cells from all over the column, in the file's order. Empty only when the whole column is blank. */
   sample(column: string): string[] {
-    return this.samples.get(column) ?? [];
+    return this.column(column).filled;
   }
 
-  numberSpelling(column: string): Extract<Spelling, { as: "number" }> {
-    return { as: "number", style: numberStyle(unique(this.sample(column)), this.decimalCommas) };
+  /** As `sample`, for a column of categories. */
+  levelSample(column: string): string[] {
+    return this.column(column).levels;
+  }
+
+  /** `other` is the column's style in another file, which stands unless this one proves its own or cannot be read so. */
+  numberStyle(column: string, other?: NumberStyle): StyleFinding {
+    const found = this.column(column);
+    const own = found.style ?? findStyle(found.filled, this.habit);
+    if (found !== BLANK) found.style = own;
+    if (own.isProven || other === undefined || other === own.style) return own;
+    // A quoted 1,742 in a file of commas is no decimal, whatever another file's habit.
+    if (other === "comma" && this.table.separator === ",") return own;
+    const fits = found.filled.every((cell) => !isNumber(cell) || !Number.isNaN(toNumber(cell, other)));
+    const isAgainstHabit = other !== "comma" && this.table.separator === ";" && own.style === "comma";
+    return fits && !isAgainstHabit ? { style: other, isProven: false } : own;
+  }
+
+  numberSpelling(column: string): NumberSpelling {
+    return numberSpelling(this.sample(column), this.numberStyle(column).style);
   }
 
   /** The order of day and month that the whole column proves, "either" if it cannot tell, or "none" if it does not matter. */
   async dateOrder(column: string): Promise<DateOrder | "either" | "none"> {
-    if (!this.sample(column).some((value) => /^\d{1,2}[-/.]\d/.test(value))) return "none";
-    const cell = cellOf(this.table, column);
-    const field = (group: number) =>
-      `try_cast(regexp_extract(${cell}, '^(\\d{1,2})[-/.](\\d{1,2})[-/.]', ${group}) AS INT)`;
-    const counts = `count(*) FILTER (${field(1)} > 12), count(*) FILTER (${field(2)} > 12)`;
-    const [dayFirst = 0, monthFirst = 0] = (
-      await this.db.columns<number>(`SELECT ${counts} FROM ${this.table.name}`)
-    ).flat();
+    const days = this.sample(column).flatMap((value) =>
+      [NUMERIC_DAY_IN_JS.exec(value) ?? []].filter(({ length }) => length),
+    );
+    if (days.length === 0) return "none";
+    let [dayFirst = 0, monthFirst = 0] = [1, 2].map((field) => days.filter((day) => Number(day[field]) > 12).length);
+    if (dayFirst + monthFirst < FEWEST_SAMPLED) {
+      const over12 = (field: number) =>
+        `count(*) FILTER (try_cast(regexp_extract(lower(${cellOf(this.table, column)}), '${NUMERIC_DAY}', ${field}) AS INT) > 12)`;
+      [dayFirst = 0, monthFirst = 0] = await this.db.numbers(
+        `SELECT ${over12(1)}, ${over12(2)} FROM ${this.table.name}`,
+      );
+    }
     return dayFirst > monthFirst ? "dmy" : monthFirst > 0 ? "mdy" : "either";
   }
 
-  /** A warning for each column with cells that its spelling cannot read. */
-  async unreadCells(wanted: readonly Wanted[]): Promise<string[]> {
-    const typed = wanted.filter(({ spelling }) => spelling.as !== "string");
-    // Telling a blank's many spellings from an unreadable cell is dear, so it is done only where a cell gave no value.
-    const lost = await this.db.aggregate<Wanted, { count: number }>(this.table.name, typed, ({ column, spelling }) => {
-      const cell = cellOf(this.table, column);
-      return { count: `count(${cell}) - count(${valueSql(cell, spelling)})` };
-    });
-    const amounts = typed.filter((_, index) => at(lost, index).count > 0);
-    const found = await this.db.aggregate<Wanted, { count: number; example: string | null }>(
-      this.table.name,
-      amounts,
-      ({ column, spelling }) => {
-        const cell = cellOf(this.table, column);
-        const unread = `CASE WHEN ${valueSql(cell, spelling)} IS NULL THEN CASE WHEN ${filledSql(cell, spelling.as)} THEN ${cell} END END`;
-        return { count: `count(${unread})`, example: `min(${unread})` };
-      },
-    );
-    return amounts.flatMap(({ column, spelling }, index) => {
-      const { count, example } = at(found, index);
-      const noun = spelling.as === "number" ? "numbers" : "dates";
-      const shown = JSON.stringify(example?.slice(0, 40));
-      const where = `"${column}" in ${this.table.file}`;
-      return count > 0
-        ? [`${where} holds ${noun}, but ${count} of its cells (such as ${shown}) do not: they count as missing.`]
-        : [];
-    });
+  /** How this file spells a column that train spells as `known`. */
+  async respell(column: string, known: Spelling): Promise<Spelling> {
+    if (known.as === "string") return withAliases(known, this.levelSample(column));
+    if (known.as === "number")
+      return inUnitsOf(known, this.sample(column), this.numberStyle(column, known.style).style);
+    const order = known.as === "date" ? await this.dateOrder(column) : "none";
+    return known.as === "date" && (order === "dmy" || order === "mdy") ? { ...known, order } : known;
   }
 }

@@ -1,8 +1,9 @@
-import { createReadStream } from "node:fs";
-import { pipeline } from "node:stream";
-import { createGunzip } from "node:zlib";
 import { parse } from "csv-parse/sync";
 import { at, share, sortBy, tally } from "../../run/lists.js";
+import { isBlank } from "./blanks.js";
+import { isDate } from "./dates.js";
+import { isNumber, toNumber } from "./numbers.js";
+import { bytesOf, LONGEST_ROW_BYTES } from "./readable-file.js";
 
 /** Where the table is in a text file. DuckDB's own guess takes a title for the header. */
 export interface Layout {
@@ -10,27 +11,51 @@ export interface Layout {
   header: string[];
   /** The records above the first row of data, blank ones and the header included. */
   skip: number;
+  /** Whether what stands as the header is a row of data. */
+  lacksHeader: boolean;
 }
 
 const SEPARATORS = [",", ";", "\t", "|"];
-const HEAD_BYTES = 2 ** 20;
 const HEAD_RECORDS = 60;
 
 async function readHead(path: string): Promise<string> {
-  const file = createReadStream(path);
-  const stream = /\.gz$/i.test(path) ? pipeline(file, createGunzip(), () => {}) : file;
   const parts: Buffer[] = [];
   let size = 0;
-  for await (const part of stream) {
+  for await (const part of bytesOf(path)) {
     parts.push(part);
     size += part.length;
-    if (size >= HEAD_BYTES) break;
+    if (size >= LONGEST_ROW_BYTES) break;
   }
   return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(parts), { stream: true });
 }
 
 const filled = (record: readonly string[]): number => record.filter((cell) => cell.trim() !== "").length;
 const lastFilled = (record: readonly string[]): number => record.findLastIndex((cell) => cell.trim() !== "") + 1;
+
+/** Numbers can be names too: 0, 1, 2 as pandas gives them, years, or wavelengths. */
+function isSeries(numbers: readonly number[]): boolean {
+  const steps = numbers.slice(1).map((number, index) => number - at(numbers, index));
+  const isSteady = steps.every((step) => step > 0) || steps.every((step) => step < 0);
+  const isEven = steps.every((step) => Math.abs(step - at(steps, 0)) < 1e-9);
+  return steps.length > 0 && isSteady && (steps.length > 5 || (isEven && (steps.length > 1 || steps[0] === 1)));
+}
+
+/** Whether no cell of `first` stands out from its column as a name would, and at least two blend in. */
+function looksLikeData(first: readonly string[], rest: readonly string[][]): boolean {
+  const isValue = (cell: string) => isNumber(cell) || isDate(cell);
+  const body = rest.filter((row) => row.join() !== first.join());
+  const columns = first.map((cell, position) => {
+    const cells = body.map((row) => row[position]?.trim() ?? "").filter((each) => each !== "" && !isBlank(each));
+    return { name: cell.trim(), cells, holdsValues: share(cells, isValue) > 0.8 };
+  });
+  const named = columns.filter(({ name }) => name !== "" && !isBlank(name));
+  if (named.some(({ name, holdsValues }) => holdsValues && !isValue(name))) return false;
+  const values = named.filter(({ holdsValues }) => holdsValues);
+  const recurring = named.filter(({ name, cells, holdsValues }) => !holdsValues && cells.includes(name));
+  const isNumbered = isSeries(values.map(({ name }) => toNumber(name, "point")));
+  const signs = recurring.length + (isNumbered ? 0 : values.length);
+  return signs >= Math.max(2, named.length / 2);
+}
 
 /** Undefined for a file with nothing in it. */
 export async function findLayout(path: string): Promise<Layout | undefined> {
@@ -56,5 +81,8 @@ export async function findLayout(path: string): Promise<Layout | undefined> {
     sortBy(splits, (split) => -split.merit),
     0,
   );
-  return header && { separator, header: header.slice(0, lastFilled(header)), skip: records.indexOf(header) + 1 };
+  if (!header) return undefined;
+  const skip = records.indexOf(header) + 1;
+  const lacksHeader = looksLikeData(header, records.slice(skip));
+  return { separator, header: header.slice(0, lastFilled(header)), skip, lacksHeader };
 }

@@ -73,7 +73,7 @@ export const models: Operator[] = [
     numberWeight: z.number().positive().default(0.3).describe("The scale of numbers beside one-hot columns"),
     bins,
   }),
-  defineModel("kernel", "Kernel ridge regression on columns scaled by their relevance. It ignores sample weights.", {
+  defineModel("kernel", "Kernel ridge regression on columns scaled by their relevance.", {
     centres: z.int().min(10).max(12_000).default(2000).describe("With fewer than the rows, the fit is approximate"),
     bandwidth: z.number().positive().default(2).describe("In mean distances between rows"),
     passes: z.int().min(0).max(5).default(2).describe("How often the relevance is re-estimated"),

@@ -5,6 +5,7 @@ import { recipeSchema } from "../../export/recipe.js";
 import { DELIVERY_SECONDS, type Solution } from "../../modelling/publisher.js";
 import type { Workbench } from "../../modelling/workbench.js";
 import { FILES } from "../../run/artifacts.js";
+import { checkSubmission } from "../../trust/last-checks.js";
 import { writeSaferPick } from "../../trust/safer-pick.js";
 import type { Run } from "../run.js";
 
@@ -32,11 +33,19 @@ async function sharePredictions(bench: Workbench, { ensemble, copies }: Solution
 export async function saveCompanions({ modeller, ledger }: Run): Promise<void> {
   const solution = modeller.publisher.current;
   if (!solution) return;
-  const warnOnly = (what: string) => (error: unknown) => {
-    if (!(error instanceof JobFailure)) throw error;
-    if (error.cause !== "cancelled") ledger.warn(`${what} could not be saved. ${error.message}`);
-  };
+  const warnOnly =
+    (what: string, verb = "saved") =>
+    (error: unknown) => {
+      if (!(error instanceof JobFailure)) throw error;
+      if (error.cause !== "cancelled") ledger.warn(`${what} could not be ${verb}. ${error.message}`);
+    };
+  const { competition } = modeller.bench;
+  if (competition.weight && solution.ensemble.graph.some(({ type }) => type === "model.code"))
+    ledger.warn(
+      `A generated model in the solution was fitted without the weights in "${competition.weight}". It was judged with them.`,
+    );
   await Promise.all([
+    checkSubmission(modeller, solution).catch(warnOnly("The last checks of the submission", "run")),
     modeller.appraise(solution.ensemble),
     sharePredictions(modeller.bench, solution).catch(warnOnly("The members' predictions")),
     writeSaferPick(modeller, solution).catch(warnOnly("The safer submission")),

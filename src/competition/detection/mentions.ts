@@ -1,0 +1,134 @@
+import { sortBy } from "../../run/lists.js";
+import {
+  METRIC_FAMILIES,
+  METRICS,
+  type Metric,
+  type MetricFamily,
+  metricOf,
+  plainWords,
+  rankingMetric,
+  rankingPartsIn,
+} from "../metrics.js";
+import { type LackingMetric, OTHER_METRICS, VARIANT_METRICS } from "./lacking-metrics.js";
+
+const LONGEST_DESCRIPTION = 200_000;
+const HEADING = /^(#{1,6}\s+.*|\*\*[^*]{1,40}\*\*:?|[A-Z][\w ]{2,30}:?)\s*$/;
+const SCORING = /\b(scor(e|ed|es|ing)|evaluat\w*|judged|ranked|graded|metric|measured|assessed|leaderboard)\b/;
+const SCORED_BY = String.raw`(?:\b(?:scored|evaluated|judged|ranked|graded|measured|assessed|based) (?:by|on|using|with|according to)|\bmetric(?: used)?(?: is| will be|:)) (?:(?:the|an?|their|your|its) )?`;
+const UNKNOWN_METRIC = new RegExp(
+  `${SCORED_BY}((?:[\\w'@]+ ){1,4}(?:score|index|error|loss|coefficient|correlation|statistic|distance|divergence|deviance|ratio))\\b`,
+);
+const NAMES_ACCURACY = new RegExp(
+  `${SCORED_BY}(\\w+ )?accuracy|(classification|categori[sz]ation) accuracy|accuracy (score|metric|is the)`,
+);
+const DENIED_BEFORE = /(\b(not|no longer|never|rather than|instead of|unlike|neither|nor)|n't)\b[^,;:]{0,30}$/;
+const DENIED_AFTER =
+  /^\)?( (score|metric|alone|itself|\(\w+\)))*,? (which )?(is|are|was|would|will|does|wo|plays)( ?(not|n't)(?! (be )?(affect|sensitive|depend|symmetric|bounded|defined))| no\b| never| (be )?(misleading|ignored|irrelevant))/;
+
+/** How much a mention counts for, by where it stands. */
+export const WEIGHT = {
+  /** A sentence about scoring, under the Evaluation heading. */
+  rule: 6,
+  page: 5,
+  /** Kaggle's own name for the metric, which is coarser than its Evaluation page. */
+  label: 4,
+  ruleElsewhere: 3,
+  elsewhere: 1,
+} as const;
+
+export interface Mention {
+  /** Undefined for one that Foldwise lacks. */
+  metric: Metric | undefined;
+  standIns: MetricFamily[];
+  words: string;
+  sentence: string;
+  position: number;
+  weight: number;
+  isDenied: boolean;
+}
+
+/** The text under a heading about evaluation, if there is one. */
+export function evaluationSection(description: string): string {
+  const lines = description.slice(0, LONGEST_DESCRIPTION).split(/\r?\n/);
+  const start = lines.findIndex((line) => HEADING.test(line) && /evaluat|metric|scoring/i.test(line));
+  if (start < 0) return "";
+  const level = (line: string) => /^#+/.exec(line)?.[0].length ?? 7;
+  const rest = lines.slice(start + 1);
+  const end = rest.findIndex((line) => /^#+\s/.test(line) && level(line) <= level(lines[start] ?? ""));
+  return rest.slice(0, end < 0 ? undefined : end).join("\n");
+}
+
+export const sentencesOf = (text: string): string[] =>
+  text.slice(0, LONGEST_DESCRIPTION).split(/(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#*-])|(?<=^Metric: .*)\n/m);
+
+type Named = Pick<Mention, "metric" | "standIns" | "words" | "position">;
+
+function namedIn(sentence: string, fullText: string): Named[] {
+  let rest = sentence;
+  const found: Named[] = [];
+  const take = (wording: RegExp, read: (words: string) => Pick<Named, "metric" | "standIns"> | undefined) => {
+    for (const { 0: words, index: position } of rest.matchAll(new RegExp(wording, "g"))) {
+      const named = read(words);
+      if (named) found.push({ ...named, words, position });
+      rest = rest.slice(0, position) + "\0".repeat(words.length) + rest.slice(position + words.length);
+    }
+  };
+  const takeLacking = ({ wording, standIns }: LackingMetric) => take(wording, () => ({ metric: undefined, standIns }));
+  VARIANT_METRICS.forEach(takeLacking);
+  for (const family of METRIC_FAMILIES) {
+    take(METRICS[family].wording, (words) => {
+      if (family !== "map") return { metric: metricOf(family), standIns: [] };
+      const topK = /\d+$/.exec(words)?.[0] ?? /\bk ?(=|is) ?(\d+)/.exec(fullText)?.[2];
+      return topK ? { metric: metricOf(family, Number(topK)), standIns: [] } : undefined;
+    });
+  }
+  OTHER_METRICS.forEach(takeLacking);
+
+  const parts = rankingPartsIn(sentence);
+  if (parts.length > 0) {
+    const metric = rankingMetric(/\b(mean|average) of\b/.test(sentence) ? parts : parts.slice(0, 1));
+    // MAP@k over three or more classes ranks labels; over a yes-or-no target it ranks rows.
+    const ranksLabels = parts.length === 1 && parts[0]?.measure === "gmap";
+    found.push({ metric, standIns: [], words: metric.title, position: ranksLabels ? sentence.length : 0 });
+  }
+  const unknown = found.every(({ words }) => words === "accuracy") && UNKNOWN_METRIC.exec(sentence)?.[1];
+  if (unknown && !/accuracy|following|same|final|total|best|public|private/.test(unknown))
+    found.push({ metric: undefined, standIns: [], words: unknown, position: sentence.indexOf(unknown) });
+  return sortBy(found, ({ position }) => position);
+}
+
+/** "Accuracy" is an everyday word too, so it counts for less than a name that can only be a metric's. */
+function accuracyWeight(sentence: string, place: number): number {
+  const isEveryday = /accuracy (of|in|with)\b/.test(sentence);
+  if (NAMES_ACCURACY.test(sentence)) return isEveryday ? Math.min(place, WEIGHT.ruleElsewhere) - 0.5 : place - 0.5;
+  return isEveryday || place === WEIGHT.elsewhere
+    ? WEIGHT.elsewhere - 0.5
+    : Math.min(place, WEIGHT.ruleElsewhere) - 0.5;
+}
+
+/** Every place where a description names a metric, in order. */
+export function mentionsIn(description: string): Mention[] {
+  const plain = (text: string) => sentencesOf(text).map((sentence) => plainWords(sentence).trim());
+  const [all, page] = [plain(description), plain(evaluationSection(description)).filter(Boolean)];
+  const [fullText, onPage] = [all.join(" "), new Set(page)];
+  const placeOf = (sentence: string) => {
+    if (sentence === page[0] && sentence.startsWith("metric: ")) return WEIGHT.label;
+    if (onPage.has(sentence)) return SCORING.test(sentence) ? WEIGHT.rule : WEIGHT.page;
+    return SCORING.test(sentence) ? WEIGHT.ruleElsewhere : WEIGHT.elsewhere;
+  };
+  return all.flatMap((sentence) => {
+    const named = namedIn(sentence, fullText).map((each) => ({
+      ...each,
+      sentence,
+      weight: each.words === "accuracy" ? accuracyWeight(sentence, placeOf(sentence)) : placeOf(sentence),
+      isDenied:
+        DENIED_BEFORE.test(sentence.slice(0, each.position)) ||
+        DENIED_AFTER.test(sentence.slice(each.position + each.words.length)),
+    }));
+    const hasOther = named.some(({ words, isDenied }) => words !== "accuracy" && !isDenied);
+    return named.flatMap((each) => {
+      if (each.isDenied) return { ...each, weight: placeOf(sentence) };
+      return each.words === "accuracy" && hasOther ? [] : each;
+    });
+  });
+}

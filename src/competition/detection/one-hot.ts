@@ -1,0 +1,43 @@
+import type { FileReader } from "../reading/file-reader.js";
+import { spelledName } from "../reading/names.js";
+import { truthOf } from "../reading/truth.js";
+import type { Target } from "../task.js";
+import { classSql, type LabelSql, type Labels } from "./labels.js";
+
+/** The score is then a mean over yes-or-no targets, even if they exclude one another. */
+const BY_COLUMN =
+  /column[- ]?wise|\b(each|per|every) (target|column|label)\b[^.]{0,40}\b(mean|averag)|averaged? (over|across) (\w+ ){0,2}(targets|columns|labels)/i;
+const LEAST_SHARE = 0.99;
+
+/** The one target of classes that several yes-or-no columns spell, if each row has a yes in exactly one of them. */
+export async function oneHotTarget(
+  train: FileReader,
+  all: readonly Labels[],
+  description: string,
+): Promise<{ target: Target; sql: LabelSql } | undefined> {
+  const isFlag = ({ classes }: Labels) =>
+    classes?.length === 2 && classes.every(({ name }) => truthOf(name) !== undefined);
+  if (all.length < 2 || !all.every(isFlag) || BY_COLUMN.test(description)) return undefined;
+  const flags = all.map(({ column, classes = [] }) =>
+    classSql(
+      column,
+      classes,
+      classes.map(({ name }) => Number(truthOf(name))),
+    ),
+  );
+  const listIn = (file: FileReader) => `[${flags.map((flag) => flag(file)).join(", ")}]`;
+  const [share = 0] = await train.db.numbers(
+    `SELECT avg((list_sum(${listIn(train)}) = 1)::INT) FROM ${train.table.name}`,
+  );
+  if (share < LEAST_SHARE) return undefined;
+  const columns = all.map(({ column }) => column);
+  return {
+    target: {
+      name: columns.join("/"),
+      kind: columns.length === 2 ? "binary" : "multiclass",
+      classes: columns.map((column) => spelledName(column, train.table)),
+      columns,
+    },
+    sql: (file) => `CASE WHEN list_sum(${listIn(file)}) = 1 THEN list_position(${listIn(file)}, 1) - 1 END`,
+  };
+}

@@ -1,0 +1,28 @@
+import { listed } from "../../run/lists.js";
+import type { FileReader } from "../reading/file-reader.js";
+import { currenciesIn, type NumberSpelling, numberSpelling, toNumber } from "../reading/numbers.js";
+
+interface Files {
+  train: FileReader;
+  test?: FileReader | undefined;
+  warn: (message: string) => void;
+}
+
+/** How train spells a column of numbers. What neither file settles is named in a warning. */
+export function settleAmount(name: string, { train, test, warn }: Files): NumberSpelling {
+  const inTest = test?.numberStyle(name);
+  const isGuide = inTest?.isProven && test?.table.separator === train.table.separator;
+  const own = train.numberStyle(name);
+  const { style, doubtful } = own.doubtful && isGuide ? train.numberStyle(name, inTest?.style) : own;
+  if (doubtful !== undefined) {
+    warn(
+      `In "${name}" of ${train.table.file}, the mark in ${JSON.stringify(doubtful)} could part thousands or decimals. It is read as ${toNumber(doubtful, style)}; if that is wrong, save the column with no thousands separator and a decimal point.`,
+    );
+  }
+  const currencies = currenciesIn([...train.sample(name), ...(test?.sample(name) ?? [])]);
+  if (currencies.length > 1)
+    warn(
+      `"${name}" holds amounts in ${listed(currencies)}. They are read as bare numbers; convert them to one currency.`,
+    );
+  return numberSpelling(train.sample(name), style);
+}

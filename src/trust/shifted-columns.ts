@@ -1,0 +1,63 @@
+import { identifier } from "../competition/reading/database.js";
+import { PRIORITY } from "../execution/job-queue.js";
+import type { JobResult } from "../execution/jobs.js";
+import type { Ensemble } from "../modelling/blending.js";
+import type { Workbench } from "../modelling/workbench.js";
+import { percent } from "../reporting/format.js";
+import { sortBy, sum, unique } from "../run/lists.js";
+import { DATA } from "../solution/graph.js";
+
+export type Shift = JobResult<"shift">["shifts"][number];
+
+const FEWEST_TEST_ROWS = 10;
+const LEAST_IMPORTANCE = 0.02;
+const LEAST_ASSOCIATION = 0.2;
+const MOST_COLUMNS = 30;
+const GRACE_SECONDS = 20;
+
+/** The table's own columns that a solution depends on: by its trees' gains, traced back through the features. */
+function leanedOn({ ledger, scheduler, competition }: Workbench, { members }: Ensemble): string[] {
+  const measured = sortBy(
+    ledger.scoredModels().filter(({ importance }) => Object.keys(importance).length > 0),
+    ({ id, loss }) => (id in members ? -1 : loss),
+  );
+  const shares = new Map<string, number>();
+  for (const { id, importance } of measured.slice(0, 1)) {
+    const columns = scheduler.check(ledger.graphOf(id), "predictions").flatMap((node) => node.columns);
+    const sourcesOf = new Map(columns.map(({ name, sources }) => [name, sources]));
+    for (const [name, share] of Object.entries(importance)) {
+      const sources = sourcesOf.get(name) ?? [];
+      for (const source of sources) shares.set(source, sum([shares.get(source) ?? 0, share / sources.length]));
+    }
+  }
+  // A column that a tree found no use for beside its twin may still carry a linear model.
+  const leaning = competition.profile.columns.filter(
+    ({ name, association }) => (shares.get(name) ?? 0) >= LEAST_IMPORTANCE || association >= LEAST_ASSOCIATION,
+  );
+  // That test is later, or of other groups, is built into the folds.
+  const { timeColumn, group } = competition.validation;
+  const comparable = leaning.filter(({ name, kind }) => kind !== "id" && name !== timeColumn && identifier(name) !== group);
+  return unique(
+    sortBy(comparable, ({ name, association }) => -(shares.get(name) ?? 0) - association / 10).map(({ name }) => name),
+  );
+}
+
+/** The columns that a solution leans on and that test has in another form than validation ever did. */
+export async function findShifts(bench: Workbench, ensemble: Ensemble): Promise<Shift[]> {
+  const { scheduler, clock, competition } = bench;
+  if (competition.rows.test < FEWEST_TEST_ROWS) return [];
+  const terms = { priority: PRIORITY.urgent, deadline: Math.max(clock.end, clock.now() + GRACE_SECONDS) };
+  const columns = leanedOn(bench, ensemble).slice(0, MOST_COLUMNS);
+  return (await scheduler.job("shift", scheduler.check([DATA], "table"), { columns }, terms)).shifts;
+}
+
+export function shiftText({ column, kind, size }: Shift): string {
+  const times = (ratio: number) => Number(ratio.toPrecision(2));
+  const found = {
+    missing: `is missing in ${percent(size)} of the test rows`,
+    unseen: `has a value that train lacks in ${percent(size)} of the test rows`,
+    outside: `lies outside its range in train in ${percent(size)} of the test rows`,
+    scale: `is on another scale in test, about ${size > 1 ? `${times(size)} times larger` : `${times(1 / size)} times smaller`}`,
+  }[kind];
+  return `The model leans on "${column}", which ${found}. Those predictions are not to be trusted, and the expected score does not cover them. Check its spelling and units, or pass --drop.`;
+}
