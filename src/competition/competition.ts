@@ -74,7 +74,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   const { description, folder } = files;
   const tables = await readMainTables(db, files, overrides, warn);
   const { train, test } = tables;
-  (await scanInput(db, tables.hasTest ? [train.table, test.table] : [train.table], description)).forEach(warn);
+  (await scanInput(tables.hasTest ? [train, test] : [train], description)).forEach(warn);
 
   const optional = (name: string | undefined, flag: string) =>
     name === undefined ? undefined : requireColumn(name, train.table, flag);

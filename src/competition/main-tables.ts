@@ -3,7 +3,7 @@ import { listed, unique } from "../run/lists.js";
 import { requireColumn, type Tables } from "./detection/roles.js";
 import type { CompetitionFiles } from "./files.js";
 import { withLabelFile } from "./label-file.js";
-import { type Database, literal } from "./reading/database.js";
+import { type Database, literal, together } from "./reading/database.js";
 import { isDate } from "./reading/dates.js";
 import { FileReader } from "./reading/file-reader.js";
 import { findColumn, hasName, positionOf } from "./reading/names.js";
@@ -101,11 +101,15 @@ export async function readMainTables(
 ): Promise<MainTables> {
   const { split, target = [], outcomes = [], extraTrain, encoding, sheet } = settings;
   const options = { encoding, sheet, warn };
-  const open = async (name: string, path: string | undefined) =>
-    path === undefined ? undefined : openTable(db, name, [path], options);
-  let train = await openTable(db, "train_text", files.train, { ...options, insists: true });
+  const open = async (name: string, path: string | undefined, note = warn) =>
+    path === undefined ? undefined : openTable(db, name, [path], { ...options, warn: note });
+  const ofTest: string[] = [];
+  let [train, test] = await together(
+    openTable(db, "train_text", files.train, { ...options, insists: true }),
+    open("test_text", files.test, (message) => ofTest.push(message)),
+  );
+  ofTest.forEach(warn);
   const underTrain = (file: FileReader) => file.seenAs(alignedTo(file.table, train.table));
-  let test = await open("test_text", files.test);
   if (split) ({ train, test } = await splitByTime(train, split, settings.dateOrder));
   const hasTest = test !== undefined;
   if ((!hasTest || split) && target.length === 0) {

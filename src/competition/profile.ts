@@ -62,7 +62,7 @@ export function sampleRows(
 }
 
 const numbersIn = (values: readonly Cell[]): number[] => values.filter((value) => typeof value === "number");
-const sorted = (values: readonly number[]): Float64Array => Float64Array.from(values).sort();
+const sorted = (values: readonly number[]): Float64Array => new Float64Array(values).sort();
 const quantile = (ordered: Float64Array, q: number): number => at(ordered, Math.round(q * (ordered.length - 1)));
 
 function spreadOf(values: readonly number[]): Spread | undefined {

@@ -3,7 +3,7 @@ import { at, groupBy } from "../run/lists.js";
 import { type Column, isTyped, type TypedColumn } from "./columns.js";
 import { MEDIA_NAME, mediaIn, refuseMedia } from "./media.js";
 import { type ColumnCounts, type Profile, profileOf, type Samples, sampleRows } from "./profile.js";
-import { type Database, identifier } from "./reading/database.js";
+import { type Database, identifier, together } from "./reading/database.js";
 import type { Target } from "./task.js";
 
 export interface Survey {
@@ -19,11 +19,15 @@ export interface Survey {
 const MOST_LISTED_ROWS = 20_000;
 
 async function countValues(db: Database, columns: readonly TypedColumn[], rows: number): Promise<ColumnCounts[]> {
-  const expressions = (cell: string) => ({ filled: `count(${cell})`, distinct: `count(DISTINCT ${cell})` });
+  const isListed = rows <= MOST_LISTED_ROWS;
+  const expressions = (cell: string) => ({
+    filled: `count(${cell})`,
+    distinct: isListed ? `list_unique(list(${cell}))` : `count(DISTINCT ${cell})`,
+  });
   const counts = new Map<TypedColumn, ColumnCounts>();
   for (const alike of groupBy(columns, ({ spelling }) => spelling.as === "string").values()) {
     const cells = alike.map(({ name }) => identifier(name));
-    const found = await (rows <= MOST_LISTED_ROWS
+    const found = await (isListed
       ? db.aggregateList<ColumnCounts>("train", `[${cells.join(", ")}]`, cells.length, expressions)
       : db.aggregate<ColumnCounts>("train", cells, expressions));
     for (const [index, column] of alike.entries()) counts.set(column, at(found, index));
@@ -64,7 +68,8 @@ export async function survey(
         : [];
     return new Map(found.map((values, index) => [at(shownAs, index), values]));
   };
-  const samples = { train: await sampleOf("train", rows.train, names), test: await sampleOf("test", rows.test, names) };
+  const [train, test] = await together(sampleOf("train", rows.train, names), sampleOf("test", rows.test, names));
+  const samples = { train, test };
   const labelSamples = await sampleOf(
     "labels",
     rows.train,

@@ -6,12 +6,12 @@ import { filledInTest, looksLikeId } from "./detection/roles.js";
 import type { MainTables } from "./main-tables.js";
 import { leavesOutZeros } from "./metrics.js";
 import { isBulk } from "./reading/blanks.js";
-import { identifier } from "./reading/database.js";
+import { identifier, together } from "./reading/database.js";
 import type { FileReader } from "./reading/file-reader.js";
 import { isNumber } from "./reading/numbers.js";
 import { typedSql } from "./reading/spellings.js";
 import { cellOf } from "./reading/text-table.js";
-import { oddCells, readingsOf, typedRows } from "./reading/typed-rows.js";
+import { oddCells, type Reading, readingsOf, typedRows, withGaps } from "./reading/typed-rows.js";
 import type { Task } from "./task.js";
 
 const FEWEST_ROWS = 10;
@@ -100,8 +100,6 @@ export async function writeTypedTables(
   warn: Warn,
 ): Promise<{ train: number; test: number }> {
   const [ofTrain, ofTest] = [await readingsOf(train, columns), await readingsOf(test, columns)];
-  (await oddCells(train, ofTrain)).forEach(warn);
-  if (hasTest) (await oddCells(test, ofTest)).forEach(warn);
   const { rows, ofEach } = await countLabels(train, roles, warn);
   const fewest = Math.min(...ofEach);
   if (fewest < FEWEST_ROWS) {
@@ -111,8 +109,15 @@ export async function writeTypedTables(
       remedy: `Give it at least ${FEWEST_ROWS}.`,
     });
   }
-  await db.run(`CREATE TABLE train AS ${typedRows(train, ofTrain, isLabelled(train, roles))}`);
-  await db.run(`CREATE TABLE test AS ${typedRows(test, ofTest, String(hasTest))}`);
+  const write = async (name: string, file: FileReader, readings: readonly Reading[], where: string) => {
+    await db.run(`CREATE TABLE ${name} AS ${typedRows(file, readings, where)}`);
+    return oddCells(file, await withGaps(db, name, readings));
+  };
+  const odd = await together(
+    write("train", train, ofTrain, isLabelled(train, roles)),
+    write("test", test, ofTest, String(hasTest)),
+  );
+  odd.flat().forEach(warn);
   await db.run(`CREATE TABLE labels AS ${labelRows(train, roles, false)}`);
 
   const [unusable = 0, total = 1] = roles.weight

@@ -6,7 +6,7 @@ import type { Competition } from "../competition/competition.js";
 import { type FoldPlan, foldMaker } from "../competition/fold-plan.js";
 import { type Fold, validatedMask } from "../competition/folds.js";
 import { POOL } from "../competition/pooling.js";
-import { type Database, identifier } from "../competition/reading/database.js";
+import { type Database, identifier, together } from "../competition/reading/database.js";
 import { keySql } from "../competition/submission-format.js";
 import { isClass, labelColumns, labelSpace, outputCount, smoothLoss, type Task } from "../competition/task.js";
 import { digestOf } from "../run/file-moves.js";
@@ -110,10 +110,17 @@ export async function writeDataset(
     labels: "FROM roles",
   };
   const hash = createHash("sha256").update(JSON.stringify([spec, plan, validation]));
-  for (const [name, select] of Object.entries({ ...selects, names: namesSql(competition) })) {
-    await db.copyToParquet(select, join(folder, `${name}.parquet`));
-    hash.update(await digestOf(join(folder, `${name}.parquet`), "sha256"));
-  }
+  const write = async (tables: Record<string, string>) => {
+    const digests: Buffer[] = [];
+    for (const [name, select] of Object.entries(tables)) {
+      await db.copyToParquet(select, join(folder, `${name}.parquet`));
+      digests.push(await digestOf(join(folder, `${name}.parquet`), "sha256"));
+    }
+    return digests;
+  };
+  const { train, ...others } = selects;
+  for (const digest of (await together(write({ train }), write({ ...others, names: namesSql(competition) }))).flat())
+    hash.update(digest);
 
   const fresh = new Map<number, string[]>();
   const freshFolds = (split: number) => {

@@ -1,5 +1,7 @@
-import { type Database, literal } from "../competition/reading/database.js";
-import { cellsOf, type TextTable } from "../competition/reading/text-table.js";
+import { literal } from "../competition/reading/database.js";
+import type { FileReader } from "../competition/reading/file-reader.js";
+import { isPlain } from "../competition/reading/numbers.js";
+import { cellsOf } from "../competition/reading/text-table.js";
 import { at, listed, sum } from "../run/lists.js";
 import { FORMULA_CELL, INJECTION_PHRASE } from "./input-scan.js";
 
@@ -10,9 +12,12 @@ const WORTH_A_LOOK = "[=(|<\\[ ]";
 
 const isInjection = (text: string): boolean => new RegExp(INJECTION_PHRASE, "i").test(text);
 
-async function scanTable(db: Database, table: TextTable): Promise<string[]> {
+async function scanTable(file: FileReader): Promise<string[]> {
+  const { db, table } = file;
   const rows = `(FROM ${table.name} LIMIT ${Math.ceil(MOST_CELLS / table.header.length)})`;
-  const { header: columns } = table;
+  // In a wide table's columns of numbers, any text is counted and named as an odd cell.
+  const columns = table.header.filter((name) => !table.isPacked || !file.sample(name).every(isPlain));
+  if (columns.length === 0) return [];
   const cells = `SELECT unnest(${cellsOf(table, columns)}) AS cell, unnest(range(${columns.length})) AS position FROM ${rows}`;
   const [positions = [], formulas = [], injections = []] = await db.columns<number>(
     `SELECT position, count(*) FILTER (regexp_matches(cell, ${literal(FORMULA_CELL)})), count(*) FILTER (regexp_matches(cell, ${literal(INJECTION_PHRASE)}, 'i'))
@@ -35,10 +40,11 @@ async function scanTable(db: Database, table: TextTable): Promise<string[]> {
 }
 
 /** A warning for each kind of suspect text in the tables and the description. */
-export async function scanInput(db: Database, tables: readonly TextTable[], description: string): Promise<string[]> {
+export async function scanInput(files: readonly FileReader[], description: string): Promise<string[]> {
   const warnings: string[] = [];
-  for (const table of tables) {
-    warnings.push(...(await scanTable(db, table)));
+  for (const file of files) {
+    const { table } = file;
+    warnings.push(...(await scanTable(file)));
     if (table.header.some(isInjection))
       warnings.push(
         `The header of ${table.file} reads like instructions to an LLM. Those words are kept out of prompts.`,

@@ -10,7 +10,14 @@ const USUAL_COLUMNS = 50;
 /** Above this, writing one more submission costs more than it saves. */
 const MOST_ROWS = 100_000;
 const CRUDE = { rounds: 20, learningRate: 0.3, leaves: 12, maxRows: 4000, maxBins: 63 };
+/** Binning takes most of so short a fit, so a wide table gets fewer rows and bins. */
+const WIDE = { columns: 500, cells: 600_000, leastRows: 200, maxBins: 15 };
 const LONGEST_WAIT_SECONDS = 1.5;
+
+function crudeParams(columns: number): Record<string, number> {
+  if (columns < WIDE.columns) return CRUDE;
+  return { ...CRUDE, maxRows: Math.max(WIDE.leastRows, Math.round(WIDE.cells / columns)), maxBins: WIDE.maxBins };
+}
 
 /** Where the baseline would take seconds, a crude model puts a submission on disk first. Settles once it is there. */
 export async function firstLook(
@@ -23,7 +30,7 @@ export async function firstLook(
   if (!isDue || ledger.current("model_started").length > 0) return;
   const written = ledger.next("submission_written");
   const outcome = await scheduler.evaluate({
-    graph: modelOn(features, ledger.freeId(FIRST_LOOK), "model.lightgbm", { ...params, ...CRUDE }),
+    graph: modelOn(features, ledger.freeId(FIRST_LOOK), "model.lightgbm", { ...params, ...crudeParams(shape.columns) }),
     stage: "load",
     priority: PRIORITY.stage,
     deadline: clock.end,

@@ -36,7 +36,9 @@ function leanedOn({ ledger, scheduler, competition }: Workbench, { members }: En
   );
   // That test is later, or of other groups, is built into the folds.
   const { timeColumn, group } = competition.validation;
-  const comparable = leaning.filter(({ name, kind }) => kind !== "id" && name !== timeColumn && identifier(name) !== group);
+  const comparable = leaning.filter(
+    ({ name, kind }) => kind !== "id" && name !== timeColumn && identifier(name) !== group,
+  );
   return unique(
     sortBy(comparable, ({ name, association }) => -(shares.get(name) ?? 0) - association / 10).map(({ name }) => name),
   );

@@ -33,9 +33,12 @@ export class Database {
   readonly statements: string[] = [];
   /** Each file that was read, with the user's file that it is or was made from. */
   readonly inputs = new Map<string, Input>();
+  private isFirstBusy = false;
+
   private constructor(
     private readonly instance: DuckDBInstance,
-    private readonly connection: DuckDBConnection,
+    /** A statement on a small table uses one core, so a second connection lets another run beside it. */
+    private readonly connections: readonly [DuckDBConnection, DuckDBConnection],
     /** A folder for temporary files. It does not exist until something is put there, and goes with the database. */
     readonly scratch: string,
   ) {}
@@ -46,20 +49,28 @@ export class Database {
       autoinstall_known_extensions: "false",
       temp_directory: scratch,
     });
-    const connection = await instance.connect();
-    await connection.run("SET TimeZone = 'UTC'");
-    const db = new Database(instance, connection, scratch);
+    const db = new Database(instance, [await instance.connect(), await instance.connect()], scratch);
+    await db.run("SET GLOBAL TimeZone = 'UTC'");
     await db.run(`SET disabled_optimizers = '${HARMFUL_OPTIMIZERS}'`);
     return db;
   }
 
   /** Ordering joins also takes minutes on thousands of columns, even in a query that has none. */
-  allowForWidth(): Promise<void> {
-    return this.run(`SET disabled_optimizers = '${HARMFUL_OPTIMIZERS},join_order'`);
+  async allowForWidth(): Promise<void> {
+    await this.run(`SET disabled_optimizers = '${HARMFUL_OPTIMIZERS},join_order'`);
+  }
+
+  private async lend<T>(use: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
+    const [first, second] = this.connections;
+    if (this.isFirstBusy) return use(second);
+    this.isFirstBusy = true;
+    return use(first).finally(() => {
+      this.isFirstBusy = false;
+    });
   }
 
   async run(sql: string): Promise<void> {
-    await this.connection.run(sql);
+    await this.columns(sql);
     this.statements.push(sql);
   }
 
@@ -73,7 +84,7 @@ export class Database {
   }
 
   async copyToParquet(select: string, path: string): Promise<void> {
-    await this.connection.run(`COPY (${select}) TO ${literal(path)} (FORMAT parquet)`);
+    await this.columns(`COPY (${select}) TO ${literal(path)} (FORMAT parquet)`);
   }
 
   /** The first row of a query of numbers. */
@@ -82,7 +93,7 @@ export class Database {
   }
 
   async columns<T extends Cell = Cell>(sql: string): Promise<T[][]> {
-    const reader = await this.connection.runAndReadAll(sql);
+    const reader = await this.lend((connection) => connection.runAndReadAll(sql));
     const found = reader.getColumnsJS() as (Cell | bigint)[][];
     return reader.columnNames().map((_, index) => (found[index] ?? []).map(plain) as T[]);
   }
@@ -127,10 +138,16 @@ export class Database {
   }
 
   close(): void {
-    this.connection.closeSync();
+    for (const connection of this.connections) connection.closeSync();
     this.instance.closeSync();
     rmSync(this.scratch, { recursive: true, force: true });
   }
+}
+
+/** Awaits two tasks that use the database. It must not be closed under either, so both end before the first fault is thrown. */
+export async function together<A, B>(first: Promise<A>, second: Promise<B>): Promise<[A, B]> {
+  await Promise.allSettled([first, second]);
+  return [await first, await second];
 }
 
 const plain = (value: Cell | bigint): Cell => (typeof value === "bigint" ? Number(value) : value);

@@ -16,12 +16,16 @@ export interface StyleFinding {
   doubtful?: string;
 }
 
+const SURE_LEAD = 10;
+
 const hasMark = (value: string): boolean => /[.,]/.test(value);
 
 /** The decimal mark that some of a column's cells could not be read without. */
 export function provenMark(cells: readonly string[]): Mark | undefined {
   const votes = { point: 0, comma: 0, either: 0 };
-  for (const bare of cells.filter(hasMark).slice(0, 500).map(undecorated)) {
+  for (const cell of cells) {
+    if (Math.abs(votes.point - votes.comma) >= SURE_LEAD) break;
+    const bare = hasMark(cell) ? undecorated(cell) : "";
     const [point, comma] = [fitsMark(bare, "point"), fitsMark(bare, "comma")];
     if (point || comma) votes[point && comma ? "either" : point ? "point" : "comma"]++;
   }

@@ -1,5 +1,5 @@
 import { parse } from "csv-parse/sync";
-import { at, share, sortBy, tally } from "../../run/lists.js";
+import { at, clamp, share, sortBy, tally } from "../../run/lists.js";
 import { isBlank } from "./blanks.js";
 import { isDate } from "./dates.js";
 import { isNumber, toNumber } from "./numbers.js";
@@ -17,6 +17,9 @@ export interface Layout {
 
 const SEPARATORS = [",", ";", "\t", "|"];
 const HEAD_RECORDS = 60;
+/** Fewer of a wide table's long rows are looked at. */
+const PARSED_CHARACTERS = 200_000;
+const FEWEST_RECORDS = 12;
 
 async function readHead(path: string): Promise<string> {
   const parts: Buffer[] = [];
@@ -60,14 +63,16 @@ function looksLikeData(first: readonly string[], rest: readonly string[][]): boo
 /** Undefined for a file with nothing in it. */
 export async function findLayout(path: string): Promise<Layout | undefined> {
   const head = await readHead(path);
-  const splits = SEPARATORS.map((separator) => {
+  const present = SEPARATORS.filter((separator) => separator === "," || head.includes(separator));
+  const lineLength = head.length / head.split("\n").length;
+  const splits = present.map((separator) => {
     const records: string[][] = parse(head, {
       delimiter: separator,
       record_delimiter: ["\r\n", "\n", "\r"],
       relax_column_count: true,
       relax_quotes: true,
       skip_records_with_error: true,
-      to: HEAD_RECORDS,
+      to: clamp(Math.round(PARSED_CHARACTERS / lineLength), FEWEST_RECORDS, HEAD_RECORDS),
     });
     const rows = records.filter((record) => filled(record) > 0 && !/^sep=$/i.test(at(record, 0)));
     const width = tally(rows.map((row) => row.length).reverse())[0]?.[0] ?? 0;

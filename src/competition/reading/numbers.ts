@@ -67,9 +67,9 @@ export function toNumber(value: string, style: NumberStyle): number {
 /** The currencies that some amounts name, where a sign and its code count as one. */
 export function currenciesIn(values: readonly string[]): string[] {
   const signs: Record<string, string> = { $: "USD", US$: "USD", "€": "EUR", EURO: "EUR", EUROS: "EUR", "£": "GBP" };
-  const named = values.flatMap((value) =>
-    isPlain(value) || !isNumber(value) ? [] : (IN_JS.currency.exec(value) ?? []),
-  );
+  const named = values
+    .filter((value) => /[^\d.,-]/.test(value))
+    .flatMap((value) => (isPlain(value) || !isNumber(value) ? [] : (IN_JS.currency.exec(value) ?? [])));
   return unique(named.map((name) => signs[name.toUpperCase()] ?? name.toUpperCase().replace(/\.$/, "")));
 }
 
@@ -104,9 +104,9 @@ const LIMIT_OVER_SIZE = 1e6;
 
 /** What nine in ten of the values stay within. */
 function sizeOf(values: readonly string[], style: NumberStyle): number {
-  const sizes = Float64Array.from(values, (value) => Math.abs(toNumber(value, style)))
-    .filter(Number.isFinite)
-    .sort();
+  const sizes = new Float64Array(
+    values.map((value) => Math.abs(toNumber(value, style))).filter(Number.isFinite),
+  ).sort();
   return sizes.length > 0 ? at(sizes, Math.floor(0.9 * (sizes.length - 1))) : 0;
 }
 

@@ -64,10 +64,11 @@ async function textSource(path: string, file: string): Promise<Source | undefine
 
 /** The rows that hold anything, with their cells trimmed. */
 function filledRows({ cells }: Source, from: string, isPacked: boolean): string {
-  const trimmed = (cell: string) => `nullif(trim(${cell}), '')`;
+  // Trimming decodes and copies a cell, which ASCII with no space at either end can do without.
+  const trimmed = `CASE WHEN cell >= '!' AND strlen(cell) = length(cell) AND NOT suffix(cell, ' ') THEN cell ELSE nullif(trim(cell), '') END`;
   if (isPacked)
-    return `FROM (SELECT list_transform([${cells.join(", ")}], lambda cell: ${trimmed("cell")}) AS cells FROM ${from}) WHERE list_count(cells) > 0`;
-  const columns = cells.map((cell, position) => `${trimmed(cell)} AS c${position}`);
+    return `FROM (SELECT list_transform([${cells.join(", ")}], lambda cell: ${trimmed}) AS cells FROM ${from}) WHERE list_count(cells) > 0`;
+  const columns = cells.map((cell, position) => `nullif(trim(${cell}), '') AS c${position}`);
   return `FROM (SELECT ${columns.join(", ")} FROM ${from}) WHERE coalesce(${cells.map((_, position) => `c${position}`).join(", ")}) NOT NULL`;
 }
 
@@ -87,21 +88,23 @@ async function load(db: Database, name: string, given: string, options: ReadOpti
   const isPacked = header.length > WIDE_COLUMNS && statSync(path).size < MOST_PACKED_BYTES * header.length;
   const shape = { name, file, header: uniqueNames(header), spelledHeader: header, isPacked, separator };
 
-  const store = (quote: string) => {
-    const create = (more = "") => storeTable(db, shape, filledRows(source, source.from({ quote, more }), isPacked));
-    return create().catch(async (error: unknown) => {
+  const store = (quote: string) =>
+    storeTable(db, shape, filledRows(source, source.from({ quote }), isPacked)).catch(async (error: unknown) => {
       // DuckDB takes a line of nothing but spaces for a short row. It may skip rows only if that is all they are.
       if (!/Expected Number of Columns: \d+ Found: 1\b/.test(messageOf(error))) throw error;
-      const table = await create(
-        `, store_rejects = true, rejects_table = '${name}_rejects', rejects_scan = '${name}_scan'`,
-      );
+      const rejects = `, store_rejects = true, rejects_table = '${name}_rejects', rejects_scan = '${name}_scan'`;
+      // In one call, since only the connection that made the table of rejects can see it.
       const [line] = await db.column<number>(
-        `SELECT line FROM ${name}_rejects WHERE regexp_matches(csv_line, '\\S') ORDER BY line LIMIT 1`,
+        `CREATE TEMP TABLE ${name}_tried AS SELECT count(COLUMNS(*)) FROM ${source.from({ quote, more: rejects })};
+         SELECT line FROM ${name}_rejects WHERE regexp_matches(csv_line, '\\S') ORDER BY line LIMIT 1`,
       );
       if (line !== undefined) throw new Error(messageOf(error).replace(/Error on Line: \d+/, `Error on Line: ${line}`));
-      return table;
+      return storeTable(
+        db,
+        shape,
+        filledRows(source, source.from({ quote, more: ", ignore_errors = true" }), isPacked),
+      );
     });
-  };
   // Tab-separated text need not quote at all, and a quote is then a character like any other.
   const table = await store('"').catch((error: unknown) =>
     separator === "\t" && QUOTE_FAULT.test(messageOf(error)) ? store("") : Promise.reject(error),

@@ -1,6 +1,6 @@
 import { at, groupBy, listed, sum } from "../../run/lists.js";
 import { filledSql } from "./blanks.js";
-import { identifier } from "./database.js";
+import { type Database, identifier } from "./database.js";
 import type { FileReader } from "./file-reader.js";
 import { type Spelling, typedSql } from "./spellings.js";
 import { aggregateCells, cellOf, cellsOf } from "./text-table.js";
@@ -49,6 +49,12 @@ export function typedRows({ table }: FileReader, readings: readonly Reading[], w
   });
   const typed = readings.map((reading) => `${places.get(reading)} AS ${identifier(reading.name)}`);
   return `SELECT ${typed.join(", ")} FROM (SELECT ${lists.join(", ")} FROM ${rows}) AS typed`;
+}
+
+/** Those of a table's readings that left a gap in it, and so may have met an odd cell. */
+export async function withGaps(db: Database, typed: string, readings: readonly Reading[]): Promise<Reading[]> {
+  const [rows, ...filled] = await db.numbers(`SELECT count(*), count(COLUMNS(*)) FROM ${typed}`);
+  return readings.filter((_, index) => filled[index] !== rows);
 }
 
 /** Warnings about the filled cells that give no value: words among numbers, infinities, sentinels. */
