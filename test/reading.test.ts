@@ -132,14 +132,15 @@ describe("awkward but ordinary data", () => {
     expect(warnings).toContain("1 rows of train.csv have no label and are left out.");
   });
 
-  it("reads infinities as missing, sets empty and constant columns aside, and puts time zones on one clock", async () => {
+  it("reads infinities as missing, sets empty and constant columns aside, and orders time zones by one clock", async () => {
     const zoned = (row: number) => `2023-01-0${1 + (row % 5)}T${row % 2 ? "12:00:00+02:00" : "10:00:00Z"}`;
     const { train, columns } = await typed(
       pair("a,empty,same,at", (row) => `${row === 1 ? "-inf" : row % 5},,7,${zoned(row)}`),
     );
     expect(train.a?.slice(0, 3)).toEqual([0, null, 2]);
     expect(columns.filter(({ kind }) => kind === "ignored").map(({ name }) => name)).toEqual(["empty", "same"]);
-    expect(new Set(train.at?.map((seconds) => Number(seconds) % 86_400))).toEqual(new Set([36_000]));
+    const hours = (name: string) => new Set(train[name]?.map((seconds) => (Number(seconds) % 86_400) / 3600));
+    expect([hours("at"), hours("instant(at)")]).toEqual([new Set([10, 12]), new Set([10])]);
   });
 
   it("reads a spreadsheet's day numbers beside real dates, and one level however its accent is typed", async () => {

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import metrics as sk
 
 from foldwise_runtime import decisions
@@ -19,6 +20,11 @@ AGAINST_SKLEARN = [
     ("balanced_accuracy", *CLASSES, sk.balanced_accuracy_score, {}),
     ("f1", *PAIR, sk.f1_score, {}),
     ("f1_macro", *CLASSES, sk.f1_score, {"average": "macro"}),
+    ("f1_micro", *CLASSES, sk.f1_score, {"average": "micro"}),
+    ("average_precision", PAIR[0], CHANCES, sk.average_precision_score, {}),
+    ("average_precision", CLASSES[0], SPREAD, sk.average_precision_score, {}),
+    ("brier", PAIR[0], CHANCES, sk.brier_score_loss, {}),
+    ("brier", CLASSES[0], SPREAD, sk.brier_score_loss, {}),
     ("mcc", *CLASSES, sk.matthews_corrcoef, {}),
     ("qwk", *CLASSES, sk.cohen_kappa_score, {"weights": "quadratic"}),
     ("auc", PAIR[0], CHANCES, sk.roc_auc_score, {}),
@@ -53,6 +59,21 @@ def test_agrees_with_scikit_learn(name, truth, predicted, theirs, options, weigh
 )
 def test_worked_examples(name, truth, predicted, expected):
     assert METRICS[name].score(Scored(np.array(truth), np.array(predicted))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("name", "theirs"), [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)])
+def test_correlations_agree_with_scipy_and_take_a_weight_as_copies_of_a_row(name, theirs):
+    truth, predicted, copies = AMOUNTS[0], (AMOUNTS[0] + AMOUNTS[1]).round(), 1 + CLASSES[0]
+    assert METRICS[name].score(Scored(truth, predicted)) == pytest.approx(theirs(truth, predicted)[0])
+    expected = theirs(truth.repeat(copies), predicted.repeat(copies))[0]
+    assert METRICS[name].score(Scored(truth, predicted, copies)) == pytest.approx(expected)
+
+
+def test_micro_f1_pools_the_cells_of_several_targets():
+    task, chances = Task((Target("binary", 2),) * 2, "f1_micro", loss="logloss"), SPREAD[:, :2] * 2
+    labels = Labels(PAIR.T.astype(float))
+    found = decisions.score(task, decisions.Decide().fit(chances, labels, task), chances, labels)
+    assert found == pytest.approx(sk.f1_score(PAIR.T, chances > 0.5, average="micro"))
 
 
 def test_ranking_measures_agree_with_scikit_learn_query_by_query():

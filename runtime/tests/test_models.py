@@ -1,4 +1,5 @@
 import importlib.util
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -119,3 +120,49 @@ def test_a_split_sets_apart_no_more_levels_than_it_may():
         return np.unique(predictions, return_counts=True)[1].min() / 100
 
     assert (set_apart(), set_apart(splitLevels=4)) == (20, 4)
+
+
+def any_family(family, **params):
+    return Node("model", f"model.{family}", (GENERAL | RANKING)[family] | params, [], "", True, True, {}).operator()
+
+
+@pytest.mark.parametrize("family", [*GENERAL, "fm"])
+def test_follows_the_rows_that_weigh_most(family):
+    x = np.random.default_rng(0).integers(2, size=600).astype(float)
+    is_heavy = np.arange(600) % 3 == 0
+    _, context = numeric({"x": x}, x)
+    rows = Rows({"x": x}, Labels(np.where(is_heavy, x, -x)[:, None], np.where(is_heavy, 2.9, 0.05)))
+    model = any_family(family)
+    low, high = model.apply(model.fit(rows, None, context).state, {"x": np.array([0.0, 1.0])}, context)[:, 0]
+    # Unweighted, the difference would be -1/3.
+    assert high - low > 0.6
+
+
+@pytest.mark.parametrize("family", ["lightgbm", "xgboost", "catboost"])
+def test_every_tree_sees_both_of_two_columns(family):
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 800))
+    rows, context = numeric({"a": a, "b": b}, np.sign(a * b))
+    model = operator(family, columnShare=0.4)
+    predictions = model.apply(model.fit(rows, None, context).state, rows.table, context)[:, 0]
+    assert np.mean(np.sign(predictions) == np.sign(a * b)) > 0.9
+
+
+@pytest.mark.parametrize("family", GENERAL)
+def test_a_logarithm_is_turned_back_into_a_mean(family):
+    random = np.random.default_rng(0)
+    x = random.normal(size=4000)
+    rows, context = numeric({"x": x}, 100 * np.exp(x / 2 + random.normal(size=4000)))
+    model = operator(family, logTarget=True)
+    fold = model.fit(rows.take(np.arange(2000)), rows.take(np.arange(2000, 4000)), context)
+    refit = model.fit(rows, None, replace(context, smearing=fold.smearing))
+    new = random.normal(size=2000)
+    for fitted in (fold, refit):
+        predicted = model.apply(fitted.state, {"x": new}, context).mean()
+        assert predicted / np.mean(100 * np.exp(new / 2 + 0.5)) == pytest.approx(1, abs=0.12)
+
+
+def test_trees_tell_apart_numbers_that_lie_close_together_far_from_zero():
+    x = np.random.default_rng(0).uniform(0, 1000, 400)
+    rows, context = numeric({"x": 1.7e12 + x}, x)
+    model = operator("lightgbm")
+    assert np.abs(model.apply(model.fit(rows, None, context).state, rows.table, context)[:, 0] - x).mean() < 20

@@ -11,9 +11,10 @@ import { chooseValidation, type Validation } from "./detection/validation.js";
 import { findFiles } from "./files.js";
 import { applyJoins, type Join } from "./joins/join.js";
 import { planJoins } from "./joins/side-tables.js";
-import { readMainTables } from "./main-tables.js";
+import { type MainTables, readMainTables } from "./main-tables.js";
 import { mediaIn } from "./media.js";
 import { asExternal } from "./metrics.js";
+import { addOutsideRows } from "./outside-rows.js";
 import { poolColumn, requireOneLabelEach } from "./pooling.js";
 import type { Profile, Samples } from "./profile.js";
 import type { Database } from "./reading/database.js";
@@ -23,7 +24,7 @@ import { findSubmissionFormat, type SubmissionFormat } from "./submission-format
 import { requireFeatures, survey } from "./survey.js";
 import { isClass, type Task } from "./task.js";
 import type { TaskSettings } from "./task-settings.js";
-import { addOutsideRows, findOutcomes, writeTypedTables } from "./typed-tables.js";
+import { findOutcomes, writeTypedTables } from "./typed-tables.js";
 import { typeColumns } from "./typing/column-types.js";
 
 /** What the user said, which wins over anything that the files suggest. */
@@ -66,6 +67,34 @@ export interface Competition {
 const isValidatedBy = (column: string | undefined, { validation = "" }: Overrides): boolean =>
   column !== undefined && matchName(validation.replace(/^time:/i, ""), [column]) !== undefined;
 
+interface Taken {
+  id: string | undefined;
+  dropped: readonly string[];
+  weight: string | undefined;
+  fold: string | undefined;
+  targets: readonly string[];
+}
+
+/** The columns of train that are no features, each with the reason. */
+async function whyExcluded(
+  { train, test, hasTest }: MainTables,
+  overrides: Overrides,
+  taken: Taken,
+): Promise<Map<string, string>> {
+  const counters = await findRowCounters(train, hasTest ? test : undefined);
+  const reasons: [readonly (string | undefined)[], string][] = [
+    [counters.filter((name) => name !== taken.id && !isValidatedBy(name, overrides)), "it only counts the rows"],
+    [(overrides.outcomes ?? []).map((name) => findColumn(name, train.table)), "it is an outcome"],
+    [taken.dropped, "dropped by --drop"],
+    [[taken.weight], overrides.weight ? "it is the weight" : "the description names it as the weight"],
+    [[taken.fold], "it numbers the folds"],
+    [taken.targets, "it is the target"],
+  ];
+  return new Map(
+    reasons.flatMap(([names, reason]) => names.filter((name) => name !== undefined).map((name) => [name, reason])),
+  );
+}
+
 /** Reads a folder, and leaves the typed tables `train`, `test` and `labels` in `db`. */
 export async function loadCompetition(db: Database, given: string, overrides: Overrides): Promise<Competition> {
   const warnings = [...(overrides.warnings ?? [])];
@@ -80,14 +109,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     name === undefined ? undefined : requireColumn(name, train.table, flag);
   const givenWeight = optional(overrides.weight, "--weight");
   const fold = optional(/^folds?:(.+)$/i.exec(overrides.validation ?? "")?.[1], "--validation");
-  const askedFor = [...(overrides.target ?? []), ...(tables.sample?.table.spelledHeader ?? [])];
-  const weight =
-    givenWeight ??
-    describedWeight(
-      tables,
-      description,
-      askedFor.flatMap((name) => findColumn(name, train.table) ?? []),
-    );
+  const weight = givenWeight ?? describedWeight(tables, description, overrides.target ?? []);
   const targets = await findTargets(tables, overrides.target ?? [], description, [weight, fold]);
   const id = await findId(tables, targets.value, overrides.id);
   const wanted =
@@ -117,21 +139,13 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
 
   const hasSides = (overrides.joins ?? tables.others).length > 0;
   const dropped = (overrides.drop ?? []).flatMap((name) => findColumn(name, train.table) ?? []);
-  const counters = await findRowCounters(train, tables.hasTest ? test : undefined);
-  const reasons = [
-    ...counters
-      .filter((name) => name !== id.value.inTest && !isValidatedBy(name, overrides))
-      .map((name) => [name, "it only counts the rows"]),
-    ...(tables.hasTest ? [] : (overrides.outcomes ?? [])).map((name) => [
-      findColumn(name, train.table),
-      "it is an outcome",
-    ]),
-    ...dropped.map((name) => [name, "dropped by --drop"]),
-    [weight, givenWeight ? "it is the weight" : "the description names it as the weight"],
-    [fold, "it numbers the folds"],
-    ...targets.value.map((name) => [name, "it is the target"]),
-  ];
-  const excluded = new Map(reasons.filter((pair): pair is [string, string] => pair[0] !== undefined));
+  const excluded = await whyExcluded(tables, overrides, {
+    id: id.value.inTest,
+    dropped,
+    weight,
+    fold,
+    targets: targets.value,
+  });
   const typing = {
     train,
     test: tables.hasTest ? test : undefined,
@@ -190,7 +204,9 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   );
   const allRows = {
     ...rows,
-    train: rows.train + (tables.extra ? await addOutsideRows(tables.extra, stored, roles, warn) : 0),
+    train:
+      rows.train +
+      (tables.extra ? await addOutsideRows(tables.extra, stored, roles, Boolean(twins?.inTrain), warn) : 0),
   };
   for (const table of ["train", "test"]) await applyJoins(db, table, sides.joins);
   if (sides.joins.length > 0 || allRows.train > rows.train)

@@ -1,13 +1,15 @@
+import { basename } from "node:path";
 import { FoldwiseError } from "../run/errors.js";
-import { listed, unique } from "../run/lists.js";
+import { unique } from "../run/lists.js";
+import { carriedTargets, trainOnly } from "./detection/carried-targets.js";
 import { requireColumn, type Tables } from "./detection/roles.js";
-import type { CompetitionFiles } from "./files.js";
+import { type CompetitionFiles, isLabelFile } from "./files.js";
 import { withLabelFile } from "./label-file.js";
 import { type Database, literal, together } from "./reading/database.js";
 import { isDate } from "./reading/dates.js";
 import { FileReader } from "./reading/file-reader.js";
 import { findColumn, hasName, positionOf } from "./reading/names.js";
-import { type OpenOptions, openTable } from "./reading/open-table.js";
+import { openTable } from "./reading/open-table.js";
 import { type Spelling, typedSql } from "./reading/spellings.js";
 import { alignedTo, cellOf, stacked, withColumns } from "./reading/text-table.js";
 import type { TaskSettings } from "./task-settings.js";
@@ -20,8 +22,6 @@ export interface MainTables extends Tables {
   /** The folder's tables that are left to be joined. */
   others: string[][];
 }
-
-const FEWEST_FILLED = 10;
 
 /** Cuts one table in two. A day counts whole, so a cut-off of 21 April keeps that day's rows in train. */
 async function splitByTime(
@@ -48,40 +48,6 @@ async function splitByTime(
     remedy:
       "Give a cut-off inside the data's range: a date such as 2022-04-21 for a column of dates, or else a number.",
   });
-}
-
-const trainOnly = (train: FileReader, test: FileReader): string[] =>
-  train.table.header.filter((name) => test.sample(name).length === 0 && train.sample(name).length > 0);
-
-/** The targets that test carries too, mostly as one filler value, where nothing else could be the target. */
-function carriedTargets(
-  train: FileReader,
-  test: FileReader,
-  sample: FileReader | undefined,
-  warn: OpenOptions["warn"],
-): string[] {
-  const isFiller = (name: string) => unique(test.sample(name)).length === 1 && unique(train.sample(name)).length > 1;
-  const asked = (sample?.table.spelledHeader ?? []).slice(1).map((name) => findColumn(name, train.table));
-  if (asked.length > 0 && asked.every((name) => name !== undefined && test.sample(name).length > 0)) {
-    const named = asked.filter((name) => name !== undefined);
-    // A key of the sample that is constant in test, such as its one date, has the same value in both.
-    const fillers = named.slice(named.findLastIndex((name) => !isFiller(name)) + 1);
-    const targets =
-      fillers.length > 1 && test.sample(String(fillers[0]))[0] !== test.sample(String(fillers.at(-1)))[0]
-        ? fillers.slice(1)
-        : fillers;
-    if (targets.length > 0) return targets;
-    const last = named.slice(-1);
-    warn(`${test.table.file} holds values of the target ${listed(last)}. They are not used.`);
-    return last;
-  }
-  if (trainOnly(train, test).length > 0 || test.table.rows < FEWEST_FILLED) return [];
-  const fillers = train.table.header.filter(isFiller);
-  if (fillers.length !== 1) return [];
-  warn(
-    `${listed(fillers)} is taken as the target, since it has one value all through ${test.table.file}. If not, pass --target.`,
-  );
-  return fillers;
 }
 
 /** Only a name that had to be changed in train, such as `T` beside `t`, is changed in the sample. */
@@ -127,7 +93,8 @@ export async function readMainTables(
   const labelled = lacksTarget
     ? await withLabelFile(train, {
         ...options,
-        paths: files.others.flat(),
+        // Where train has columns that could be the target, a side table is not searched for one.
+        paths: files.others.flat().filter((path) => candidates.length === 0 || isLabelFile(basename(path))),
         wanted,
         goesByName: candidates.length + target.length === 0,
       })

@@ -61,7 +61,7 @@ export function sampleRows(
   return db.columns(`SELECT ${cells.join(", ")} FROM ${table} WHERE hash(rowid) % ${step} = 0`);
 }
 
-const numbersIn = (values: readonly Cell[]): number[] => values.filter((value) => typeof value === "number");
+export const numbersIn = (values: readonly Cell[]): number[] => values.filter((value) => typeof value === "number");
 const sorted = (values: readonly number[]): Float64Array => new Float64Array(values).sort();
 const quantile = (ordered: Float64Array, q: number): number => at(ordered, Math.round(q * (ordered.length - 1)));
 

@@ -6,7 +6,7 @@ import { filledInTest, looksLikeId } from "./detection/roles.js";
 import type { MainTables } from "./main-tables.js";
 import { leavesOutZeros } from "./metrics.js";
 import { isBulk } from "./reading/blanks.js";
-import { identifier, together } from "./reading/database.js";
+import { together } from "./reading/database.js";
 import type { FileReader } from "./reading/file-reader.js";
 import { isNumber } from "./reading/numbers.js";
 import { typedSql } from "./reading/spellings.js";
@@ -44,10 +44,10 @@ export async function findOutcomes(tables: MainTables, taken: readonly (string |
 const scoredLabels = (file: FileReader, { task, labelSql }: Roles): string[] =>
   labelSql.map((sql) => (leavesOutZeros(task.metric) ? `nullif(${sql(file)}, 0)` : `(${sql(file)})`));
 
-const isLabelled = (file: FileReader, roles: Roles): string =>
+export const isLabelled = (file: FileReader, roles: Roles): string =>
   `coalesce(${scoredLabels(file, roles).join(", ")}) NOT NULL`;
 
-function labelRows(file: FileReader, roles: Roles, isExtra: boolean): string {
+export function labelRows(file: FileReader, roles: Roles, isExtra: boolean): string {
   const { weight, fold, outcomes } = roles;
   const number = (name: string) => typedSql(cellOf(file.table, name), file.numberSpelling(name));
   // An outside row with no weight counts as much as one of train's does on average.
@@ -64,7 +64,11 @@ function labelRows(file: FileReader, roles: Roles, isExtra: boolean): string {
 }
 
 /** Says which labels are missing or left out. Gives the number of rows that have one, and of each target's. */
-async function countLabels(file: FileReader, roles: Roles, warn: Warn): Promise<{ rows: number; ofEach: number[] }> {
+export async function countLabels(
+  file: FileReader,
+  roles: Roles,
+  warn: Warn,
+): Promise<{ rows: number; ofEach: number[] }> {
   const { db, table } = file;
   const { metric, targets } = roles.task;
   const read = roles.labelSql.map((sql) => sql(file));
@@ -130,46 +134,4 @@ export async function writeTypedTables(
     });
   }
   return { train: rows, test: hasTest ? test.table.rows : 0 };
-}
-
-/** Adds the outside rows to `train` and `labels`, and gives their number. A copy of a training row would give its label away. */
-export async function addOutsideRows(
-  extra: FileReader,
-  columns: readonly TypedColumn[],
-  roles: Roles,
-  warn: Warn,
-): Promise<number> {
-  const { db, table } = extra;
-  const features = columns.filter(({ kind }) => kind !== "id");
-  const isAbsent = ({ name, source = name }: TypedColumn) => extra.sample(source).length === 0;
-  const absent = features.filter(isAbsent).map(({ name }) => name);
-  if (absent.length > 0) warn(`${table.file} lacks ${listed(absent)}, which count as missing in its rows.`);
-  const readings = await readingsOf(extra, columns);
-  (await oddCells(extra, readings)).forEach(warn);
-  const { rows } = await countLabels(extra, roles, warn);
-  if (rows === 0)
-    throw new FoldwiseError("TARGET_NOT_FOUND", {
-      problem: `No row of ${table.file} has a label that train knows.`,
-      remedy: "Name and spell its target as train does.",
-    });
-
-  await db.run(`CREATE TABLE outside AS ${typedRows(extra, readings, isLabelled(extra, roles))}`);
-  await db.run(`CREATE TABLE outside_labels AS ${labelRows(extra, roles, true)}`);
-  const compared = [
-    ...features.filter((column) => !isAbsent(column)).map(({ name }) => `cells.${identifier(name)}`),
-    ...roles.labelSql.map((_, index) => `known.target${index}`),
-  ];
-  const keys = (cells: string, labels: string) =>
-    `SELECT known.rowid AS place, hash(${compared.join(", ")}) AS key FROM ${cells} AS cells JOIN ${labels} AS known ON cells.rowid = known.rowid`;
-  await db.run(
-    `CREATE TABLE outside_kept AS SELECT place FROM (${keys("outside", "outside_labels")}) ANTI JOIN (${keys("train", "labels")}) USING (key)`,
-  );
-  for (const [into, from] of [
-    ["train", "outside"],
-    ["labels", "outside_labels"],
-  ])
-    await db.run(`INSERT INTO ${into} FROM ${from} WHERE rowid IN (FROM outside_kept) ORDER BY rowid`);
-  const [kept = 0] = await db.numbers("SELECT count(*) FROM outside_kept");
-  if (kept < rows) warn(`${rows - kept} rows of ${table.file} are copies of training rows, and are left out.`);
-  return kept;
 }

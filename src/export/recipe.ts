@@ -80,7 +80,10 @@ export function loadingOf(db: Database, competition: Competition, { folds, spec,
       dataset: spec,
       folds: gzipSync(roles, { level: 1 }).toString("base64"),
       keys: submission.keySql,
-      order: submission.order.every((row, position) => row === position) ? null : submission.order,
+      order:
+        submission.order.length >= rows.test && submission.order.every((row, position) => row === position)
+          ? null
+          : submission.order,
       fields: submission.fields,
       targets: task.targets,
       takes: task.metric.takes,

@@ -12,6 +12,7 @@ import { at, firstOfEach, listed, mean, range, sortBy, sum, tally } from "../run
 const GIVEAWAY = { usual: 0.85, fewValues: 0.97 };
 const FEWEST_ROWS = 50;
 const ID_ROWS = 8000;
+const FEW_GROUPS = 50;
 const NOTABLE_NEW_SERIES = 0.02;
 
 /**
@@ -106,6 +107,16 @@ function duplicates({ twins, validation }: Competition): string[] {
   ].filter((warning) => warning !== false);
 }
 
+/** A few levels that are all new in test may be new groups, or the old ones under other names. */
+function renamedLevels({ validation, profile, findings }: Competition): string[] {
+  const column = profile.columns.find(({ name }) => identifier(name) === validation.group);
+  const isChosen = validation.kind === "group" && !findings.validation.reason.startsWith("given");
+  if (!isChosen || column?.kind !== "category" || column.distinct > FEW_GROUPS) return [];
+  return [
+    `Hardly any value of "${column.name}" in test is in train, so they are taken as new groups, of which nothing is known. If test only spells them differently, spell them alike.`,
+  ];
+}
+
 async function newSeries(db: Database, { validation: { series = [] }, rows }: Competition): Promise<string[]> {
   if (series.length === 0 || rows.test === 0) return [];
   const key = `hash(${series.map(identifier).join(", ")})`;
@@ -123,6 +134,7 @@ export async function findSuspects(db: Database, competition: Competition): Prom
     ...(await giveaways(db, competition)),
     ...(await tellingId(db, competition)),
     ...duplicates(competition),
+    ...renamedLevels(competition),
     ...(await newSeries(db, competition)),
   ];
 }

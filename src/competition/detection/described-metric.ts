@@ -1,7 +1,7 @@
 import { sortBy } from "../../run/lists.js";
-import { type Metric, metricOf } from "../metrics.js";
+import { type Metric, metricOf, plainWords } from "../metrics.js";
 import { type Finding, guessed, known } from "./finding.js";
-import { type Mention, mentionsIn, WEIGHT } from "./mentions.js";
+import { evaluationSection, type Mention, mentionsIn, WEIGHT } from "./mentions.js";
 
 export interface MetricEvidence {
   description: string;
@@ -33,7 +33,8 @@ const KIN = [
 /** A plain name is often qualified further on: "RMSE ... between the logarithms", or Kaggle's "F-Score (Macro)". */
 const REFINED: Record<string, string[]> = { rmse: ["rmsle"], f1: ["f1_macro", "f1_micro"] };
 const ALTERED = /\b(modified|custom|variant|adjusted)\b/;
-const WEIGHTED = /(?<!un|quadratic |quadratically )weighted|\bw(mae|rmse)\b/;
+const WEIGHTED =
+  /(?<!un|quadratic |quadratically )weighted(?! (harmonic )?(average|mean) of (the )?precision)|\bw(mae|rmse)\b/;
 
 export const asksForScores = (description: string): boolean =>
   /\b(give|submit|predict|provide|output|estimate|return|assign)\w*\b[^.]{0,60}\b(probabilit\w+|likelihood|propensity|(risk|confidence) score)/i.test(
@@ -98,8 +99,13 @@ function weigh(
       metric,
       rival.sentence === best.sentence ? `${says}, which names two` : `${says}, but also ${quoted(rival)}`,
     );
-  if (metric.family !== "ranking" && WEIGHTED.test(best.sentence) && !evidence.isWeighted)
-    return guessed(metric, `${says}, and this stands in with no weights; if a column holds them, pass --weight`);
+  const hasOwnWeights = metric.family === "ranking" || metric.family === "qwk";
+  const rules = `${best.sentence} ${plainWords(evaluationSection(evidence.description))}`;
+  if (WEIGHTED.test(rules) && !hasOwnWeights && !evidence.isWeighted)
+    return guessed(
+      metric,
+      `${says}, and speaks of weights, which are not applied; if a column holds them, pass --weight`,
+    );
   if (ALTERED.test(best.sentence)) return guessed(metric, `${says}, and this is the nearest supported metric`);
   return best.weight > WEIGHT.elsewhere
     ? known(metric, says)

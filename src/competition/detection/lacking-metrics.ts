@@ -37,7 +37,7 @@ export const OTHER_METRICS: LackingMetric[] = [
   { wording: /explained variance/, standIns: ["r2"] },
   { wording: /kullback leibler( divergence)?|\bkl divergence/, standIns: ["logloss", "rmse"] },
   { wording: /(linear(ly)? )?weighted kappa/, standIns: ["qwk", "accuracy"] },
-  { wording: /(cohen'?s? )?kappa/, standIns: ["mcc"] },
+  { wording: /(cohen'?s? )?kappa/, standIns: ["mcc", "qwk"] },
   { wording: /jaccard( index| score)?|\bdice (score|coefficient)/, standIns: ["f1"] },
   { wording: /hamming( loss)?/, standIns: ["accuracy"] },
   { wording: /mean reciprocal rank|\bmrr\b/, standIns: ["auc"] },

@@ -13,7 +13,7 @@ import { type LackingMetric, OTHER_METRICS, VARIANT_METRICS } from "./lacking-me
 
 const LONGEST_DESCRIPTION = 200_000;
 const HEADING = /^(#{1,6}\s+.*|\*\*[^*]{1,40}\*\*:?|[A-Z][\w ]{2,30}:?)\s*$/;
-const SCORING = /\b(scor(e|ed|es|ing)|evaluat\w*|judged|ranked|graded|metric|measured|assessed|leaderboard)\b/;
+export const SCORING = /\b(scor(e|ed|es|ing)|evaluat\w*|judged|ranked|graded|metric|measured|assessed|leaderboard)\b/;
 const SCORED_BY = String.raw`(?:\b(?:scored|evaluated|judged|ranked|graded|measured|assessed|based) (?:by|on|using|with|according to)|\bmetric(?: used)?(?: is| will be|:)) (?:(?:the|an?|their|your|its) )?`;
 const UNKNOWN_METRIC = new RegExp(
   `${SCORED_BY}((?:[\\w'@]+ ){1,4}(?:score|index|error|loss|coefficient|correlation|statistic|distance|divergence|deviance|ratio))\\b`,

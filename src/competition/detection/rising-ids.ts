@@ -20,25 +20,39 @@ function hasMemory(series: readonly number[]): boolean {
   );
 }
 
-/**
- * Whether a number that repeats in train and goes on rising in test counts customers or the like, rather than periods:
- * it has attributes of its own or few rows, and neither those nor the labels carry over from one value to the next.
- */
-export async function numbersGroups({ db, columns, rows }: Evidence, name: string): Promise<boolean> {
-  const groups = columns.find((column) => column.name === name)?.distinct ?? 0;
-  if (groups < FEWEST_GROUPS || groups * 1.2 > rows.train) return false;
-  const others = columns
-    .filter((column) => column.name !== name && column.kind !== "id" && column.distinct <= groups)
-    .slice(0, MOST_COLUMNS);
-  const cells = ["known.target0", ...others.map((column) => `train.${identifier(column.name)}`)];
-  const found = await db.columns<number | null>(
-    `SELECT ${cells.map((cell) => `avg(try_cast(${cell} AS DOUBLE)), coalesce(min(${cell}) = max(${cell}), true)::INT`).join(", ")}
+/** A cell's mean for each value of a column, in order, and whether it is the same all through each. */
+async function byValue(
+  { db }: Evidence,
+  name: string,
+  cell: string,
+): Promise<{ means: number[]; isConstant: boolean }> {
+  const [means = [], constant = []] = await db.columns<number | null>(
+    `SELECT avg(try_cast(${cell} AS DOUBLE)), coalesce(min(${cell}) = max(${cell}), true)::INT
      FROM train JOIN labels AS known ON train.rowid = known.rowid GROUP BY train.${identifier(name)} ORDER BY train.${identifier(name)}`,
   );
-  const isAttribute = (index: number) => at(found, 2 * index + 1).every(Boolean);
-  const remembers = (index: number) => hasMemory(at(found, 2 * index).filter((value) => value !== null));
-  const attributes = range(cells.length).filter(isAttribute);
-  // One attribute may rise with the number, as the day on which a customer joined does.
-  const areRandom = attributes.length > 0 ? !attributes.every(remembers) : rows.train <= SMALL_GROUP * groups;
-  return areRandom && !remembers(0);
+  return { means: means.filter((value) => value !== null), isConstant: constant.every(Boolean) };
+}
+
+export async function labelsFollow(evidence: Evidence, name: string): Promise<boolean> {
+  return hasMemory((await byValue(evidence, name, "known.target0")).means);
+}
+
+/**
+ * Whether a number that repeats in train and goes on rising in test counts customers or the like, rather than periods:
+ * its labels carry nothing over from one value to the next, and each has few rows or an attribute of its own.
+ */
+export async function numbersGroups(evidence: Evidence, name: string): Promise<boolean> {
+  const { columns, rows } = evidence;
+  const groups = columns.find((column) => column.name === name)?.distinct ?? 0;
+  if (groups < FEWEST_GROUPS || groups * 1.2 > rows.train || (await labelsFollow(evidence, name))) return false;
+  if (rows.train <= SMALL_GROUP * groups) return true;
+  const others = columns.filter((column) => column.name !== name && column.kind !== "id" && column.distinct <= groups);
+  for (const cell of [
+    "known.target0",
+    ...others.slice(0, MOST_COLUMNS).map((column) => `train.${identifier(column.name)}`),
+  ]) {
+    const { means, isConstant } = await byValue(evidence, name, cell);
+    if (isConstant && !hasMemory(means)) return true;
+  }
+  return false;
 }

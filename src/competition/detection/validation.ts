@@ -1,12 +1,12 @@
 import { FoldwiseError } from "../../run/errors.js";
-import { at, combinations, share, sortBy } from "../../run/lists.js";
+import { at, combinations, range, share, sortBy, unique } from "../../run/lists.js";
 import { instantName } from "../columns.js";
 import { POOL } from "../pooling.js";
-import type { ColumnProfile, Samples } from "../profile.js";
+import { type ColumnProfile, numbersIn, type Samples } from "../profile.js";
 import { type Database, identifier } from "../reading/database.js";
 import { matchName } from "../reading/names.js";
 import { type Finding, known } from "./finding.js";
-import { numbersGroups } from "./rising-ids.js";
+import { labelsFollow, numbersGroups } from "./rising-ids.js";
 import type { Twins } from "./twins.js";
 
 export const VALIDATION_KINDS = ["stratified", "kfold", "group", "time"] as const;
@@ -107,6 +107,16 @@ async function withForecastShape({ db, columns, rows }: Evidence, validation: Va
   return { ...validation, span: Math.max(0, span) };
 }
 
+/** Whether test takes a count up where train left it. An amount in a smaller unit is larger too, but leaves a gap. */
+function goesOn(train: readonly number[], test: readonly number[]): boolean {
+  const [first, last] = [Math.min(...train), Math.max(...train)];
+  const gap = Math.min(...test) - last;
+  const step = (last - first) / (unique(train).length - 1);
+  const isInOrder = share(range(train.length - 1), (row) => at(train, row) <= at(train, row + 1)) > 0.95;
+  // The last allows for codes such as 202312, followed by 202401.
+  return isInOrder || gap <= Math.max((last - first) / 4, 2 * step, Math.abs(last) / 100);
+}
+
 async function laterPeriod(evidence: Evidence, mayBeGroups: boolean): Promise<Finding<Validation> | undefined> {
   let groups: Finding<Validation> | undefined;
   const { db, columns, samples } = evidence;
@@ -114,8 +124,10 @@ async function laterPeriod(evidence: Evidence, mayBeGroups: boolean): Promise<Fi
     // Across time zones it is the instant that orders the rows.
     if (kind === "id" || (kind === "datetime" && columns.some((other) => other.name === instantName(name))))
       return false;
-    const later = samples.test.get(name)?.filter((value) => typeof value === "number") ?? [];
-    return spread && distinct >= 3 && later.length > 0 && share(later, (value) => value > spread.median) > 0.95;
+    const later = numbersIn(samples.test.get(name) ?? []);
+    const isLater =
+      spread && distinct >= 3 && later.length > 0 && share(later, (value) => value > spread.median) > 0.95;
+    return isLater && (kind === "datetime" || goesOn(numbersIn(samples.train.get(name) ?? []), later));
   });
   for (const { name, kind } of sortBy(
     ordered,
@@ -160,7 +172,7 @@ async function laterPerGroup(evidence: Evidence): Promise<Finding<Validation> | 
   return undefined;
 }
 
-function groupKeys({ columns, samples }: Evidence): { sql: string; title: string }[] {
+function groupKeys({ columns, samples }: Evidence): { sql: string; title: string; amount?: string }[] {
   return columns.flatMap((column) => {
     const { name, kind } = column;
     const sql = identifier(name);
@@ -170,13 +182,15 @@ function groupKeys({ columns, samples }: Evidence): { sql: string; title: string
     if (!isKey(column)) return [];
     const seen = new Set(samples.train.get(name));
     const inTest = samples.test.get(name)?.filter((value) => value !== null) ?? [];
-    return share(inTest, (value) => seen.has(value)) < 0.1 ? [{ sql, title: `"${name}"` }] : [];
+    return share(inTest, (value) => seen.has(value)) < 0.1
+      ? [{ sql, title: `"${name}"`, ...(kind === "number" && { amount: name }) }]
+      : [];
   });
 }
 
 async function unseenGroups(evidence: Evidence): Promise<Finding<Validation> | undefined> {
   const found = [];
-  for (const { sql, title } of groupKeys(evidence)) {
+  for (const { sql, title, amount } of groupKeys(evidence)) {
     // After a random draw, a test row's group is in train about as often as a train row has company there.
     const [expected = 0, groups = 0, filled = 0, seen = 1] = await evidence.db.numbers(
       `WITH sizes AS (SELECT ${sql} AS key, count(*) AS size FROM train WHERE ${sql} NOT NULL GROUP BY 1)
@@ -186,6 +200,8 @@ async function unseenGroups(evidence: Evidence): Promise<Finding<Validation> | u
     );
     const isTelling = expected >= 0.2 && expected * evidence.rows.test >= 10 && filled >= evidence.rows.train / 2;
     if (!isTelling || seen > expected / 10 || groups < 3) continue;
+    // A number that the labels follow is an amount, perhaps in another unit in test, which the last checks will say.
+    if (amount !== undefined && groups >= 12 && (await labelsFollow(evidence, amount))) continue;
     const reason = `${title} of a test row is in train ${percent(seen)} of the time, against ${percent(expected)} for a random draw, so folds keep those groups whole`;
     found.push({ groups, finding: known<Validation>({ kind: "group", group: sql }, reason) });
   }

@@ -8,7 +8,7 @@ import { hasName, spelledName } from "../reading/names.js";
 import { isNumber } from "../reading/numbers.js";
 import { truthOf } from "../reading/truth.js";
 import { settleAmount } from "./amounts.js";
-import { dateColumns, holdsDates } from "./date-columns.js";
+import { dateColumns, holdsDates, seemLaterPeriods } from "./date-columns.js";
 
 export interface TypingRequest {
   train: FileReader;
@@ -31,6 +31,7 @@ export interface TypingRequest {
 const ID_VARIETY = 0.95;
 /** With more, a sample misses too many levels to say that one is absent. */
 const MOST_LEVELS_COMPARED = 100;
+const FEW_VALUES = 20;
 const IS_ID = "it identifies the rows";
 
 function whyIgnored(name: string, { train, test, excluded, warn }: TypingRequest): string | undefined {
@@ -63,6 +64,13 @@ function areCodes(cells: readonly string[]): boolean {
   return (isCommon(padded) || isCommon(unique(long ?? []))) && share(cells, (cell) => /^\d+([.,]0)?$/.test(cell)) > 0.9;
 }
 
+/** Many different amounts would make a useless category, so they stay numbers beside more odd cells than a few values do. */
+function holdsNumbers(inTrain: readonly string[], cells: readonly string[]): boolean {
+  if (isBulk(cells, isNumber)) return true;
+  const areMany = unique(inTrain.filter(isNumber)).length > FEW_VALUES;
+  return areMany && (isBulk(inTrain, isNumber) || share(cells, (cell) => /[.,]/.test(cell) && isNumber(cell)) > 0.5);
+}
+
 async function typeColumn(name: string, request: TypingRequest): Promise<[Column, ...Column[]]> {
   const { train, test } = request;
   const [inTrain, inTest] = [train.sample(name), test?.sample(name) ?? []];
@@ -71,7 +79,7 @@ async function typeColumn(name: string, request: TypingRequest): Promise<[Column
 
   if (holdsDates(inTrain, inTest)) return dateColumns(name, request);
   const isFlag = inTrain.every((cell) => /^[01]$/.test(cell)) && isBulk(cells, (cell) => truthOf(cell) !== undefined);
-  if (!isFlag && (!isBulk(cells, isNumber) || areCodes(cells))) return [stringColumn(name, isId, request)];
+  if (!isFlag && (!holdsNumbers(inTrain, cells) || areCodes(cells))) return [stringColumn(name, isId, request)];
 
   const perSecond = epochUnit(inTrain, inTest);
   // Serial numbers may happen to lie in the range of Unix time, but they lie close together.
@@ -103,6 +111,10 @@ function stringColumn(name: string, isId: boolean, { train, test, isSide = false
       `"${name}" has the levels ${listed(keptApart)}, all common. They count as different; spell them alike if they are not.`,
     );
   if (test) warnOfRespelling(name, train, test, warn);
+  if (test && seemLaterPeriods(train.sample(name), test.sample(name)))
+    warn(
+      `"${name}" seems to hold dates, but ${listed(train.sample(name).slice(0, 1))} cannot be read as one, so it counts as a category and time is not allowed for. Write them as 2024-03-31.`,
+    );
   return { name, kind: "category", spelling };
 }
 

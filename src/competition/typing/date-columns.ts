@@ -15,11 +15,29 @@ import type { TypingRequest } from "./column-types.js";
 /** Summer time moves a clock by this many hours. */
 const CLOCK_CHANGE = 1;
 
+const MOSTLY_DATES = 0.6;
+const FEW_DATES = 20;
+
+/** Whether short labels with a year in them, such as "FY2021" or "mars 2024", are new in test and no earlier than train's. */
+export function seemLaterPeriods(train: readonly string[], test: readonly string[]): boolean {
+  const yearsIn = (cells: readonly string[]) =>
+    cells.map((cell) => (cell.length > 30 ? Number.NaN : Number(/(?<!\d)(19|20)\d\d(?!\d)/.exec(cell)?.[0])));
+  const seen = new Set(train);
+  if (share(test, (cell) => !seen.has(cell)) < 0.8) return false;
+  const known = yearsIn(train).filter(Number.isFinite);
+  const latest = Math.max(...known);
+  return (
+    known.length > 0.9 * train.length && share(yearsIn(test), (year) => year >= latest && year <= latest + 10) > 0.9
+  );
+}
+
 export function holdsDates(train: readonly string[], test: readonly string[]): boolean {
   const cells = [...train, ...test];
   const looks = (some: readonly string[]) => some.slice(0, 20).some(isDate);
   if (!looks(train) && !looks(test) && !looks(cells.slice(-20))) return false;
-  const hasDates = [train, test].some((some) => share(some, (value) => isDate(value) && /\D/.test(value)) >= 0.9);
+  const written = (some: readonly string[]) => share(some, (value) => isDate(value) && /\D/.test(value));
+  if (written(cells) > MOSTLY_DATES && unique(cells).length > FEW_DATES) return !lacksYear(cells);
+  const hasDates = [train, test].some((some) => written(some) >= 0.9);
   return isBulk(cells, (value) => isDate(value) || (hasDates && isSerialDate(value))) && !lacksYear(cells);
 }
 

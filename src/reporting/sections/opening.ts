@@ -22,7 +22,7 @@ export function kaggleText({
 
 /** With no more digits than the interval's width can bear. */
 export function roundedInterval({ value, low, high }: Interval): Record<keyof Interval, string> {
-  const digits = clamp(1 - Math.floor(Math.log10(high - low)), 0, 8);
+  const digits = clamp(1 - Math.floor(Math.log10(high - low)), 0, high > low ? 20 : 8);
   return { value: value.toFixed(digits), low: low.toFixed(digits), high: high.toFixed(digits) };
 }
 

@@ -94,7 +94,7 @@ export const models: Operator[] = [
   defineModel("lightgbm_binary", "LightGBM on each row's own label, in a ranking.", lightgbm),
   defineModel("lightgbm_rank", "LightGBM's LambdaRank, on the order within each group.", lightgbm),
   {
-    ...defineModel("fm", "A Bayesian factorisation machine, with every column a field. It ignores sample weights.", {
+    ...defineModel("fm", "A Bayesian factorisation machine, with every column a field.", {
       rounds: z.int().min(1).default(100).describe("Sweeps of the sampler"),
       factors: z.int().min(1).max(128).default(8),
       outcome: z.string().nullable().default(null).describe("A train-only column to learn in place of the label"),
