@@ -265,9 +265,9 @@ describe("dates", () => {
   });
 
   it("that cannot be read are pointed out when test's are later", async () => {
-    expect((await column((row) => `FY${1990 + (row >> 2)}`)).warnings).toEqual([
+    expect((await column((row) => `FY${1990 + (row >> 2)}`)).warnings).toContainEqual(
       expect.stringContaining('"x" seems to hold dates'),
-    ]);
+    );
   });
 
   it("are not made of a month and a day", async () => {

@@ -11,7 +11,7 @@ export const stringSpellingSchema = z.object({
   trimsWholes: z.boolean().optional(),
   /** The digits of every code, to which one that lost its leading zeros is filled up. */
   width: z.int().optional(),
-  /** The levels, where they are few, by which another file's spellings are recognised. */
+  /** Train's levels, where they are few, by which another file's spellings are recognised. */
   levels: z.array(z.string()).optional(),
   /** Cells of this file, each with the level that it is another spelling of. */
   aliases: z.array(z.tuple([z.string(), z.string()])).optional(),
@@ -88,7 +88,10 @@ export function levelSpelling(
     return { spelling: { ...spelling, foldCase: meant.length === 0 && groups.length < names.length }, keptApart: [] };
 
   // Where case tells two codes apart, it does so for the rare ones too.
-  const levels = groups.flatMap(([key, same]) => (meant.length > 0 && key.length <= 2 ? same : at(same, 0)));
+  const trained = new Set(inTrain.map(([name]) => name));
+  const levels = groups
+    .flatMap(([key, same]) => (meant.length > 0 && key.length <= 2 ? same : at(same, 0)))
+    .filter((name) => trained.has(name));
   const keptApart = meant[0]?.[1].map(([name]) => name) ?? [];
   return { spelling: withAliases({ ...spelling, levels }, train), keptApart };
 }
