@@ -10,7 +10,8 @@ test.each([
   [{ OPENAI_API_KEY: "k" }, "api.openai.com", "k"],
   [{ GEMINI_API_KEY: "k\n" }, "generativelanguage.googleapis.com", "k"],
   [{ GEMINI_API_KEY: "other", OPENROUTER_API_KEY: "k" }, "openrouter.ai", "k"],
-  [{ LLM_API_KEY: "k", OPENAI_API_KEY: "other" }, "openrouter.ai", "k"],
+  [{ LLM_API_KEY: "sk-or-k", OPENAI_API_KEY: "other" }, "openrouter.ai", "sk-or-k"],
+  [{ LLM_API_KEY: "AQ.k" }, "generativelanguage.googleapis.com", "AQ.k"],
   [{ LLM_API_KEY: "sk-proj-k" }, "api.openai.com", "sk-proj-k"],
   [{ OPENAI_API_KEY: "k", OPENAI_BASE_URL: "https://proxy.example/v1" }, "proxy.example", "k"],
   [
@@ -24,6 +25,11 @@ test.each([
 ])("a key goes only to its own host: %j", (env, host, apiKey) => {
   const provider = resolveProvider(env);
   expect([new URL(provider?.baseUrl ?? "").host, provider?.apiKey]).toEqual([host, apiKey]);
+});
+
+test.each(["hunter2", "sk-ant-hunter2"])("%s, of no known issuer, goes nowhere and is not repeated", (key) => {
+  const env = { LLM_API_KEY: key, OPENAI_BASE_URL: "https://proxy.example/v1" };
+  expect(() => resolveProvider(env)).toThrow(/^(?!.*hunter2).*Set LLM_BASE_URL/);
 });
 
 test("repairs use the main model unless they are given their own", () => {

@@ -31,7 +31,7 @@ export const OPENAI = {
 };
 const GEMINI = {
   keyVariable: "GEMINI_API_KEY",
-  keyPattern: /^AIza/,
+  keyPattern: /^(AIza|AQ\.)/,
   baseUrl: "https://generativelanguage.googleapis.com/v1beta/openai",
   model: "gemini-flash-latest",
   embeddingModel: "gemini-embedding-001",
@@ -68,7 +68,15 @@ export function resolveProvider(env: Environment): Provider | undefined {
   };
 }
 
-const issuerOf = (key: string) => SERVICES.find((service) => service.keyPattern.test(key)) ?? OPENROUTER;
+function issuerOf(key: string): typeof OPENAI {
+  const issuer = SERVICES.find((service) => service.keyPattern.test(key));
+  if (issuer) return issuer;
+  throw new FoldwiseError("LLM_URL_MISSING", {
+    problem: "LLM_API_KEY does not show which service issued it, so it has been sent nowhere.",
+    remedy: "Set LLM_BASE_URL to that service's OpenAI-compatible address, or pass --no-llm.",
+  });
+}
+
 const sameOrigin = (one: string, other: string) => new URL(one).origin === new URL(other).origin;
 
 function parseBaseUrl(variable: string, value: string): string {
