@@ -33,6 +33,11 @@ describe("the metric", () => {
     ["kinds", page("Metric: F-Score (Macro)"), "f1_macro"],
     ["kinds", page("Metric: F-Score (Micro)\n\nSubmissions are scored by the F1 score."), "f1_micro"],
     ["kinds", page("Metric: Cohen Kappa Score\n\nEntries are scored by quadratic weighted kappa."), "qwk"],
+    ["pair", page("Entries are evaluated on AUC, which does not require a threshold."), "auc"],
+    ["pair", page("Scored by log loss. Do not round the probabilities or log loss will be infinite."), "logloss"],
+    ["pair", page("We do not use accuracy but F1."), "f1"],
+    ["pair", "Last year was scored by F1.\n## Evaluation\nSince the classes are not balanced we use AUC.", "auc"],
+    ["amount", page("Scored by MAE. MAE is not dominated by outliers. All rows are equally weighted."), "mae"],
     ["kinds", page("Accuracy."), "accuracy"],
     [
       "amount",
@@ -86,6 +91,9 @@ describe("the metric", () => {
     [page("The score is the weighted RMSE, where a row counts as much as its `exposure`."), "exposure"],
     [page("Entries are scored by RMSE. Rows are weighted by the exposure column."), "exposure"],
     [page("Entries are scored by RMSE, weighted by the inverse of `exposure`."), undefined],
+    [page("Entries are scored by weighted MAE, with weights of 1/`exposure`."), undefined],
+    [page("Entries are scored by weighted MAE.", "The `exposure` column holds the sample weights."), "exposure"],
+    [page("Entries are scored by MAE.", "`exposure` is the volume-Weighted price."), undefined],
     ["Predict the weight of a fish from its `exposure`. Entries are scored by RMSE.", undefined],
     [page("Entries are scored by the weighted RMSE of `y`."), undefined],
   ])("%#: is weighed by the column that the description names", async (description, expected) => {

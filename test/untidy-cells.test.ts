@@ -90,6 +90,28 @@ describe("numbers", () => {
     ]);
   });
 
+  it.each([[["3.271", "1.100", "2", "5", "9.979", "3"]], [["1,446", "2.071", "540"]]])(
+    "%j in the target are a doubt too",
+    async (cells) => {
+      expect((await target(cycle(...cells), { separator: ";" })).warnings).toEqual([
+        expect.stringContaining("could part thousands"),
+      ]);
+    },
+  );
+
+  it("with one unit are numbers, and those with another are counted", async () => {
+    const { train, test, warnings } = await column((row) => `${row - 2},5 °C`, cycle("-4,5°C", "7", "50 °F"), ";");
+    expect([train.slice(0, 3), test.slice(0, 3)]).toEqual([
+      [-2.5, -1.5, 0.5],
+      [-4.5, 7, null],
+    ]);
+    expect(warnings).toEqual([expect.stringContaining('such as "50 °F"')]);
+  });
+
+  it("in percent keep one that lost its sign", async () => {
+    expect((await column(oddAt("0.8", (row) => `${row % 30}%`))).train[7]).toBe(0.8);
+  });
+
   it("in two currencies are a doubt too", async () => {
     expect((await column(cycle("EUR 7", "USD 8", "€9"))).warnings).toEqual([expect.stringContaining('"EUR", "USD"')]);
   });
@@ -191,6 +213,7 @@ describe("levels", () => {
   it.each([
     [["Yes", "No", "no", "Maybe", "No"], ["Maybe", "No", "Yes"], 60],
     [["True", "0", "1", "False", "True", "False"], ["False", "True"], 60],
+    [["Yes", "No", "Yes.", "No", "Yes", "NO!"], ["No", "Yes"], 60],
     [["1", "2", "1.0", "1"], ["1", "2"], 60],
     [["4.1", "4.2", "4.3", "4.4", "4.10"], ["4.1", "4.10", "4.2", "4.3", "4.4"], 60],
     [["cat", "dog", "N/A", "NA", "None"], ["None", "cat", "dog"], 36],
@@ -198,6 +221,12 @@ describe("levels", () => {
   ])("%j are the classes %j", async (cells, expected, rows) => {
     const { classes, labels } = await target(cycle(...cells), { metric: "accuracy" });
     expect([classes, labels.length]).toEqual([expected, rows]);
+  });
+
+  it("that are filled only where they change are pointed out", async () => {
+    expect((await column((row) => (row % 10 ? "" : `region${row / 10}`), cycle("region1", ""))).warnings).toEqual([
+      expect.stringContaining("as merged cells are"),
+    ]);
   });
 
   it("names a class of one row", async () => {

@@ -42,10 +42,29 @@ describe("rows that are no data", () => {
       (rows: string[]) => [...rows.toSpliced(20, 0, "Subtotal,,9,9,"), "Grand total,,9,9,"],
       /2 rows .* hold totals/,
     ],
+    ["units", (rows: string[]) => rows.toSpliced(1, 0, ",[Hz],[kg],[m],"), /row 1 holds units/],
     ["a note", (rows: string[]) => [...rows, "Source: the ledger,,,,"], /row 61 holds totals or a note/],
   ])("are left out, with a warning: %s", (_, edit, warning) =>
     expectAsPlain({ ...PLAIN, "train.csv": edited(PLAIN["train.csv"], edit) }, {}, [warning]),
   );
+
+  it("include totals and means under names that are text", async () => {
+    const files = pair({ id: (row) => `shop ${row}`, noise: (row) => 1 + (row % 5), y: (row) => 100 + (row % 3) });
+    const { rows } = await typed(
+      { ...files, "train.csv": `${files["train.csv"]}Total,180,6060\nAverage,3,101\n` },
+      RMSE,
+    );
+    expect(rows.train).toBe(60);
+  });
+
+  it("do not include an average one with a gap", async () => {
+    const files = pair({
+      noise: (row) => ["Good", "Poor", "Fair", "Average"][row % 4] ?? "",
+      town: (row) => (row % 20 === 19 ? "" : `t${row % 3}`),
+    });
+    const { rows, warnings } = await typed(files, RMSE);
+    expect([rows.train, rows.test, warnings]).toEqual([60, 20, []]);
+  });
 
   it("do not include those of a brand called Total", async () => {
     const { rows, warnings } = await typed(pair({ noise: (row) => ["Total", "Esso", "Aral"][row % 3] ?? "" }), RMSE);
@@ -87,6 +106,36 @@ describe("headers", () => {
     await expect(typed({ "train.csv": table, "test.csv": table })).rejects.toMatchObject({ code: "TABLE_NO_HEADER" });
   });
 
+  it.each(["store,2024-01,2024-02,2024-03", "country,2000,2005,2012", "id,3,5,8"])("may be %s", async (header) => {
+    const table = [header, ...range(40).map((row) => `A${row},${row % 9}.5,${row % 7},${row % 4}`)].join("\n");
+    expect((await typed({ "all.csv": table }, { target: header.split(",").slice(-1) })).rows.train).toBe(40);
+  });
+
+  it("may be as R writes them: one short, and with points for other signs", async () => {
+    const files = pair({ "2nd call (min)": (row) => row % 7 });
+    const inR = edited(files["test.csv"], (rows) =>
+      rows.map((row, index) => (index ? `${index},${row}` : "id,noise,X2nd.call..min.")),
+    );
+    expect((await typed({ ...files, "test.csv": inR }, RMSE)).test).toEqual((await typed(files, RMSE)).test);
+  });
+
+  it("that train and test do not share are pointed out", async () => {
+    const { warnings } = await typed(
+      { ...PLAIN, "test.csv": PLAIN["test.csv"].replace("size", "area") },
+      { ...RMSE, target: ["y"] },
+    );
+    expect(warnings).toEqual([expect.stringContaining('Only train.csv has "size", and only test.csv has "area"')]);
+  });
+
+  it("may hold rowid, which DuckDB has a use for", async () => {
+    const folder = scratchFolder(pair({ rowid: (row) => row % 5 }));
+    const labels = await withCompetition(folder, RMSE, async (competition, db) => {
+      await writeDataset(db, competition, scratchFolder(), { plan: { parts: 2, folds: 2 }, seed: 0 });
+      return [await db.column("SELECT target0 FROM roles"), await db.column("SELECT target0 FROM labels")];
+    });
+    expect(labels[0]).toEqual(labels[1]);
+  });
+
   it("may be 0, 1, 2", async () => {
     const table = ["0,1,2", ...range(40).map((row) => `${row % 9}.5,${row % 7},${row % 2}`)].join("\n");
     expect((await typed({ "all.csv": table }, { target: ["2"] })).rows.train).toBe(40);
@@ -102,6 +151,25 @@ describe("labels", () => {
     { "X_train.csv": features, "y_train.csv": shuffled, "X_test.csv": PLAIN["test.csv"], "y_test.csv": "id,y\n61,1\n" },
     { "train.csv": features, "train_labels.csv": shuffled, "test.csv": PLAIN["test.csv"] },
   ])("%#: in a file of their own are joined on the id", (files) => expectAsPlain(files as Record<string, string>));
+
+  it("are joined on an id of another name", () =>
+    expectAsPlain({
+      "X_train.csv": features,
+      "y_train_latest.csv": shuffled.replace("id", "row"),
+      "X_test.csv": PLAIN["test.csv"],
+    }));
+
+  it.each([
+    ["relapse: 1 = yes, 2 = no.", ["2", "1"], []],
+    ["Give the probability that y is 1.", ["2", "1"], []],
+    ["Predict relapse.", ["1", "2"], [expect.stringContaining('"2" is taken as the positive class')]],
+  ])("1 and 2 have the positive class that this names: %s", async (description, classes, expected) => {
+    const { task, warnings } = await typed(
+      { ...pair({ y: (row) => 1 + (row % 2) }), "README.md": description },
+      { metric: "auc" },
+    );
+    expect([task.targets[0]?.classes, warnings]).toEqual([classes, expected]);
+  });
 
   it("with no id are matched by position, if there are as many", async () => {
     const bare = picked(PLAIN["train.csv"], 2);
@@ -218,6 +286,13 @@ describe("a column whose test values are all new", () => {
     expect((await typed(files, RMSE)).validation.kind).toBe("kfold");
   });
 
+  it("is time when it counts days, even after a gap and out of order", async () => {
+    const day = (row: number) => (row < 120 ? (row * 7) % 30 : 42 + (row % 10));
+    expect(
+      (await typed(pair({ day, y: (row) => day(row) + (row % 3) }, {}, { rows: 120 }), RMSE)).validation.kind,
+    ).toBe("time");
+  });
+
   it("is pointed out when it has few levels", async () => {
     const files = pair(
       { colour: (row) => ["red", "green", "blue"][row % 3] ?? "" },
@@ -325,6 +400,14 @@ describe("files", () => {
       RMSE,
     );
     expect(train.town?.slice(0, 2)).toEqual(["Évry", '"Hi" he said']);
+  });
+
+  it("lose no rows between two stray quotes between tabs", async () => {
+    const train = PLAIN["train.csv"]
+      .replaceAll(",", "\t")
+      .replace("Évry", '"open')
+      .replace(/Ayr\n$/, 'size 5"\n');
+    expect((await typed({ "train.tsv": train, "test.csv": PLAIN["test.csv"] }, RMSE)).rows.train).toBe(60);
   });
 
   it("have a number column for each place of a Parquet list", async () => {

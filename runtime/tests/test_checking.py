@@ -91,11 +91,13 @@ def test_a_column_is_shifted_only_where_validation_never_met_the_like(tmp_path):
         "sparse": np.where(random.random(len(is_test)) < 0.8, np.nan, celsius),
         "fahrenheit": np.where(is_test, 32 + 1.8 * celsius, celsius),
         "fraction": random.uniform(0, 100, len(is_test)) / np.where(is_test, 100, 1),
+        "coded": np.where(is_test & (random.random(len(is_test)) < 0.2), 9999, celsius),
         "renamed": np.where(is_test, "b", "a"),
     }
     found = shift(harness_of(tmp_path, columns, {"target0": celsius}), {"columns": list(columns)})["shifts"]
     assert {each["column"]: each["kind"] for each in found} == {
         "fahrenheit": "outside",
         "fraction": "scale",
+        "coded": "outside",
         "renamed": "unseen",
     }

@@ -13,7 +13,7 @@ export const columnSchema = z.object({
   from: z.string().optional(),
   /** Its header, where `name` had to differ from that to be unique. */
   header: z.string().optional(),
-  /** The column of the file that it is a second reading of. */
+  /** The column of the file that it is read from, where that has another name. */
   source: z.string().optional(),
 });
 export type Column = z.infer<typeof columnSchema>;

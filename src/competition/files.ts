@@ -19,6 +19,7 @@ export interface CompetitionFiles {
 }
 
 const DESCRIPTION = /^(task_)?description\.(md|txt)$/i;
+const isReadme = (name: string): boolean => /^readme\.(md|txt)$/i.test(name);
 /** Where MLE-bench keeps what a competitor may see. */
 const INNER_FOLDERS = ["prepared/public", "public"];
 /** For each role, the stems that name it, from the surest to the loosest. */
@@ -166,8 +167,10 @@ export async function findFiles(
     others: [...new Set(others.map(subjectOf))].map((subject) =>
       others.filter((name) => subjectOf(name) === subject).map(pathOf),
     ),
-    description: names
-      .filter((name) => DESCRIPTION.test(name))
+    description: preferred(
+      names.filter((name) => DESCRIPTION.test(name) || isReadme(name)),
+      isReadme,
+    )
       .map((name) => readFileSync(pathOf(name), "utf8"))
       .join("\n\n"),
   };

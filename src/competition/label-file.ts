@@ -71,13 +71,25 @@ async function joined(
   );
 }
 
+/** `labels`, with its first column under the name of train's first if they hold the same ids and nothing else is shared. */
+async function withIdOf({ db, table: train }: FileReader, labels: TextTable): Promise<TextTable> {
+  if (labels.header.length < 2 || labels.header.some((name) => hasName(name, train.header))) return labels;
+  const [ours, theirs] = [train, labels].map(
+    (table) => `SELECT ${looseKey(cellOf(table, at(table.header, 0)))} FROM ${table.name}`,
+  );
+  const [shared = 0] = await db.numbers(`SELECT count(*) FROM (${ours} INTERSECT ${theirs})`);
+  return shared > 0.9 * Math.min(train.rows, labels.rows)
+    ? { ...labels, header: labels.header.with(0, at(train.header, 0)) }
+    : labels;
+}
+
 /** Train with the labels that another file holds for it, as y_train does for X_train, and that file's path. */
 export async function withLabelFile(
   train: FileReader,
   search: LabelSearch,
 ): Promise<{ train: FileReader; path: string } | undefined> {
   const { db } = train;
-  const paths = search.paths.filter((path) => !/test/i.test(basename(path)));
+  const paths = search.paths.filter((path) => !/(?<![a-z])test|Test/.test(basename(path)));
   const ordered = [
     ...paths.filter((path) => isLabelFile(basename(path))),
     ...paths.filter((path) => !isLabelFile(basename(path))),
@@ -89,7 +101,7 @@ export async function withLabelFile(
       ...search,
       warn: (message) => warnings.push(message),
     }).catch((error: unknown) => (isNamedSo ? Promise.reject(error) : undefined));
-    const table = file && alignedTo(file.table, train.table);
+    const table = file && (await withIdOf(train, alignedTo(file.table, train.table)));
     const added =
       table &&
       withColumns(

@@ -53,19 +53,20 @@ export async function prepareRows(
   try {
     const warnings: string[] = [];
     const own = schema.columns.filter(({ from }) => from === undefined);
+    const given = firstOfEach(own, ({ name, source = name }) => source);
     const trained = {
-      header: own.map(({ name }) => name),
-      spelledHeader: own.map(({ name, header = name }) => header),
+      header: given.map(({ name, source = name }) => source),
+      spelledHeader: given.map(({ name, source = name, header = source }) => header),
     };
     const { encoding, sheet, pooledBy, fields } = schema;
     const unsplit = own.filter(isTyped).map(({ name }) => name);
-    const given = await openTable(db, "rows_text", [path], {
+    const read = await openTable(db, "rows_text", [path], {
       encoding,
       sheet,
       unsplit,
       warn: (message) => warnings.push(message),
     });
-    const file = given.seenAs(alignedTo(given.table, trained));
+    const file = read.seenAs(alignedTo(read.table, trained));
     const { table } = file;
     const columns = [...own.filter(isTyped), ...(pooledBy ? [poolColumn(pooledBy)] : [])];
     requireColumns(file, columns);

@@ -17,6 +17,10 @@ export function share<T>(values: readonly T[], test: (value: T) => boolean): num
   return values.length === 0 ? 0 : values.filter(test).length / values.length;
 }
 
+/** The share of the steps from one value to the next that do not go down; 1 where there are none. */
+export const risingShare = (values: readonly number[]): number =>
+  1 - share(range(Math.max(0, values.length - 1)), (index) => at(values, index) > at(values, index + 1));
+
 /** Smallest first; ties keep their order. */
 export function sortBy<T>(values: readonly T[], key: (value: T) => number): T[] {
   return values.toSorted((a, b) => key(a) - key(b));

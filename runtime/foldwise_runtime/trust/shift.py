@@ -11,6 +11,9 @@ MOSTLY = 0.5
 # Validation rows may differ from their own training rows too, and the score then allows for that much.
 LEAST_EXCESS = 0.3
 OTHER_SCALE = 4.0
+# Even a few rows matter when they lie this many ranges away, as a code for "not known" does.
+FAR_RANGES = 10
+NOTABLE = 0.05
 # A scale is judged by the size that this share of the values stay within.
 SIZE_QUANTILE = 0.9
 FEWEST_FOR_SCALE = 20
@@ -24,6 +27,7 @@ class Difference:
     unseen: float = 0.0
     outside: float = 0.0
     ratio: float = 1.0
+    far: float = 0.0
 
 
 def difference(column: Column, fitted: Array, new: Array) -> Difference:
@@ -44,7 +48,9 @@ def difference(column: Column, fitted: Array, new: Array) -> Difference:
         else [1.0]
     )
     ratio = min(ratios, key=lambda each: abs(np.log(each)))
-    return Difference(missing, outside=float(np.mean((values < low) | (values > high))), ratio=float(ratio))
+    beyond = np.maximum(known.min() - values, values - known.max())
+    far = np.mean(beyond > FAR_RANGES * (np.ptp(known) or np.inf))
+    return Difference(missing, 0, float(np.mean((values < low) | (values > high))), float(ratio), float(far))
 
 
 def find_shift(in_test: Difference, in_folds: list[Difference], is_later: bool) -> tuple[str, float] | None:
@@ -60,6 +66,8 @@ def find_shift(in_test: Difference, in_folds: list[Difference], is_later: bool) 
     usual_drift = max(abs(np.log(fold.ratio)) for fold in in_folds)
     if abs(np.log(in_test.ratio)) > np.log(OTHER_SCALE) + usual_drift:
         return "scale", in_test.ratio
+    if in_test.far > NOTABLE + max(fold.far for fold in in_folds):
+        return "outside", in_test.outside
     # In a later period, whatever has a trend leaves its old range by a little.
     if stands_out("outside") and (not is_later or abs(np.log(in_test.ratio)) > np.log(1.5) + usual_drift):
         return "outside", in_test.outside

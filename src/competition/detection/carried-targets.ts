@@ -1,4 +1,4 @@
-import { listed, unique } from "../../run/lists.js";
+import { at, listed, unique } from "../../run/lists.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { findColumn } from "../reading/names.js";
 
@@ -27,8 +27,12 @@ export function carriedTargets(
     const fillers = named.filter(isFiller);
     const targets = fillers.filter((name) => test.sample(name)[0] === test.sample(fillers.at(-1) ?? name)[0]);
     if (targets.length > 0 && (asked.length === 2 || targets.at(-1) === named.at(-1))) return targets;
-    warn(`${test.table.file} holds values of the target ${listed(named.slice(-1))}. They are not used.`);
-    return named.slice(-1);
+    // The target comes last, unless that is the id.
+    const [first, last] = [at(named, 0), at(named, named.length - 1)];
+    const repeats = (name: string) => unique(test.sample(name)).length < test.sample(name).length / 2;
+    const target = named.length === 2 && repeats(first) && !repeats(last) ? first : last;
+    warn(`${test.table.file} holds values of "${target}", which is taken as the target. They are not used.`);
+    return [target];
   }
   const fillers =
     candidates.length === 0 && test.table.rows >= FEWEST_FILLED ? train.table.header.filter(isFiller) : [];

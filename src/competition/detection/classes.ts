@@ -24,6 +24,23 @@ export interface SampleLook {
 const isYes = (name: string): boolean => truthOf(name) === true || /^pos(itive)?$/i.test(name);
 const isNo = (name: string): boolean => truthOf(name) === false || /^neg(ative)?$/i.test(name);
 
+/** As in "1 = yes, 2 = no". */
+function isCodedAsYes(code: string, description: string): boolean {
+  const pattern =
+    /(?<![\d.])(\d+)\W{0,2}\s*(?:=|:|means|for|is)\s*\W?(?:yes|true|positive)\b|\b(?:yes|true|positive)\W?\s*[=:(]\s*(\d+)/gi;
+  return [...description.matchAll(pattern)].some(([, before, after]) => Number(before ?? after) === Number(code));
+}
+
+/** What one of two names has that the other lacks: "won", of "Closed Won" beside "Closed Lost". */
+function ownWords(names: readonly string[], index: number): string {
+  const [own = [], other = []] = [index, 1 - index].map((each) =>
+    at(names, each)
+      .toLowerCase()
+      .split(/[\s_-]+/),
+  );
+  return own.filter((word) => !other.includes(word) && !/^(no|not|non)$/.test(word)).join(" ") || "\0";
+}
+
 /** Orders a target's classes, the positive one of two last, and spells them as the submission should. */
 export function classTarget(
   labels: Labels,
@@ -75,21 +92,28 @@ function findPositive(classes: readonly LabelClass[], look: SampleLook, request:
       remedy: "Pass --positive with one of them.",
     });
   }
-  if (classes.every(({ name, value }) => value !== null || /^\d+$/.test(name)))
-    return known(at(classes, 1), "it is the larger");
-  const affirmative = classes.find(({ name }) => isYes(name)) ?? classes.find((_, index) => isNo(at(names, 1 - index)));
+  const areCodes = classes.every(({ name, value }) => value !== null || /^\d+$/.test(name));
+  if (areCodes && Number(at(classes, 0).value ?? names[0]) <= 0) return known(at(classes, 1), "it is the larger");
+  const coded = classes.filter(({ name }) => areCodes && isCodedAsYes(name, request.description));
+  if (coded.length === 1) return known(at(coded, 0), "the description codes it as yes");
+  const affirmative = areCodes
+    ? undefined
+    : (classes.find(({ name }) => isYes(name)) ?? classes.find((_, index) => isNo(at(names, 1 - index))));
   if (affirmative) return known(affirmative, "it is the affirmative");
   const inSample = look.outputs.length === 1 ? named(classNamedBy(at(look.outputs, 0), names)) : undefined;
   if (inSample) return known(inSample, "the sample's column is named after it");
   const text = evaluationSection(request.description) || request.description;
-  for (const clause of text.match(/(probabilit|likelihood|chance|positive|F1)[^\n]{0,160}?(\.\s|\.?$)/gim) ?? []) {
+  for (const clause of text.match(/(probabilit|likel(y|ihood)|chance|positive|F1)[^\n]{0,160}?(\.\s|\.?$)/gim) ?? []) {
     const words = clause
       .toLowerCase()
       .split(/[\s`"'*,;()]+|\.(?!\d)/)
       .join(" ");
-    const mentioned = classes.filter(({ name }) => ` ${words} `.includes(` ${name.toLowerCase()} `));
+    const has = (phrase: string) => ` ${words} `.includes(` ${phrase} `);
+    const whole = classes.filter(({ name }) => has(name.toLowerCase()));
+    const mentioned = whole.length > 0 ? whole : classes.filter((_, index) => has(ownWords(names, index)));
     if (mentioned.length === 1) return known(at(mentioned, 0), "the description asks for it");
   }
+  if (areCodes) return guessed(at(classes, 1), "it is the larger");
   return guessed(
     at(
       sortBy(classes.toReversed(), ({ rows }) => rows),

@@ -34,7 +34,7 @@ const KIN = [
 const REFINED: Record<string, string[]> = { rmse: ["rmsle"], f1: ["f1_macro", "f1_micro"] };
 const ALTERED = /\b(modified|custom|variant|adjusted)\b/;
 const WEIGHTED =
-  /(?<!un|quadratic |quadratically )weighted(?! (harmonic )?(average|mean) of (the )?precision)|\bw(mae|rmse)\b/;
+  /(?<!un|quadratic |quadratically |not |equally )weighted(?! equally| (harmonic )?(average|mean) of (the )?precision)|\bw(mae|rmse)\b/;
 
 export const asksForScores = (description: string): boolean =>
   /\b(give|submit|predict|provide|output|estimate|return|assign)\w*\b[^.]{0,60}\b(probabilit\w+|likelihood|propensity|(risk|confidence) score)/i.test(

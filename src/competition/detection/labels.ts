@@ -1,6 +1,6 @@
 import { FoldwiseError } from "../../run/errors.js";
 import { at, groupBy, listed, sortBy, sum, unique } from "../../run/lists.js";
-import { isBlank, isBlankLevel, isBulkOf, isOddWord } from "../reading/blanks.js";
+import { isBlank, isBlankLevel, isBulkOf, isOddWord, isPlaceholder } from "../reading/blanks.js";
 import { literal } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { isCaseMeant, levelKey } from "../reading/levels.js";
@@ -43,8 +43,11 @@ function isGap({ name, rows }: Seen, words: readonly Seen[]): boolean {
   const isYesNo = words.length > 1 && isBulkOf(countsOf(words), (word) => truthOf(word) !== undefined);
   if (isYesNo) return truthOf(name) === undefined && (isBlank(name) || rows <= Math.max(1, 0.02 * rowsOf(words)));
   if (name === "NA") return !words.some((word) => /^([A-Z]{2}|0\d|EMEA|APAC)$/.test(word.name));
-  return isBlankLevel(name) || /^(#[a-z/0]+[!?]|tb[acd])$/i.test(name);
+  return isBlankLevel(name) || /^(#[a-z/0]+[!?]|tb[acd])$/i.test(name) || (rows === 1 && isPlaceholder(name));
 }
+
+/** Such as "other", or "5+". */
+const isClassBesideNumbers = ({ name, rows }: Seen): boolean => !isOddWord(name, rows) || (rows > 1 && /\d/.test(name));
 
 /** Whether labels such as 4.1 and 4.10 are two, rather than one with a zero that a file's habit added. */
 function areSections(seen: readonly Seen[]): boolean {
@@ -56,7 +59,8 @@ function areSections(seen: readonly Seen[]): boolean {
   ];
   const twins = fractions.filter((same) => same.filter(({ rows }) => rows > 1).length > 1);
   const short = fractions.filter((same) => same.some(({ name }) => /[.,]\d$/.test(name)));
-  return twins.length > 0 && twins.length < short.length / 2;
+  const isTenth = twins.length === 1 && at(twins, 0).some(({ name }) => /[.,]10$/.test(name));
+  return isTenth || (twins.length > 0 && twins.length < short.length / 2);
 }
 
 /** Labels in groups that each spell one class. */
@@ -75,9 +79,9 @@ function spellingsOfEach(seen: readonly Seen[], isNumeric: boolean): Seen[][] {
 }
 
 function classDoubts(column: string, classes: readonly LabelClass[]): string[] {
-  const [alike] = [...groupBy(classes, ({ name, value }) => value ?? name.toLowerCase()).values()].filter(
-    (same) => same.length > 1,
-  );
+  const [alike] = [
+    ...groupBy(classes, ({ name, value }) => value ?? name.toLowerCase().replace(/[.!,;]+$/, "")).values(),
+  ].filter((same) => same.length > 1);
   const merged = classes.find(
     ({ value, spellings }) => value !== null && !Number.isInteger(value) && spellings.length > 1,
   );
@@ -86,6 +90,8 @@ function classDoubts(column: string, classes: readonly LabelClass[]): string[] {
     alike &&
       `${listed(alike.map(({ name }) => name))} count as different classes of "${column}". Spell them alike if they are one.`,
     merged && `${listed(merged.spellings)} count as one class of "${column}". Rename one if they are not.`,
+    classes.some(({ name }) => name === "NA") &&
+      `"NA" counts as a class of "${column}". If it stands for "not known", blank it.`,
     lone.length > 0 &&
       `"${column}" has only one row of the ${lone.length > 1 ? "classes" : "class"} ${listed(lone)}, too few to learn from or to validate on.`,
   ].filter((warning) => typeof warning === "string");
@@ -95,10 +101,13 @@ function classDoubts(column: string, classes: readonly LabelClass[]): string[] {
 function sentinelDoubts(
   column: string,
   { size = 0 }: NumberSpelling,
-  [lowest = 0, highest = 0]: readonly number[],
+  [lowest = 0, highest = 0, , nextLowest = 0]: readonly number[],
 ): string[] {
   return [lowest, highest]
-    .filter((value) => /^-?9{3,}$/.test(String(value)) && (value < 0 ? -value > 3 * size : value > 10 * size))
+    .filter(
+      (value) =>
+        /^(-9|9{2})9+$/.test(String(value)) && (value < 0 ? nextLowest >= 0 || -value > 3 * size : value > 10 * size),
+    )
     .map(
       (value) =>
         `The target "${column}" reaches ${value}, far from its other values. If that stands for "not known", blank it.`,
@@ -141,7 +150,7 @@ export async function readLabels(train: FileReader, column: string, asked: reado
   const isLabel = (each: Seen) =>
     isAsked(each) ||
     (isNumeric
-      ? each.value !== null || (!isBlank(each.name) && !isNumber(each.name) && !isOddWord(each.name, each.rows))
+      ? each.value !== null || (!isBlank(each.name) && !isNumber(each.name) && isClassBesideNumbers(each))
       : !isGap(each, filled));
   const labels = seen.filter(isLabel);
   const classes = spellingsOfEach(labels, isNumeric).map(
@@ -153,10 +162,13 @@ export async function readLabels(train: FileReader, column: string, asked: reado
     }),
   );
   if (classes.length < 2) {
-    const content = classes[0] ? `is ${JSON.stringify(classes[0].name)} in every row of` : "is empty in";
+    const hasBlanks = classes[0] !== undefined && classes[0].rows < table.rows;
+    const content = classes[0]
+      ? `is ${JSON.stringify(classes[0].name)} in every ${hasBlanks ? "filled " : ""}row of`
+      : "is empty in";
     throw new FoldwiseError("TARGET_CONSTANT", {
       problem: `The target "${column}" ${content} ${table.file}, so there is nothing to learn.`,
-      remedy: "Check the file, or pass --target with the column to predict.",
+      remedy: `${hasBlanks ? "If a blank means no, write that in" : "Check the file"}, or pass --target with the column to predict.`,
     });
   }
 
@@ -170,7 +182,9 @@ export async function readLabels(train: FileReader, column: string, asked: reado
         ]
       : [];
   const extremes = isNumeric
-    ? await db.numbers(`SELECT min(${sql}), max(${sql}), min(nullif(${sql}, 0)) FROM ${table.name}`)
+    ? await db.numbers(
+        `SELECT min(${sql}), max(${sql}), min(nullif(${sql}, 0)), min(${sql}) FILTER (NOT regexp_matches(${cell}, '^-9+([.,]0+)?$')) FROM ${table.name}`,
+      )
     : [];
   const [lowest = 0, , lowestNonZero = 0] = extremes;
   return {
@@ -184,6 +198,9 @@ export async function readLabels(train: FileReader, column: string, asked: reado
           filled.filter(({ value }) => value === null),
           "usable number",
         ),
+        ...(seen.some(({ name }) => /^[-–—]$/.test(name))
+          ? [`The target "${column}" is a dash in some rows, which are left out. If that means 0, write 0.`]
+          : []),
         ...amountDoubts,
         ...sentinelDoubts(column, spelling, extremes),
         ...(spelling.isPercent

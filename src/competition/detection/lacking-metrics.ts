@@ -27,13 +27,15 @@ export const OTHER_METRICS: LackingMetric[] = [
   { wording: /concordance( index)?|\bc (index|statistic)\b/, standIns: ["auc", "spearman"] },
   { wording: /kendall('?s)?( tau)?|rank correlation/, standIns: ["auc", "spearman"] },
   {
-    wording: /kolmogorov smirnov|\bks statistic|(top decile )?\blift\b|(precision|recall) (@|at) ?\w+/,
+    wording:
+      /kolmogorov smirnov|\bks statistic|(top decile|cumulative) lift|\blift (@|at|score)|(precision|recall) (@|at) ?\w+/,
     standIns: ["auc", "spearman"],
   },
   { wording: /(pinball|quantile) (loss|score)/, standIns: ["mae"] },
   { wording: /winkler( interval)?( score)?|interval score/, standIns: ["mae"] },
   { wording: /(continuous )?ranked probability score|\bc?rps\b/, standIns: ["logloss", "mae"] },
   { wording: /(poisson|gamma|tweedie) deviance/, standIns: ["rmse"] },
+  { wording: /(expected )?calibration error/, standIns: ["logloss"] },
   { wording: /explained variance/, standIns: ["r2"] },
   { wording: /kullback leibler( divergence)?|\bkl divergence/, standIns: ["logloss", "rmse"] },
   { wording: /(linear(ly)? )?weighted kappa/, standIns: ["qwk", "accuracy"] },

@@ -21,9 +21,10 @@ const UNKNOWN_METRIC = new RegExp(
 const NAMES_ACCURACY = new RegExp(
   `${SCORED_BY}(\\w+ )?accuracy|(classification|categori[sz]ation) accuracy|accuracy (score|metric|is the)`,
 );
-const DENIED_BEFORE = /(\b(not|no longer|never|rather than|instead of|unlike|neither|nor)|n't)\b[^,;:]{0,30}$/;
+const DENIED_BEFORE =
+  /(\b(not|no longer|never|rather than|instead of|unlike|neither|nor)|n't)( (be|us(e|ed|ing)|(scor|evaluat|judg|measur|grad|bas|optimi[sz])(e|ed|ing)|rank(ed)?|by|on|with|for|the|an?|plain|simple|mean|submissions|entries|you|care about|look at|going to))* (\w+( \w+)? n?or (by |on |the )*)?\(?$/;
 const DENIED_AFTER =
-  /^\)?( (score|metric|alone|itself|\(\w+\)))*,? (which )?(is|are|was|would|will|does|wo|plays)( ?(not|n't)(?! (be )?(affect|sensitive|depend|symmetric|bounded|defined))| no\b| never| (be )?(misleading|ignored|irrelevant))/;
+  /^\)?( (score|metric|alone|itself|\(\w+\)))*,? (which )?(plays no|(is|are|was|would|will|does|wo)( ?(not|n't)| no longer| never)( be)?( (used|(the|our|a|an) (\w+ )?(metric|measure|score|criterion)|scored|counts?|counted|considered|evaluated|what|how|suitable|appropriate|enough|apply|matter|part)\b| ?[.,;:!]|$)|(is|are|would be) (misleading|ignored|irrelevant))/;
 
 /** How much a mention counts for, by where it stands. */
 export const WEIGHT = {
@@ -59,7 +60,11 @@ export function evaluationSection(description: string): string {
 }
 
 export const sentencesOf = (text: string): string[] =>
-  text.slice(0, LONGEST_DESCRIPTION).split(/(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#*-])|(?<=^Metric: .*)\n/m);
+  text
+    .slice(0, LONGEST_DESCRIPTION)
+    .split(
+      /(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#*-])|\n(?<=^(?:#.*|Metric: .*|\W*(?:Evaluation|Scoring|Metrics?)[\w ]{0,20}[*: \r]*)\n)/m,
+    );
 
 type Named = Pick<Mention, "metric" | "standIns" | "words" | "position">;
 
@@ -101,9 +106,10 @@ function namedIn(sentence: string, fullText: string): Named[] {
 function accuracyWeight(sentence: string, place: number): number {
   const isEveryday = /accuracy (of|in|with)\b/.test(sentence);
   if (NAMES_ACCURACY.test(sentence)) return isEveryday ? Math.min(place, WEIGHT.ruleElsewhere) - 0.5 : place - 0.5;
-  return isEveryday || place === WEIGHT.elsewhere
-    ? WEIGHT.elsewhere - 0.5
-    : Math.min(place, WEIGHT.ruleElsewhere) - 0.5;
+  const isInPassing =
+    place === WEIGHT.elsewhere ||
+    (place === WEIGHT.page && sentence.split(" ").length > 2 && !/\b(maximi[sz]e|highest)\b/.test(sentence));
+  return (isEveryday || isInPassing ? WEIGHT.elsewhere : WEIGHT.ruleElsewhere) - 0.5;
 }
 
 /** Every place where a description names a metric, in order. */

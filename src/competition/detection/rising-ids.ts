@@ -5,8 +5,8 @@ import type { Evidence } from "./validation.js";
 const FEWEST_GROUPS = 12;
 const LONGEST_LAG = 12;
 const MOST_COLUMNS = 30;
-/** A period with no more rows than this is as likely to be one customer. */
-const SMALL_GROUP = 20;
+/** The labels' variance within a group, as a share of their whole variance. */
+const ALIKE_LABELS = 0.8;
 
 /** Whether each value of a series says something of the next ones, as in a trend or a season. */
 function hasMemory(series: readonly number[]): boolean {
@@ -39,19 +39,20 @@ export async function labelsFollow(evidence: Evidence, name: string): Promise<bo
 
 /**
  * Whether a number that repeats in train and goes on rising in test counts customers or the like, rather than periods:
- * its labels carry nothing over from one value to the next, and each has few rows or an attribute of its own.
+ * its labels carry nothing over from one value to the next, and each has labels or an attribute of its own.
  */
 export async function numbersGroups(evidence: Evidence, name: string): Promise<boolean> {
   const { columns, rows } = evidence;
   const groups = columns.find((column) => column.name === name)?.distinct ?? 0;
   if (groups < FEWEST_GROUPS || groups * 1.2 > rows.train || (await labelsFollow(evidence, name))) return false;
-  if (rows.train <= SMALL_GROUP * groups) return true;
+  const [within = 1] = await evidence.db.numbers(
+    `SELECT avg(spread) / (SELECT var_samp(target0) FROM labels) FROM (SELECT var_samp(known.target0) AS spread
+     FROM train JOIN labels AS known ON train.rowid = known.rowid GROUP BY train.${identifier(name)})`,
+  );
+  if (within < ALIKE_LABELS) return true;
   const others = columns.filter((column) => column.name !== name && column.kind !== "id" && column.distinct <= groups);
-  for (const cell of [
-    "known.target0",
-    ...others.slice(0, MOST_COLUMNS).map((column) => `train.${identifier(column.name)}`),
-  ]) {
-    const { means, isConstant } = await byValue(evidence, name, cell);
+  for (const column of others.slice(0, MOST_COLUMNS)) {
+    const { means, isConstant } = await byValue(evidence, name, `train.${identifier(column.name)}`);
     if (isConstant && !hasMemory(means)) return true;
   }
   return false;

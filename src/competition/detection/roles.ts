@@ -1,5 +1,5 @@
 import { FoldwiseError } from "../../run/errors.js";
-import { at, listed, range, share, sortBy, unique } from "../../run/lists.js";
+import { at, listed, risingShare, share, sortBy, unique } from "../../run/lists.js";
 import { plainWords } from "../metrics.js";
 import { isBulk } from "../reading/blanks.js";
 import type { Database } from "../reading/database.js";
@@ -133,12 +133,12 @@ const ID_VARIETY = 0.99;
 export async function looksLikeId(file: FileReader, column: string): Promise<boolean> {
   const { db, table } = file;
   const values = file.sample(column);
-  const isWhole = (value: string) => /^\d+$/.test(value);
+  const isWhole = (value: string) => /^\d+(\.0)?$/.test(value);
   const areWholes = isBulk(values, isWhole);
   if (values.length === 0 || (!areWholes && share(values, isNumber) > 0.5)) return false;
   const [first] = table.header.filter((name) => !isUnnamed(file, name));
   const numbers = values.filter(isWhole).map(Number);
-  const isOrdered = share(range(numbers.length - 1), (row) => at(numbers, row) <= at(numbers, row + 1)) >= ID_VARIETY;
+  const isOrdered = risingShare(numbers) >= ID_VARIETY;
   const isLikely =
     !areWholes || isOrdered || column === first || Math.max(...numbers) - Math.min(...numbers) <= table.rows;
   const variety = column === first ? ID_VARIETY : 1;

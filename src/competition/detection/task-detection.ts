@@ -119,7 +119,7 @@ function isContinuous(labels: Labels): boolean {
 
 /** 4.1 beside 4.10 */
 const hasSections = ({ classes = [] }: Labels): boolean =>
-  classes.some(({ value }) => value !== null) &&
+  classes.every(({ value }) => value !== null && !Number.isInteger(value)) &&
   unique(classes.map(({ value, name }) => value ?? name)).length < classes.length;
 
 function mismatch(metric: Metric, labels: Labels): string | undefined {

@@ -1,5 +1,5 @@
 import { FoldwiseError } from "../../run/errors.js";
-import { at, combinations, range, share, sortBy, unique } from "../../run/lists.js";
+import { at, combinations, risingShare, share, sortBy, unique } from "../../run/lists.js";
 import { instantName } from "../columns.js";
 import { POOL } from "../pooling.js";
 import { type ColumnProfile, numbersIn, type Samples } from "../profile.js";
@@ -112,7 +112,12 @@ function goesOn(train: readonly number[], test: readonly number[]): boolean {
   const [first, last] = [Math.min(...train), Math.max(...train)];
   const gap = Math.min(...test) - last;
   const step = (last - first) / (unique(train).length - 1);
-  const isInOrder = share(range(train.length - 1), (row) => at(train, row) <= at(train, row + 1)) > 0.95;
+  const isInOrder = risingShare(train) > 0.95;
+  // Days or weeks fill their range evenly, where amounts thin out toward its ends.
+  const isEven = [first, last].every(
+    (end) => share(train, (value) => Math.abs(value - end) <= (last - first) / 5) > 0.12,
+  );
+  if (isEven && [...train, ...test].every(Number.isInteger) && gap <= 2 * (last - first)) return true;
   // The last allows for codes such as 202312, followed by 202401.
   return isInOrder || gap <= Math.max((last - first) / 4, 2 * step, Math.abs(last) / 100);
 }

@@ -21,15 +21,17 @@ const ODD_SHARE = 0.02;
 /** A word that comes more often than this among a few numbers, as "3+" does, is a level beside them. */
 const MOST_ODD_REPEATS = 3;
 
+export const isPlaceholder = (word: string): boolean => PLACEHOLDER.test(word);
+
 /** Whether a word among numbers stands for "not known", or is too rare to be a level. */
-export const isOddWord = (word: string, cells: number): boolean => PLACEHOLDER.test(word) || cells <= MOST_ODD_REPEATS;
+export const isOddWord = (word: string, cells: number): boolean => isPlaceholder(word) || cells <= MOST_ODD_REPEATS;
 
 /** Whether values, each with its number of cells, are of one kind but for some odd ones. */
 export function isBulkOf(counts: readonly (readonly [string, number])[], fits: (value: string) => boolean): boolean {
   const odd = counts.filter(([value]) => !fits(value));
   if (odd.length === 0 || odd.length <= (1 - MOSTLY) * counts.length + 1e-9) return counts.length > 0;
   const cellsIn = (some: typeof counts) => some.reduce((total, [, cells]) => total + cells, 0);
-  const [all, words] = [cellsIn(counts), odd.filter(([value]) => !PLACEHOLDER.test(value))];
+  const [all, words] = [cellsIn(counts), odd.filter(([value]) => !isPlaceholder(value))];
   return (
     cellsIn(odd) < all / 4 &&
     cellsIn(words) <= Math.max(1, ODD_SHARE * all) &&

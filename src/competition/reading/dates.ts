@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { at, mean, range, share, unique } from "../../run/lists.js";
+import { at, mean, risingShare, share, unique } from "../../run/lists.js";
 import { literal } from "./database.js";
 
 export const dateSpellingSchema = z.object({
@@ -154,7 +154,7 @@ const CLEAR_RHYTHM = 10;
 /** Whether seconds behave as times do: in order, later in test, on whole minutes, or with a daily rhythm. */
 function behaveAsTimes(train: readonly number[], test: readonly number[]): boolean {
   const all = unique([...train, ...test]);
-  const isRising = share(range(train.length - 1), (row) => at(train, row) <= at(train, row + 1)) > 0.9;
+  const isRising = [train, test].every((seconds) => risingShare(seconds) > 0.9);
   const latest = train.toSorted((a, b) => a - b)[Math.floor(0.95 * train.length)] ?? 0;
   const angles = all.map((seconds) => (2 * Math.PI * seconds) / DAY_SECONDS);
   const rhythm = all.length * (mean(angles.map(Math.sin)) ** 2 + mean(angles.map(Math.cos)) ** 2);

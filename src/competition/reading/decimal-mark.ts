@@ -1,4 +1,4 @@
-import { tally, unique } from "../../run/lists.js";
+import { mean, tally, unique } from "../../run/lists.js";
 import { fitsMark, isNumber, isPlain, type Mark, type NumberStyle, undecorated } from "./numbers.js";
 
 /** What the rest of a file says about a column such as `1.742`, which either decimal mark fits. */
@@ -43,7 +43,9 @@ export function fileHabit(columns: readonly (readonly string[])[], separator: st
 /** For a column in which every mark is followed by three digits: whether it parts thousands, and whether that is sure. */
 function readThreeDigits(written: Mark, bare: readonly string[], habit: Habit): { groups: boolean; isSure: boolean } {
   const wholes = unique(bare.filter((value) => /^[+-]?[1-9]\d*$/.test(value)));
-  const hasSmallWholes = wholes.length > 0 && wholes.every((value) => Math.abs(Number(value)) < 1000);
+  const sizes = wholes.map((value) => Math.abs(Number(value)));
+  // Under thousands they reach up toward 1,000, which 1, 2 and 5 beside 3.271 do not.
+  const hasSmallWholes = sizes.every((size) => size < 1000) && sizes.some((size) => size >= 100);
   // Whoever writes 540 for 540.000 would write 2.52 for 2.520.
   const looksGrouped = hasSmallWholes && wholes.length >= 3 && bare.some((value) => /[.,]\d\d0$/.test(value));
   if (habit.mark) return { groups: habit.mark !== written, isSure: habit.mark !== written || !looksGrouped };
@@ -55,7 +57,8 @@ function readThreeDigits(written: Mark, bare: readonly string[], habit: Habit): 
   const usual: Mark = separator === ";" ? "comma" : "point";
   if (written === usual) return { groups: looksGrouped, isSure: !looksGrouped };
   if (usual === "point") return { groups: true, isSure: true };
-  return { groups: hasSmallWholes, isSure: looksGrouped };
+  const asDecimals = bare.filter(hasMark).map((value) => Math.abs(Number(value)));
+  return { groups: hasSmallWholes, isSure: looksGrouped && mean(sizes) > 3 * mean(asDecimals) };
 }
 
 export function findStyle(cells: readonly string[], habit: Habit): StyleFinding {
@@ -70,5 +73,11 @@ export function findStyle(cells: readonly string[], habit: Habit): StyleFinding 
     ? (["comma", "point"] as const)
     : (["point", "comma"] as const);
   const { groups, isSure } = readThreeDigits(written, cells.map(undecorated), habit);
-  return { style: styleOf(groups ? other : written), isProven, ...(!isSure && { doubtful: example }) };
+  // With both marks in one column, one of them is read as a decimal, and may not be one.
+  const mark = groups ? other : written;
+  const decimal = cells.find((cell) => cell.includes(mark === "point" ? "." : ",") && isNumber(cell));
+  const hasBoth =
+    decimal !== undefined && cells.some((cell) => cell.includes(mark === "point" ? "," : ".") && isNumber(cell));
+  const doubtful = hasBoth ? decimal : isSure ? undefined : example;
+  return { style: styleOf(mark), isProven, ...(doubtful !== undefined && { doubtful }) };
 }

@@ -5,9 +5,17 @@ import { type DateOrder, NUMERIC_DAY } from "./dates.js";
 import { fileHabit, findStyle, type Habit, type StyleFinding } from "./decimal-mark.js";
 import { withAliases } from "./levels.js";
 import { positionOf } from "./names.js";
-import { inUnitsOf, isNumber, type NumberSpelling, type NumberStyle, numberSpelling, toNumber } from "./numbers.js";
+import {
+  inUnitsOf,
+  isNumber,
+  type NumberSpelling,
+  type NumberStyle,
+  numberSpelling,
+  toNumber,
+  withoutUnit,
+} from "./numbers.js";
 import type { Spelling } from "./spellings.js";
-import { aggregateCells, cellOf, readColumns, type TextTable } from "./text-table.js";
+import { aggregateCells, cellOf, readColumns, type TextTable, withColumns } from "./text-table.js";
 
 const SAMPLE_ROWS = 3000;
 const SAMPLE_CELLS = 300_000;
@@ -71,6 +79,14 @@ export class FileReader {
     return new FileReader(this.db, table, this.samples, this.habit);
   }
 
+  /** One column as it would be without the unit after its numbers. */
+  withoutUnit(column: string, unit: string | undefined): FileReader {
+    if (unit === undefined) return this;
+    const table = withColumns(this.table, [column]);
+    const sample = sampleOf(this.sample(column).map((cell) => withoutUnit(cell, unit)));
+    return new FileReader(this.db, table, new Map([[at(table.positions, 0), sample]]), this.habit);
+  }
+
   private column(name: string): ColumnSample {
     return this.samples.get(this.table.positions[positionOf(name, this.table.header)] ?? -1) ?? BLANK;
   }
@@ -122,8 +138,10 @@ export class FileReader {
   /** How this file spells a column that train spells as `known`. */
   async respell(column: string, known: Spelling): Promise<Spelling> {
     if (known.as === "string") return withAliases(known, this.levelSample(column));
-    if (known.as === "number")
-      return inUnitsOf(known, this.sample(column), this.numberStyle(column, known.style).style);
+    if (known.as === "number") {
+      const bare = this.withoutUnit(column, known.unit);
+      return inUnitsOf(known, bare.sample(column), bare.numberStyle(column, known.style).style);
+    }
     const order = known.as === "date" ? await this.dateOrder(column) : "none";
     return known.as === "date" && (order === "dmy" || order === "mdy") ? { ...known, order } : known;
   }

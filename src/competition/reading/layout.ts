@@ -1,5 +1,5 @@
 import { parse } from "csv-parse/sync";
-import { at, clamp, share, sortBy, tally } from "../../run/lists.js";
+import { at, clamp, share, sortBy, tally, unique } from "../../run/lists.js";
 import { isBlank } from "./blanks.js";
 import { isDate } from "./dates.js";
 import { isNumber, toNumber } from "./numbers.js";
@@ -40,7 +40,10 @@ function isSeries(numbers: readonly number[]): boolean {
   const steps = numbers.slice(1).map((number, index) => number - at(numbers, index));
   const isSteady = steps.every((step) => step > 0) || steps.every((step) => step < 0);
   const isEven = steps.every((step) => Math.abs(step - at(steps, 0)) < 1e-9);
-  return steps.length > 0 && isSteady && (steps.length > 5 || (isEven && (steps.length > 1 || steps[0] === 1)));
+  const areYears = numbers.every((number) => Number.isInteger(number) && number >= 1900 && number <= 2100);
+  return (
+    steps.length > 0 && isSteady && (steps.length > 5 || areYears || (isEven && (steps.length > 1 || steps[0] === 1)))
+  );
 }
 
 /** Whether no cell of `first` stands out from its column as a name would, and at least two blend in. */
@@ -52,7 +55,17 @@ function looksLikeData(first: readonly string[], rest: readonly string[][]): boo
     return { name: cell.trim(), cells, holdsValues: share(cells, isValue) > 0.8 };
   });
   const named = columns.filter(({ name }) => name !== "" && !isBlank(name));
-  if (named.some(({ name, holdsValues }) => holdsValues && !isValue(name))) return false;
+  const shapeOf = (cell: string) =>
+    cell
+      .replace(/\p{Lu}+/gu, "A")
+      .replace(/\p{Ll}+/gu, "a")
+      .replace(/\d+/g, "0");
+  const standsOut = ({ name, cells, holdsValues }: (typeof named)[number]) => {
+    if (holdsValues) return !cells.some((cell) => isDate(cell) === isDate(name)) || !isValue(name);
+    const areLevels = unique(cells).length <= cells.length / 3;
+    return areLevels ? !cells.includes(name) : !cells.some((cell) => shapeOf(cell) === shapeOf(name));
+  };
+  if (named.some(standsOut)) return false;
   const values = named.filter(({ holdsValues }) => holdsValues);
   const recurring = named.filter(({ name, cells, holdsValues }) => !holdsValues && cells.includes(name));
   const isNumbered = isSeries(values.map(({ name }) => toNumber(name, "point")));
@@ -78,6 +91,10 @@ export async function findLayout(path: string): Promise<Layout | undefined> {
     const width = tally(rows.map((row) => row.length).reverse())[0]?.[0] ?? 0;
     // A title saved from a spreadsheet is padded to the table's width, but fills few cells.
     const used = Math.max(0, ...rows.map((row) => Math.min(width, lastFilled(row))));
+    // R writes no name above its row names.
+    const [first = []] = rows;
+    const isRowNamed = used === width && first.length === width - 1 && filled(first) === first.length && width > 2;
+    if (isRowNamed) first.unshift("");
     const header = rows.find((row) => lastFilled(row) >= used && filled(row) >= used / 2) ?? rows[0];
     const agreement = share(rows, (row) => row.length === width) - (header ? rows.indexOf(header) / 100 : 0);
     return { separator, records, header, merit: width > 1 ? agreement + Math.min(width, 20) / 1000 : 0 };

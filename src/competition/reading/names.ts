@@ -77,6 +77,12 @@ export function namedLike(own: Header, other: Header): string[] {
   };
   pairBy(({ spelledHeader }, position) => tidyName(at(spelledHeader, position)), true);
   pairBy(({ header }, position) => loosely(at(header, position)), false);
+  // R turns "2nd call (min)" into "X2nd.call..min.".
+  pairBy(
+    ({ header }, position) =>
+      loosely(at(header, position)).replace(/^x(?=\d)|[^\p{L}\p{N}]/gu, "") || at(header, position),
+    false,
+  );
   const rest = own.header.filter((_, position) => !names.has(position));
   const renamed = uniqueNames(rest, other.header).reverse();
   return own.header.map((name, position) => names.get(position) ?? renamed.pop() ?? name);

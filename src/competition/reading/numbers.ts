@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { at, unique } from "../../run/lists.js";
+import { at, share, tally, unique } from "../../run/lists.js";
 import { literal } from "./database.js";
 import { truthOf, truthSql } from "./truth.js";
 
@@ -15,6 +15,8 @@ export const numberSpellingSchema = z.object({
   isPercent: z.boolean().optional(),
   /** What a cell is multiplied by, with a percent sign and without. */
   factors: z.object({ percent: z.number(), bare: z.number() }).optional(),
+  /** What follows each number, such as "kg". */
+  unit: z.string().optional(),
   /** Whether true and false stand for 1 and 0. */
   readsTruth: z.boolean().optional(),
 });
@@ -64,6 +66,17 @@ export function toNumber(value: string, style: NumberStyle): number {
   return Number(bare.replace(mark === "point" ? /[^\deE+.-]/g : /[^\deE+,-]/g, "").replace(",", "."));
 }
 
+export const withoutUnit = (value: string, unit: string): string =>
+  value.endsWith(unit) ? value.slice(0, -unit.length).trim() : value;
+
+/** The unit that nearly all of some cells end in, after a number. */
+export function sharedUnit(cells: readonly string[]): string | undefined {
+  const [[unit] = []] = tally(cells.slice(0, 20).map((cell) => /\d\s?([^\d\s.,][^\d\s]{0,7})$/.exec(cell)?.[1]));
+  return unit && share(cells, (cell) => cell.endsWith(unit) && isNumber(withoutUnit(cell, unit))) > 0.9
+    ? unit
+    : undefined;
+}
+
 /** The currencies that some amounts name, where a sign and its code count as one. */
 export function currenciesIn(values: readonly string[]): string[] {
   const signs: Record<string, string> = { $: "USD", US$: "USD", "€": "EUR", EURO: "EUR", EUROS: "EUR", "£": "GBP" };
@@ -90,7 +103,10 @@ function unscaledSql(cell: string, style: NumberStyle): string {
 }
 
 /** NULL where the cell is no number, or is infinite or a sentinel. */
-export function numberSql(cell: string, { style, limit, factors, readsTruth }: NumberSpelling): string {
+export function numberSql(given: string, { style, limit, factors, readsTruth, unit }: NumberSpelling): string {
+  const cell = unit
+    ? `trim(CASE WHEN suffix(${given}, ${literal(unit)}) THEN left(${given}, -length(${literal(unit)})) ELSE ${given} END)`
+    : given;
   const unscaled = unscaledSql(cell, style);
   const value = readsTruth ? `coalesce(${unscaled}, ${truthSql(cell)})` : unscaled;
   const usable = `CASE WHEN ${limit === undefined ? `isfinite(${value})` : `abs(${value}) < ${limit.toExponential()}`} THEN ${value} END`;
@@ -100,6 +116,7 @@ export function numberSql(cell: string, { style, limit, factors, readsTruth }: N
 }
 
 const LEAST_LIMIT = 1e15;
+const FEW_CELLS = 10;
 const LIMIT_OVER_SIZE = 1e6;
 
 /** What nine in ten of the values stay within. */
@@ -111,7 +128,9 @@ function sizeOf(values: readonly string[], style: NumberStyle): number {
 }
 
 const hasPercent = (value: string): boolean => value.includes("%");
-const areFractions = (size: number, ofPercentages: number): boolean => 100 * size <= 4 * ofPercentages;
+/** A few cells must fit the column closely, or `0.8` that lost its sign would become 80. */
+const areFractions = (size: number, ofPercentages: number, cells: number): boolean =>
+  100 * size <= (cells < FEW_CELLS ? 1.3 : 4) * ofPercentages;
 
 /** A column's spelling in the file that sets its unit: percentage points if most of its cells have the sign. */
 export function numberSpelling(cells: readonly string[], style: NumberStyle): NumberSpelling {
@@ -132,8 +151,11 @@ export function inUnitsOf(known: NumberSpelling, cells: readonly string[], style
   const others = cells.filter((cell) => hasPercent(cell) !== Boolean(isPercent) && isNumber(cell));
   if (others.length === 0) return spelling;
   if (isPercent)
-    return areFractions(sizeOf(others, style), size) ? { ...spelling, factors: { percent: 1, bare: 100 } } : spelling;
+    return areFractions(sizeOf(others, style), size, others.length)
+      ? { ...spelling, factors: { percent: 1, bare: 100 } }
+      : spelling;
   // A lone small percentage among fractions is still one of them.
-  const areKnownFractions = areFractions(size, sizeOf(others, style)) || (size <= 1 && others.length < 10);
+  const areKnownFractions =
+    areFractions(size, sizeOf(others, style), others.length) || (size <= 1 && others.length < FEW_CELLS);
   return areKnownFractions ? { ...spelling, factors: { percent: 0.01, bare: 1 } } : spelling;
 }

@@ -6,7 +6,7 @@ import { type Database, identifier, literal, pathLiteral } from "./database.js";
 import { findLayout } from "./layout.js";
 import { uniqueNames } from "./names.js";
 import { type FileOptions, isParquet, LONGEST_ROW_BYTES, readableFile, rowTooLong } from "./readable-file.js";
-import { storeTable, type TextTable } from "./text-table.js";
+import { cellsOf, storeTable, type TextTable } from "./text-table.js";
 
 const MOST_COLUMNS = 20_000;
 const WIDE_COLUMNS = 100;
@@ -72,6 +72,13 @@ function filledRows({ cells }: Source, from: string, isPacked: boolean): string 
   return `FROM (SELECT ${columns.join(", ")} FROM ${from}) WHERE coalesce(${cells.map((_, position) => `c${position}`).join(", ")}) NOT NULL`;
 }
 
+/** Whether two stray quotes between tabs have made one cell of several rows. */
+async function swallowsRows(db: Database, table: TextTable): Promise<boolean> {
+  const holdsRow = `contains(cell, chr(10)) AND len(string_split(cell, chr(9))) >= ${table.header.length}`;
+  const cells = `SELECT unnest(${cellsOf(table, table.header)}) AS cell FROM ${table.name}`;
+  return (await db.column(`SELECT 1 FROM (${cells}) WHERE ${holdsRow} LIMIT 1`)).length > 0;
+}
+
 async function load(db: Database, name: string, given: string, options: ReadOptions): Promise<TextTable> {
   const file = basename(given);
   const path = await readableFile(db, given, options);
@@ -106,9 +113,11 @@ async function load(db: Database, name: string, given: string, options: ReadOpti
       );
     });
   // Tab-separated text need not quote at all, and a quote is then a character like any other.
-  const table = await store('"').catch((error: unknown) =>
-    separator === "\t" && QUOTE_FAULT.test(messageOf(error)) ? store("") : Promise.reject(error),
+  const isTabbed = separator === "\t";
+  const quoted = await store('"').catch((error: unknown) =>
+    isTabbed && QUOTE_FAULT.test(messageOf(error)) ? undefined : Promise.reject(error),
   );
+  const table = quoted && !(isTabbed && (await swallowsRows(db, quoted))) ? quoted : await store("");
   if (table.rows === 0) throw emptyTable(file, "has a header but no rows");
   return table;
 }

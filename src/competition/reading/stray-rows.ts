@@ -1,5 +1,5 @@
-import { at, range, unique } from "../../run/lists.js";
-import { isBulk } from "./blanks.js";
+import { at, groupBy, range, share, unique } from "../../run/lists.js";
+import { isBlank, isBulk } from "./blanks.js";
 import { literal } from "./database.js";
 import { isDate } from "./dates.js";
 import type { FileReader } from "./file-reader.js";
@@ -15,10 +15,12 @@ export interface StrayRows {
 
 /** Run on lower case, by DuckDB and by JavaScript. */
 const TOTAL =
-  "^(?:(?:grand|sub|overall)[- ]?)?(?:totals?|sum|average|avg|mean)\\b.{0,30}$|\\b(?:sub)?total:?$|^(?:gesamt|summe|zwischensumme|totale|totaal|totalt|suma|razem|итого|всего|合計|合计|总计)";
+  "^(?:(?:grand|sub|overall)[- ]?)?(?:totals?|sum|average|avg|mean)\\b.{0,30}$|\\b(?:sub)?total:?$|^(?:min|max|minimum|maximum|median|count|mittelwert|durchschnitt):?$|^(?:gesamt|summe|zwischensumme|ergebnis|totale|totaal|totalt|suma|razem|итого|всего|合計|合计|总计)";
 const LABEL_COLUMNS = 3;
-const SUMMED_COLUMNS = 40;
+const SUMMED_COLUMNS = 12;
 const EDGE_ROWS = 3;
+/** Survey tools put two more rows under the header. */
+const HEADER_ROWS = 2;
 const MOST_CANDIDATES = 2000;
 const FEWEST_ROWS = 8;
 
@@ -48,77 +50,125 @@ async function repeatedHeaders(file: FileReader): Promise<number[]> {
   return rows.filter(isHeader).map(({ number }) => number);
 }
 
-const holdsValues = (file: FileReader, column: string): boolean =>
-  isBulk(file.sample(column), (cell) => isNumber(cell) || isDate(cell));
+const isValue = (cell: string): boolean => isNumber(cell) || isDate(cell);
 
-/** Whether a row at the file's edge holds the sums of the others. One column is enough where the row says "Total". */
-async function holdsSums(file: FileReader, { number, cells }: Row, isLabelled: boolean): Promise<boolean> {
+/** The positions of the first few columns of numbers. */
+const amountsOf = (file: FileReader): number[] =>
+  range(Math.min(3 * SUMMED_COLUMNS, file.table.header.length))
+    .filter((position) => isBulk(file.sample(at(file.table.header, position)), isNumber))
+    .slice(0, SUMMED_COLUMNS);
+
+/**
+ * Those of `rows` that hold sums: of all the other rows, or of those since the last of `rows`. At the file's edge, means
+ * count too. Each comes with its number of such columns.
+ */
+async function summaries(
+  file: FileReader,
+  rows: readonly Row[],
+): Promise<Map<number, { sums: number; areMeans: boolean }>> {
   const { db, table } = file;
-  const amounts = range(Math.min(SUMMED_COLUMNS, cells.length)).flatMap((position) => {
+  const values = amountsOf(file).map((position) => {
     const column = at(table.header, position);
-    const { style } = file.numberStyle(column);
-    const value = toNumber(cells[position] ?? "", style);
-    if (!Number.isFinite(value) || value === 0) return [];
-    // Nearly always false, which spares an ordinary table the sums.
-    const rival = Math.abs(value) / (isLabelled ? 1 : 2);
-    const isLargest = file.sample(column).filter((cell) => Math.abs(toNumber(cell, style)) >= rival).length <= 1;
-    return [{ sql: numberSql(cellOf(table, column), { as: "number", style }), value, isLargest }];
+    return numberSql(cellOf(table, column), { as: "number", style: file.numberStyle(column).style });
   });
-  if (!amounts.some(({ isLargest }) => isLargest)) return false;
-  const isSum = amounts.map(
-    ({ sql, value }) =>
-      `coalesce(abs(sum(${sql}) / ${value.toExponential()} - 1) < 1e-3 AND count(nullif(${sql}, 0)) >= ${FEWEST_ROWS / 2}, false)::INT`,
+  if (values.length === 0 || rows.length === 0) return new Map();
+  const ofOthers = (aggregate: string, name: string, window: string) =>
+    `${aggregate}(${name}) FILTER (NOT is_candidate) OVER (${window})`;
+  const isSum = (name: string, window: string) =>
+    `(abs(${ofOthers("sum", name, window)} - ${name}) <= 1e-3 * abs(${name}) AND ${ofOthers("count", `nullif(${name}, 0)`, window)} >= 3)`;
+  const names = values.map((_, index) => `value${index}`);
+  const sums = names.map((name) => `coalesce(${isSum(name, "")} OR ${isSum(name, "PARTITION BY run")}, false)::INT`);
+  const means = names.map(
+    (name) => `coalesce(abs(${ofOthers("avg", name, "")} - ${name}) <= 0.005 * abs(${name}), ${name} IS NULL)`,
   );
-  const found = await db.numbers(`SELECT ${isSum.join(", ")} FROM ${table.name} WHERE rowid <> ${number}`);
-  const sums = amounts.filter((_, index) => found[index]);
-  const needed = isLabelled || cells.includes(null) ? 1 : 2;
-  return sums.length >= needed && sums.some(({ isLargest }) => isLargest);
+  const [numbers = [], counts = [], areMeans = []] = await db.columns<number>(
+    `WITH marked AS (SELECT rowid AS number, rowid IN (${rows.map(({ number }) => number).join(", ")}) AS is_candidate, ${values.map((sql, index) => `${sql} AS ${names[index]}`).join(", ")} FROM ${table.name}),
+       runs AS (SELECT *, sum(is_candidate::INT) OVER (ORDER BY number DESC) AS run FROM marked)
+     SELECT number, ${sums.join(" + ")}, (${means.join(" AND ")} AND coalesce(${names.join(", ")}) NOT NULL)::INT FROM runs QUALIFY is_candidate`,
+  );
+  return new Map(
+    numbers.map((number, index) => [number, { sums: at(counts, index), areMeans: areMeans[index] === 1 }]),
+  );
 }
 
-/** "Total" may be a level like any other, so its row must also break the table's pattern, or add up. */
-async function totalsAndNotes(file: FileReader): Promise<number[]> {
-  const { db, table } = file;
-  if (table.rows < FEWEST_ROWS || table.header.length < 2) return [];
-  const leading = table.header.slice(0, LABEL_COLUMNS);
-  const isValueColumn = leading.map((column) => holdsValues(file, column));
-  const saysTotal = leading.map((column) => `regexp_matches(lower(${cellOf(table, column)}), '${TOTAL}')`);
-  const atEdge = `rowid = 0 OR rowid >= ${table.rows - EDGE_ROWS}`;
-  const labelled = await rowsWhere(file, saysTotal.join(" OR "));
-  const labelIn = ({ cells }: Row) => leading.findIndex((_, index) => new RegExp(TOTAL, "i").test(cells[index] ?? ""));
+const isAtEdge = ({ table }: FileReader, { number }: Row): boolean => number === 0 || number >= table.rows - EDGE_ROWS;
 
-  const stray: number[] = [];
-  if (labelled.length > 0) {
-    const checked = table.header.slice(0, SUMMED_COLUMNS);
-    const gaps = await db.numbers(
-      `SELECT ${checked.map((column) => `count(*) - count(${cellOf(table, column)})`).join(", ")} FROM ${table.name} WHERE NOT coalesce(${saysTotal.join(" OR ")}, false)`,
+/** "Total" or "Average" may be a level like any other, so such a row must also lack its key, or add up. */
+async function labelledTotals(file: FileReader, hasKeys: boolean): Promise<number[]> {
+  const { table } = file;
+  const leading = table.header.slice(0, LABEL_COLUMNS);
+  const rows = await rowsWhere(
+    file,
+    leading.map((column) => `regexp_matches(lower(${cellOf(table, column)}), '${TOTAL}')`).join(" OR "),
+  );
+  if (rows.length === MOST_CANDIDATES || rows.length > table.rows / 3) return [];
+  const isFirstFilled = file.sample(at(leading, 0)).length >= file.sampledRows * 0.95 - rows.length;
+  const lacksKey = ({ cells: [first = null] }: Row) => (first === null ? isFirstFilled : hasKeys && !isValue(first));
+  const found = await summaries(file, rows);
+  const wordOf = ({ cells }: Row) =>
+    /total|sum|aver|avg|mean/i.exec(cells.slice(0, LABEL_COLUMNS).join())?.[0].toLowerCase();
+  return [...groupBy(rows, wordOf).values()].flatMap((alike) => {
+    const isSummary = (row: Row) => {
+      const { sums = 0, areMeans = false } = found.get(row.number) ?? {};
+      return lacksKey(row) || sums > 0 || (areMeans && isAtEdge(file, row));
+    };
+    // Among many ordinary rows with the word, one may add up or lack a cell by chance.
+    const candidates =
+      share(alike, isSummary) >= 0.5
+        ? alike
+        : alike.filter((row) => isAtEdge(file, row) && (found.get(row.number)?.sums ?? 0) > 1);
+    return candidates.filter(isSummary).map(({ number }) => number);
+  });
+}
+
+/** Nearly always false, which spares an ordinary table the sums. */
+function standsOut(file: FileReader, { cells }: Row): boolean {
+  return amountsOf(file).some((position) => {
+    const column = at(file.table.header, position);
+    const sizeOf = (cell: string) => Math.abs(toNumber(cell, file.numberStyle(column).style));
+    const size = sizeOf(cells[position] ?? "");
+    return size > 0 && file.sample(column).filter((cell) => sizeOf(cell) >= size / 2).length <= 1;
+  });
+}
+
+async function totalsAndNotes(file: FileReader): Promise<StrayRows[]> {
+  const { table } = file;
+  if (table.rows < FEWEST_ROWS || table.header.length < 2) return [];
+  const hasKeys =
+    isBulk(file.sample(at(table.header, 0)), isValue) || share(file.sample(at(table.header, 0)), isValue) > 0.7;
+  const totals = await labelledTotals(file, hasKeys);
+  const edge = (await rowsWhere(file, `rowid < ${HEADER_ROWS} OR rowid >= ${table.rows - EDGE_ROWS}`)).filter(
+    ({ number }) => !totals.includes(number),
+  );
+  const large = edge.filter((row) => standsOut(file, row));
+  const found = await summaries(file, large);
+  const unlabelled = large.filter(
+    ({ number, cells }) => (found.get(number)?.sums ?? 0) >= (cells.includes(null) ? 1 : 2),
+  );
+
+  const amounts = amountsOf(file);
+  const isNote = ({ number, cells: [first = null, ...rest] }: Row) =>
+    number > 0 && hasKeys && first !== null && !isValue(first) && rest.every((cell) => cell === null);
+  const isUnits = ({ number, cells }: Row) => {
+    const given = amounts.flatMap((position) => cells[position] ?? []);
+    return (
+      number < HEADER_ROWS &&
+      given.length >= Math.max(2, amounts.length / 2) &&
+      given.every((cell) => !isNumber(cell)) &&
+      !given.every(isBlank)
     );
-    const lacksText = ({ cells }: Row) =>
-      checked.some(
-        (column, index) =>
-          cells[index] === null && gaps[index] === 0 && (index < LABEL_COLUMNS || !holdsValues(file, column)),
-      );
-    const isOdd = (row: Row) => isValueColumn[labelIn(row)] === true || lacksText(row);
-    stray.push(...labelled.filter(isOdd).map(({ number }) => number));
-  }
-  for (const row of await rowsWhere(file, atEdge)) {
-    const [first = null, ...rest] = row.cells;
-    const isNote =
-      row.number > 0 &&
-      isValueColumn[0] &&
-      first !== null &&
-      !isNumber(first) &&
-      !isDate(first) &&
-      rest.every((cell) => cell === null);
-    if (stray.includes(row.number)) continue;
-    if (isNote || (await holdsSums(file, row, labelIn(row) >= 0))) stray.push(row.number);
-  }
-  return unique(stray);
+  };
+  const numbersOf = (rows: readonly Row[]) => rows.map(({ number }) => number);
+  return [
+    {
+      rows: unique([...totals, ...numbersOf(unlabelled), ...numbersOf(edge.filter(isNote))]),
+      what: "totals or a note",
+    },
+    { rows: numbersOf(edge.filter(isUnits)), what: "units or a second header" },
+  ];
 }
 
 export async function findStrayRows(file: FileReader): Promise<StrayRows[]> {
-  const found = [
-    { rows: await repeatedHeaders(file), what: "the header again" },
-    { rows: await totalsAndNotes(file), what: "totals or a note" },
-  ];
+  const found = [{ rows: await repeatedHeaders(file), what: "the header again" }, ...(await totalsAndNotes(file))];
   return found.filter(({ rows }) => rows.length > 0);
 }

@@ -91,7 +91,7 @@ export async function storeTable(
   shape: Omit<TextTable, "positions" | "rows">,
   select: string,
 ): Promise<TextTable> {
-  await db.run(`CREATE TABLE ${shape.name} AS ${select}`);
+  await db.run(`CREATE OR REPLACE TABLE ${shape.name} AS ${select}`);
   const [rows = 0] = await db.numbers(`SELECT count(*) FROM ${shape.name}`);
   return { ...shape, positions: range(shape.header.length), rows };
 }

@@ -26,7 +26,8 @@ const TRUTHS = new Map<string, boolean>(
   ]),
 );
 
-export const truthOf = (value: string): boolean | undefined => TRUTHS.get(value.toLowerCase());
+export const truthOf = (value: string): boolean | undefined =>
+  TRUTHS.get(value.toLowerCase().replace(/(?<=\D\D)[.!]$/, ""));
 
 export function truthSql(cell: string): string {
   const among = (truth: boolean) =>

@@ -19,7 +19,13 @@ export function settleAmount(name: string, { train, test, warn }: Files): Number
       `In "${name}" of ${train.table.file}, the mark in ${JSON.stringify(doubtful)} could part thousands or decimals. It is read as ${toNumber(doubtful, style)}; if that is wrong, save the column with no thousands separator and a decimal point.`,
     );
   }
-  const currencies = currenciesIn([...train.sample(name), ...(test?.sample(name) ?? [])]);
+  const cells = [...train.sample(name), ...(test?.sample(name) ?? [])];
+  const rounded = cells.find((cell) => /^\d[.,]\d{1,5}E\+1\d$/.test(cell));
+  if (rounded && cells.some((cell) => /^\d{12,}$/.test(cell)))
+    warn(
+      `"${name}" has long numbers that a spreadsheet has rounded, such as ${rounded}. If they are keys, save them again as text.`,
+    );
+  const currencies = currenciesIn(cells);
   if (currencies.length > 1)
     warn(
       `"${name}" holds amounts in ${listed(currencies)}. They are read as bare numbers; convert them to one currency.`,

@@ -1,11 +1,13 @@
 import { listed, mean, share, unique } from "../../run/lists.js";
 import type { Column } from "../columns.js";
+import { isUnnamed } from "../detection/row-counters.js";
 import { isBulk } from "../reading/blanks.js";
 import { type DateOrder, epochUnit } from "../reading/dates.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { AS_WRITTEN, levelSpelling } from "../reading/levels.js";
-import { hasName, spelledName } from "../reading/names.js";
-import { isNumber } from "../reading/numbers.js";
+import { hasName, positionOf, spelledName } from "../reading/names.js";
+import { isNumber, sharedUnit } from "../reading/numbers.js";
+import { cellOf } from "../reading/text-table.js";
 import { truthOf } from "../reading/truth.js";
 import { settleAmount } from "./amounts.js";
 import { dateColumns, holdsDates, seemLaterPeriods } from "./date-columns.js";
@@ -32,6 +34,7 @@ const ID_VARIETY = 0.95;
 /** With more, a sample misses too many levels to say that one is absent. */
 const MOST_LEVELS_COMPARED = 100;
 const FEW_VALUES = 20;
+const LEADING_COLUMNS = 10;
 const IS_ID = "it identifies the rows";
 
 function whyIgnored(name: string, { train, test, excluded, warn }: TypingRequest): string | undefined {
@@ -50,18 +53,60 @@ export async function typeColumns(request: TypingRequest): Promise<Column[]> {
   const columns: Column[] = [];
   for (const name of request.train.table.header) {
     const reason = whyIgnored(name, request);
-    const [own, ...more] = reason ? [{ name, kind: "ignored", reason } as const] : await typeColumn(name, request);
+    const [own, ...more] = reason ? [{ name, kind: "ignored", reason } as Column] : await typeColumn(name, request);
     const header = spelledName(name, request.train.table);
-    columns.push({ ...own, ...(header !== name && { header }) }, ...more);
+    if (own.kind === "category") await warnOfBlocks(name, request);
+    // In DuckDB this name would hide the rows' numbers.
+    const renamed = name.toLowerCase() === "rowid" && own.spelling && { name: `${name}_`, source: name };
+    columns.push({ ...own, ...(header !== name && { header }), ...renamed }, ...more);
   }
+  warnOfRenaming(request);
   return columns;
 }
 
+/** Train often has columns that test lacks, but the reverse as well suggests a column under two names. */
+function warnOfRenaming({ train, test, id, excluded, warn }: TypingRequest): void {
+  if (!test) return;
+  const onlyIn = (file: FileReader, other: FileReader) =>
+    file.table.header.filter(
+      (name) =>
+        !hasName(name, other.table.header) &&
+        name !== id &&
+        !excluded.has(name) &&
+        !isUnnamed(file, name) &&
+        file.sample(name).length > 0,
+    );
+  const [ours, theirs] = [onlyIn(train, test), onlyIn(test, train)];
+  if (ours.length > 0 && theirs.length > 0)
+    warn(
+      `Only ${train.table.file} has ${listed(ours)}, and only ${test.table.file} has ${listed(theirs)}, so none of them is used. If they are the same columns, name them alike.`,
+    );
+}
+
+/** Merged cells, and a pivot table's labels, leave a value only in the first row of its block. */
+async function warnOfBlocks(name: string, { train, warn }: TypingRequest): Promise<void> {
+  const { db, table } = train;
+  const cells = train.sample(name);
+  if (positionOf(name, table.header) >= LEADING_COLUMNS || cells.length < 2 || cells.length > train.sampledRows / 3)
+    return;
+  const cell = cellOf(table, name);
+  const [isBlocked] = await db.numbers(
+    `SELECT (count(${cell}) = count(DISTINCT ${cell}) AND count(${cell}) FILTER (rowid = 0) = 1 AND 3 * count(${cell}) < count(*))::INT FROM ${table.name}`,
+  );
+  if (isBlocked)
+    warn(
+      `"${name}" in ${table.file} is filled only where it changes, as merged cells are. The blanks count as missing; fill them down if they are not.`,
+    );
+}
+
 /** Leading zeros and more digits than a float holds mark codes, not amounts, where more than the odd cell has them. */
-function areCodes(cells: readonly string[]): boolean {
-  const [padded, long] = [/^0\d+$/, /^\d{16,}$/].map((pattern) => cells.filter((cell) => pattern.test(cell)));
-  const isCommon = (some: readonly string[] = []) => some.length > Math.max(1, cells.length / 200);
-  return (isCommon(padded) || isCommon(unique(long ?? []))) && share(cells, (cell) => /^\d+([.,]0)?$/.test(cell)) > 0.9;
+function areCodes(inTrain: readonly string[], cells: readonly string[]): boolean {
+  const [padded = [], long = []] = [/^0\d+$/, /^\d{16,}$/].map((pattern) => cells.filter((cell) => pattern.test(cell)));
+  const isCommon = (some: readonly string[], least: number) => some.length > Math.max(1, least * cells.length);
+  const looksCoded = () =>
+    isCommon(padded, unique(inTrain.map(({ length }) => length)).length === 1 ? 0.005 : 0.05) ||
+    isCommon(unique(long), 0.005);
+  return padded.length + long.length > 1 && looksCoded() && share(cells, (cell) => /^\d+([.,]0)?$/.test(cell)) > 0.9;
 }
 
 /** Many different amounts would make a useless category, so they stay numbers beside more odd cells than a few values do. */
@@ -79,7 +124,8 @@ async function typeColumn(name: string, request: TypingRequest): Promise<[Column
 
   if (holdsDates(inTrain, inTest)) return dateColumns(name, request);
   const isFlag = inTrain.every((cell) => /^[01]$/.test(cell)) && isBulk(cells, (cell) => truthOf(cell) !== undefined);
-  if (!isFlag && (!holdsNumbers(inTrain, cells) || areCodes(cells))) return [stringColumn(name, isId, request)];
+  if (!isFlag && (!holdsNumbers(inTrain, cells) || areCodes(inTrain, cells)))
+    return [(!isId && measurements(name, request)) || stringColumn(name, isId, request)];
 
   const perSecond = epochUnit(inTrain, inTest);
   // Serial numbers may happen to lie in the range of Unix time, but they lie close together.
@@ -89,6 +135,14 @@ async function typeColumn(name: string, request: TypingRequest): Promise<[Column
   if (isId)
     return [{ name, kind: "id", reason: IS_ID, ...(request.keepsId && { spelling: train.numberSpelling(name) }) }];
   return [{ name, kind: "number", spelling: settleAmount(name, request) }];
+}
+
+/** A column such as `-3.5 °C`. With few values it is as good a category. */
+function measurements(name: string, { train, test, warn }: TypingRequest): Column | undefined {
+  const unit = unique(train.sample(name)).length > FEW_VALUES ? sharedUnit(train.sample(name)) : undefined;
+  if (unit === undefined) return undefined;
+  const bare = { train: train.withoutUnit(name, unit), test: test?.withoutUnit(name, unit), warn };
+  return { name, kind: "number", spelling: { ...settleAmount(name, bare), unit } };
 }
 
 function isText(cells: readonly string[], isSide: boolean): boolean {
