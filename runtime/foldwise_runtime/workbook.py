@@ -1,4 +1,4 @@
-"""A workbook's sheet as CSV, for an exported solution. It writes the cells as src/competition/reading/workbook.ts does."""
+"""A sheet as CSV, for an exported solution. It writes the cells as src/competition/reading/workbook.ts does."""
 
 import csv
 from datetime import date, datetime, time, timedelta
