@@ -21,6 +21,9 @@ const AMPLE_ROWS = 100_000;
 /** A lone fold validates on about this many rows, and on at most an eighth. */
 const HELD_OUT_ROWS = 50_000;
 
+/** Few rows call for repeated folds, but not when thousands of columns make each fit slow. */
+const MOST_REPEATED_LOAD = 25_000;
+
 /** More folds where rows are few and scores noisy, fewer where one fit is a large part of the time. */
 export function planFolds(
   { rows, columns, task, validation }: Competition,
@@ -38,7 +41,7 @@ export function planFolds(
   if (affordable === 1 || (rows.train >= AMPLE_ROWS && load > 8000))
     return { parts: clamp(Math.round(rows.train / HELD_OUT_ROWS), 8, 50), folds: 1 };
   if (affordable < 5) return { parts: 5, folds: affordable };
-  const repeats = clamp(Math.floor(Math.min(3000 / rows.train, coreSeconds / 40)), 1, 3);
+  const repeats = clamp(Math.floor(Math.min(3000 / rows.train, coreSeconds / 40, MOST_REPEATED_LOAD / load)), 1, 3);
   return { parts: 5, folds: 5 * repeats };
 }
 

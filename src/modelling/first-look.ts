@@ -6,7 +6,7 @@ export const FIRST_LOOK = "first_look";
 /** Below this many rows times outputs, the baseline itself takes a moment. */
 const FEWEST_ROWS = 15_000;
 /** A wider table counts as so many more rows. */
-const USUAL_COLUMNS = 50;
+const USUAL_COLUMNS = 25;
 /** Above this, writing one more submission costs more than it saves. */
 const MOST_ROWS = 100_000;
 const CRUDE = { rounds: 20, learningRate: 0.3, leaves: 12, maxRows: 4000, maxBins: 63 };

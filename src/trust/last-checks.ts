@@ -12,7 +12,7 @@ type Checked = JobResult<"check">;
 type Judged = Pick<Competition, "task" | "rows" | "validation">;
 
 /** In standard errors. The solution was picked on the rows that measure it, which the baseline was not. */
-const SURE_SKILL = { solution: 4, withBaseline: 2, baseline: 1 };
+const SURE_SKILL = { solution: 4, withBaseline: 2, baseline: 2 };
 const FEWEST_FOR_SPREAD = 20;
 /** Test would hold this many rows off the commonest answer, were it like validation. */
 const FEWEST_VARIED = 6;
