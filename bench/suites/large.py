@@ -11,7 +11,6 @@ from layout import Competition, write
 SIZES = {
     "million-rows": (1_000_000, 200_000, 44, (3, 8, 20, 50, 200, 2000)),
     "ten-million-rows": (10_000_000, 500_000, 16, (3, 20, 200, 2000)),
-    "wide": (5000, 2000, 5000, ()),
     "million-levels": (2_000_000, 200_000, 8, (20, 1_400_000)),
 }
 TELLING_COLUMNS = 16

@@ -4,7 +4,7 @@ import type { JobResult } from "../execution/jobs.js";
 import type { Ensemble } from "../modelling/blending.js";
 import type { Workbench } from "../modelling/workbench.js";
 import { percent } from "../reporting/format.js";
-import { sortBy, sum, unique } from "../run/lists.js";
+import { sortBy } from "../run/lists.js";
 import { DATA } from "../solution/graph.js";
 
 export type Shift = JobResult<"shift">["shifts"][number];
@@ -15,33 +15,36 @@ const LEAST_ASSOCIATION = 0.2;
 const MOST_COLUMNS = 30;
 const GRACE_SECONDS = 20;
 
-/** The table's own columns that a solution depends on: by its trees' gains, traced back through the features. */
-function leanedOn({ ledger, scheduler, competition }: Workbench, { members }: Ensemble): string[] {
-  const measured = sortBy(
+/** Each of the table's own columns' share of the trees' gains, traced back through the features. */
+function importanceBySource({ ledger, scheduler }: Workbench, { members }: Ensemble): Map<string, number> {
+  const [model] = sortBy(
     ledger.scoredModels().filter(({ importance }) => Object.keys(importance).length > 0),
     ({ id, loss }) => (id in members ? -1 : loss),
   );
   const shares = new Map<string, number>();
-  for (const { id, importance } of measured.slice(0, 1)) {
-    const columns = scheduler.check(ledger.graphOf(id), "predictions").flatMap((node) => node.columns);
-    const sourcesOf = new Map(columns.map(({ name, sources }) => [name, sources]));
-    for (const [name, share] of Object.entries(importance)) {
-      const sources = sourcesOf.get(name) ?? [];
-      for (const source of sources) shares.set(source, sum([shares.get(source) ?? 0, share / sources.length]));
-    }
+  if (!model) return shares;
+  const columns = scheduler.check(ledger.graphOf(model.id), "predictions").flatMap((node) => node.columns);
+  const sourcesOf = new Map(columns.map(({ name, sources }) => [name, sources]));
+  for (const [name, share] of Object.entries(model.importance)) {
+    const sources = sourcesOf.get(name) ?? [];
+    for (const source of sources) shares.set(source, (shares.get(source) ?? 0) + share / sources.length);
   }
+  return shares;
+}
+
+/** The columns that a solution depends on, the most important first. */
+function leanedOn(bench: Workbench, ensemble: Ensemble): string[] {
+  const shares = importanceBySource(bench, ensemble);
+  const { profile, validation } = bench.competition;
+  // That test is later, or of other groups, is built into the folds.
+  const comparable = profile.columns.filter(
+    ({ name, kind }) => kind !== "id" && name !== validation.timeColumn && identifier(name) !== validation.group,
+  );
   // A column that a tree found no use for beside its twin may still carry a linear model.
-  const leaning = competition.profile.columns.filter(
+  const leaning = comparable.filter(
     ({ name, association }) => (shares.get(name) ?? 0) >= LEAST_IMPORTANCE || association >= LEAST_ASSOCIATION,
   );
-  // That test is later, or of other groups, is built into the folds.
-  const { timeColumn, group } = competition.validation;
-  const comparable = leaning.filter(
-    ({ name, kind }) => kind !== "id" && name !== timeColumn && identifier(name) !== group,
-  );
-  return unique(
-    sortBy(comparable, ({ name, association }) => -(shares.get(name) ?? 0) - association / 10).map(({ name }) => name),
-  );
+  return sortBy(leaning, ({ name }) => -(shares.get(name) ?? 0)).map(({ name }) => name);
 }
 
 /** The columns that a solution leans on and that test has in another form than validation ever did. */
