@@ -36,7 +36,7 @@ const ALTERED = /\b(modified|custom|variant|adjusted)\b/;
 const WEIGHTED =
   /(?<!un|quadratic |quadratically |not |equally )weighted(?! equally| (harmonic )?(average|mean) of (the )?precision)|\bw(mae|rmse)\b/;
 
-export const asksForScores = (description: string): boolean =>
+const asksForScores = (description: string): boolean =>
   /\b(give|submit|predict|provide|output|estimate|return|assign)\w*\b[^.]{0,60}\b(probabilit\w+|likelihood|propensity|(risk|confidence) score)/i.test(
     description,
   );

@@ -5,7 +5,7 @@ import type { FileReader } from "../reading/file-reader.js";
 import { typedSql } from "../reading/spellings.js";
 import { cellOf } from "../reading/text-table.js";
 import { mainKey } from "./join.js";
-import { type Key, type KeyChoice, matchSql } from "./keys.js";
+import { type Key, type KeyChoice, keysSql, matchSql } from "./keys.js";
 
 const shown = (key: Key): string => {
   const cell = mainKey(key.main.name, false);
@@ -53,13 +53,12 @@ export async function laterEvents(
 ): Promise<string[]> {
   const [moment, date] = [sideColumns, mainColumns].map((columns) => columns.find(({ kind }) => kind === "datetime"));
   if (!moment || !date) return [];
-  const cells = keys.map(({ sql }, index) => `${sql} AS key${index}`);
-  const on = keys.map(({ main, isLoose }, index) => `${mainKey(main.name, isLoose)} = side.key${index}`);
+  const { cells, on } = keysSql(keys);
   const later = (name: string) =>
-    `(SELECT avg((side.latest > main.${identifier(date.name)})::INT) FROM ${name} main JOIN side ON ${on.join(" AND ")})`;
+    `(SELECT avg((side.latest > main.${identifier(date.name)})::INT) FROM ${name} main JOIN side ON ${on})`;
   const [inTrain, inTest] = await file.db
     .columns<number | null>(
-      `WITH side AS MATERIALIZED (SELECT ${cells.join(", ")}, max(${typedSql(cellOf(file.table, moment.source ?? moment.name), moment.spelling)}) AS latest FROM ${file.table.name} GROUP BY ALL)
+      `WITH side AS MATERIALIZED (SELECT ${cells}, max(${typedSql(cellOf(file.table, moment.source ?? moment.name), moment.spelling)}) AS latest FROM ${file.table.name} GROUP BY ALL)
      SELECT ${later("train")}, ${later("test")}`,
     )
     .then((columns) => columns.flat());

@@ -55,12 +55,19 @@ export function sideNameOf(name: string, file: FileReader): string | undefined {
   );
 }
 
+/** The side's keys as key0, key1..., and the condition that joins `main` to them as `side`. */
+export function keysSql(keys: readonly Key[]): { cells: string; on: string } {
+  return {
+    cells: keys.map(({ sql }, index) => `${sql} AS key${index}`).join(", "),
+    on: keys.map(({ main, isLoose }, index) => `${mainKey(main.name, isLoose)} = side.key${index}`).join(" AND "),
+  };
+}
+
 /** SQL for whether a row of `main` has a row in `side`, with the WITH clause that makes `side`. */
 export function matchSql(file: FileReader, keys: readonly Key[]): { side: string; matches: string } {
-  const cells = `(SELECT ${keys.map(({ sql }, index) => `${sql} AS key${index}`).join(", ")} FROM ${file.table.name})`;
-  const on = keys.map(({ main, isLoose }, index) => `${mainKey(main.name, isLoose)} = side.key${index}`).join(" AND ");
+  const { cells, on } = keysSql(keys);
   return {
-    side: `WITH side AS MATERIALIZED (FROM ${cells} WHERE COLUMNS(*) NOT NULL)`,
+    side: `WITH side AS MATERIALIZED (FROM (SELECT ${cells} FROM ${file.table.name}) WHERE COLUMNS(*) NOT NULL)`,
     matches: `EXISTS (FROM side WHERE ${on})`,
   };
 }

@@ -21,7 +21,7 @@ const SURE_LEAD = 10;
 const hasMark = (value: string): boolean => /[.,]/.test(value);
 
 /** The decimal mark that some of a column's cells could not be read without. */
-export function provenMark(cells: readonly string[]): Mark | undefined {
+function provenMark(cells: readonly string[]): Mark | undefined {
   const votes = { point: 0, comma: 0, either: 0 };
   for (const cell of cells) {
     if (Math.abs(votes.point - votes.comma) >= SURE_LEAD) break;

@@ -2,8 +2,9 @@ import { parse } from "csv-parse/sync";
 import { at, clamp, share, sortBy, tally, unique } from "../../run/lists.js";
 import { isBlank } from "./blanks.js";
 import { isDate } from "./dates.js";
-import { isNumber, toNumber } from "./numbers.js";
+import { toNumber } from "./numbers.js";
 import { bytesOf, LONGEST_ROW_BYTES } from "./readable-file.js";
+import { isValue } from "./spellings.js";
 
 /** Where the table is in a text file. DuckDB's own guess takes a title for the header. */
 export interface Layout {
@@ -48,7 +49,6 @@ function isSeries(numbers: readonly number[]): boolean {
 
 /** Whether no cell of `first` stands out from its column as a name would, and at least two blend in. */
 function looksLikeData(first: readonly string[], rest: readonly string[][]): boolean {
-  const isValue = (cell: string) => isNumber(cell) || isDate(cell);
   const body = rest.filter((row) => row.join() !== first.join());
   const columns = first.map((cell, position) => {
     const cells = body.map((row) => row[position]?.trim() ?? "").filter((each) => each !== "" && !isBlank(each));

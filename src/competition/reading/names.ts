@@ -34,7 +34,7 @@ export function matchName(wanted: string, names: readonly string[]): string | un
   return near?.length === 1 ? near[0] : undefined;
 }
 
-export const tidyName = (spelled: string): string => spelled.replace(/\s+/g, " ").trim();
+const tidyName = (spelled: string): string => spelled.replace(/\s+/g, " ").trim();
 
 /** A name for each of a header's cells, none of which is among `reserved`. */
 export function uniqueNames(header: readonly string[], reserved: readonly string[] = []): string[] {

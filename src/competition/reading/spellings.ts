@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { dateSpellingSchema, dateSql } from "./dates.js";
+import { dateSpellingSchema, dateSql, isDate } from "./dates.js";
 import { levelSql, stringSpellingSchema } from "./levels.js";
-import { numberSpellingSchema, numberSql } from "./numbers.js";
+import { isNumber, numberSpellingSchema, numberSql } from "./numbers.js";
 
 /**
  * How one file spells one column. Train and test may differ, so each gets its own. Runs store train's, so a field that
@@ -14,6 +14,8 @@ export const spellingSchema = z.discriminatedUnion("as", [
   z.object({ as: z.literal("epoch"), perSecond: z.number() }),
 ]);
 export type Spelling = z.infer<typeof spellingSchema>;
+
+export const isValue = (cell: string): boolean => isNumber(cell) || isDate(cell);
 
 /** A DOUBLE (dates as seconds since 1970) or a VARCHAR; NULL where the cell is blank or cannot be read. */
 export function typedSql(cell: string, spelling: Spelling): string {

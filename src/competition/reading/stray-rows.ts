@@ -1,9 +1,9 @@
 import { at, groupBy, range, share, unique } from "../../run/lists.js";
 import { isBlank, isBulk } from "./blanks.js";
 import { literal } from "./database.js";
-import { isDate } from "./dates.js";
 import type { FileReader } from "./file-reader.js";
 import { isNumber, numberSql, toNumber } from "./numbers.js";
+import { isValue } from "./spellings.js";
 import { cellOf, readColumns } from "./text-table.js";
 
 /** Rows of a file that are no data, by their numbers from 0. */
@@ -13,7 +13,7 @@ export interface StrayRows {
   what: string;
 }
 
-/** Run on lower case, by DuckDB and by JavaScript. */
+/** Run on lower case. */
 const TOTAL =
   "^(?:(?:grand|sub|overall)[- ]?)?(?:totals?|sum|average|avg|mean)\\b.{0,30}$|\\b(?:sub)?total:?$|^(?:min|max|minimum|maximum|median|count|mittelwert|durchschnitt):?$|^(?:gesamt|summe|zwischensumme|ergebnis|totale|totaal|totalt|suma|razem|итого|всего|合計|合计|总计)";
 const LABEL_COLUMNS = 3;
@@ -50,8 +50,6 @@ async function repeatedHeaders(file: FileReader): Promise<number[]> {
   return rows.filter(isHeader).map(({ number }) => number);
 }
 
-const isValue = (cell: string): boolean => isNumber(cell) || isDate(cell);
-
 /** The positions of the first few columns of numbers. */
 const amountsOf = (file: FileReader): number[] =>
   range(Math.min(3 * SUMMED_COLUMNS, file.table.header.length))
@@ -64,10 +62,11 @@ const amountsOf = (file: FileReader): number[] =>
  */
 async function summaries(
   file: FileReader,
+  amounts: readonly number[],
   rows: readonly Row[],
 ): Promise<Map<number, { sums: number; areMeans: boolean }>> {
   const { db, table } = file;
-  const values = amountsOf(file).map((position) => {
+  const values = amounts.map((position) => {
     const column = at(table.header, position);
     return numberSql(cellOf(table, column), { as: "number", style: file.numberStyle(column).style });
   });
@@ -94,7 +93,7 @@ async function summaries(
 const isAtEdge = ({ table }: FileReader, { number }: Row): boolean => number === 0 || number >= table.rows - EDGE_ROWS;
 
 /** "Total" or "Average" may be a level like any other, so such a row must also lack its key, or add up. */
-async function labelledTotals(file: FileReader, hasKeys: boolean): Promise<number[]> {
+async function labelledTotals(file: FileReader, amounts: readonly number[], hasKeys: boolean): Promise<number[]> {
   const { table } = file;
   const leading = table.header.slice(0, LABEL_COLUMNS);
   const rows = await rowsWhere(
@@ -104,7 +103,7 @@ async function labelledTotals(file: FileReader, hasKeys: boolean): Promise<numbe
   if (rows.length === MOST_CANDIDATES || rows.length > table.rows / 3) return [];
   const isFirstFilled = file.sample(at(leading, 0)).length >= file.sampledRows * 0.95 - rows.length;
   const lacksKey = ({ cells: [first = null] }: Row) => (first === null ? isFirstFilled : hasKeys && !isValue(first));
-  const found = await summaries(file, rows);
+  const found = await summaries(file, amounts, rows);
   const wordOf = ({ cells }: Row) =>
     /total|sum|aver|avg|mean/i.exec(cells.slice(0, LABEL_COLUMNS).join())?.[0].toLowerCase();
   return [...groupBy(rows, wordOf).values()].flatMap((alike) => {
@@ -122,8 +121,8 @@ async function labelledTotals(file: FileReader, hasKeys: boolean): Promise<numbe
 }
 
 /** Nearly always false, which spares an ordinary table the sums. */
-function standsOut(file: FileReader, { cells }: Row): boolean {
-  return amountsOf(file).some((position) => {
+function standsOut(file: FileReader, amounts: readonly number[], { cells }: Row): boolean {
+  return amounts.some((position) => {
     const column = at(file.table.header, position);
     const sizeOf = (cell: string) => Math.abs(toNumber(cell, file.numberStyle(column).style));
     const size = sizeOf(cells[position] ?? "");
@@ -136,17 +135,17 @@ async function totalsAndNotes(file: FileReader): Promise<StrayRows[]> {
   if (table.rows < FEWEST_ROWS || table.header.length < 2) return [];
   const hasKeys =
     isBulk(file.sample(at(table.header, 0)), isValue) || share(file.sample(at(table.header, 0)), isValue) > 0.7;
-  const totals = await labelledTotals(file, hasKeys);
+  const amounts = amountsOf(file);
+  const totals = await labelledTotals(file, amounts, hasKeys);
   const edge = (await rowsWhere(file, `rowid < ${HEADER_ROWS} OR rowid >= ${table.rows - EDGE_ROWS}`)).filter(
     ({ number }) => !totals.includes(number),
   );
-  const large = edge.filter((row) => standsOut(file, row));
-  const found = await summaries(file, large);
+  const large = edge.filter((row) => standsOut(file, amounts, row));
+  const found = await summaries(file, amounts, large);
   const unlabelled = large.filter(
     ({ number, cells }) => (found.get(number)?.sums ?? 0) >= (cells.includes(null) ? 1 : 2),
   );
 
-  const amounts = amountsOf(file);
   const isNote = ({ number, cells: [first = null, ...rest] }: Row) =>
     number > 0 && hasKeys && first !== null && !isValue(first) && rest.every((cell) => cell === null);
   const isUnits = ({ number, cells }: Row) => {
