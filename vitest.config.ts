@@ -1,13 +1,13 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-const SLOW = /\/(install|search|resume|keep|cli|(\w+-)?run)\.test\.ts$/;
+const SLOW = /\/(install|search|resume|ray|contract|cli|(\w+-)?run)\.test\.ts$/;
 
 /** With no timings from an earlier run Vitest goes by file size, and would end on one long file and an idle core. */
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
     const rank = ({ moduleId }: TestSpecification) =>
-      moduleId.includes("/install.") ? 0 : SLOW.test(moduleId) ? 1 : 2;
+      -Number(moduleId.includes("/install.")) - Number(SLOW.test(moduleId));
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }

@@ -2,8 +2,9 @@
 // expected score's interval. It reads none of the suite's answers.
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { markdownTable, percent } from "../src/reporting/format.js";
-import { at, deviation, groupBy, mean, range, share } from "../src/run/lists.js";
+import { range } from "es-toolkit/math";
+import { markdownTable, percent } from "../src/core/format.js";
+import { at, deviation, groupBy, mean, share } from "../src/core/lists.js";
 import { runFoldwise } from "./foldwise.js";
 import { resplit } from "./resplit.js";
 import { Suite } from "./suite.js";
@@ -39,7 +40,7 @@ for (const seed of range(Number(options.splits)).map((split) => split + Number(o
       "--artifacts",
       join(split.root, "runs"),
     ]);
-    const hidden = split.mark(entry, submission).score;
+    const hidden = split.score(entry, submission);
     if (!result.expectedScore || result.cvScore === null) throw new Error(`${result.runDir} has no expected score.`);
     const { value, low, high } = result.expectedScore;
     const miss = (figure: number) => ((entry.higher_is_better ? 1 : -1) * (figure - hidden)) / ((high - low) / 2 / Z);

@@ -1,4 +1,4 @@
-import { at, deviation, mean } from "../src/run/lists.js";
+import { at, deviation, mean } from "../src/core/lists.js";
 import type { Entry, Mark } from "./suite.js";
 
 /** One submission against another on the same hidden rows. */

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { PACKAGE_ROOT } from "../src/core/paths.js";
+import { FILES } from "../src/core/run-folder.js";
 import { eventSchema } from "../src/execution/events.js";
 import type { RunResult } from "../src/reporting/results.js";
-import { FILES } from "../src/run/artifacts.js";
-import { PACKAGE_ROOT } from "../src/run/paths.js";
 import { type Measured, measure } from "./measure.js";
 
 export interface FoldwiseRun extends Measured {

@@ -3,6 +3,7 @@
 Usage: jackknife.py TOOLS SUITE NAME SUBMISSION. Two submissions' lists give the standard error of their difference.
 """
 
+import functools
 import importlib
 import json
 import sys
@@ -15,6 +16,8 @@ BLOCKS = 20
 def main(tools: str, suite: Path, name: str, submission: Path) -> None:
     sys.path.insert(0, tools)
     scorer = importlib.import_module("score")
+    # The scorer reads the same files as the lines below do.
+    scorer.__dict__["read_csv"] = functools.cache(scorer.read_csv)
     score = scorer.score(suite, name, submission)["score"]
     entry = scorer.read_entry(suite, name)
     keys = entry.get("keys", [entry["id"]])

@@ -5,12 +5,13 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { range } from "es-toolkit/math";
 import { fromCsv } from "../src/competition/submission-file.js";
+import { markdownTable } from "../src/core/format.js";
+import { at } from "../src/core/lists.js";
+import { EXAMPLE_FOLDER } from "../src/core/paths.js";
+import { FILES } from "../src/core/run-folder.js";
 import { Ledger } from "../src/execution/ledger.js";
-import { markdownTable } from "../src/reporting/format.js";
-import { FILES } from "../src/run/artifacts.js";
-import { at, range } from "../src/run/lists.js";
-import { EXAMPLE_FOLDER } from "../src/run/paths.js";
 import { FOLDWISE, runFoldwise } from "./foldwise.js";
 import { measure, offline } from "./measure.js";
 

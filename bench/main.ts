@@ -3,10 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { z } from "zod";
-import { figure, markdownTable, percent } from "../src/reporting/format.js";
+import { figure, markdownTable, percent } from "../src/core/format.js";
+import { duration } from "../src/core/setting-types.js";
 import type { RunResult } from "../src/reporting/results.js";
-
-import { duration } from "../src/run/setting-types.js";
 import { type Contest, contest, told, verdict } from "./contest.js";
 import { runFoldwise } from "./foldwise.js";
 import { bestOf, type PeerResult, type Rival } from "./peers/peers.js";

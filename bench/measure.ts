@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
-import { sum } from "../src/run/lists.js";
+import { sum } from "es-toolkit/math";
 
 export interface Measured {
   status: number | null;

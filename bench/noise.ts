@@ -2,8 +2,8 @@
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { percent } from "../src/reporting/format.js";
-import { range } from "../src/run/lists.js";
+import { range } from "es-toolkit/math";
+import { percent } from "../src/core/format.js";
 import { runFoldwise } from "./foldwise.js";
 
 const RUNS = 10;

@@ -1,27 +1,29 @@
 // Measures each ranking operator alone on the suite's ranking competition. It installs PyTorch if that is absent.
+
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { rankingColumnsOf } from "../src/competition/ranking-columns.js";
 import { toCsv } from "../src/competition/submission-file.js";
-import { JobQueue, PRIORITY } from "../src/execution/job-queue.js";
+import { Clock } from "../src/core/clock.js";
+import { markdownTable } from "../src/core/format.js";
+import { FILES, RunFolder } from "../src/core/run-folder.js";
+import { Publisher } from "../src/ensemble/publisher.js";
+import { refit } from "../src/ensemble/refit.js";
+import { JobQueue } from "../src/execution/job-queue.js";
 import { Ledger } from "../src/execution/ledger.js";
 import { LocalPool } from "../src/execution/local-pool.js";
 import { usableCores } from "../src/execution/machine.js";
 import { preparePython } from "../src/execution/python-environment.js";
-import { baseFeatures } from "../src/modelling/base-features.js";
-import { joined, modelOn, setOf } from "../src/modelling/feature-sets.js";
-import { historyIdeas } from "../src/modelling/ideas/history.js";
-import { portfolio } from "../src/modelling/portfolio.js";
-import { Publisher } from "../src/modelling/publisher.js";
-import { castOf } from "../src/modelling/ranking.js";
-import { refit } from "../src/modelling/refit.js";
-import { prepareWorkbench, withCompetition } from "../src/pipeline/load.js";
-import { markdownTable } from "../src/reporting/format.js";
-import { FILES, RunFolder } from "../src/run/artifacts.js";
-import { Clock } from "../src/run/clock.js";
-import { parseSettings } from "../src/run/settings.js";
+import { baseFeatures } from "../src/features/base-features.js";
+import { historyIdeas } from "../src/features/ideas/history.js";
+import { prepareContext, withCompetition } from "../src/pipeline/load.js";
+import { parseSettings } from "../src/settings/settings.js";
+import { joined, modelOn, setOf } from "../src/solution/feature-set.js";
 import { DATA, type Graph, node } from "../src/solution/graph.js";
 import { applyPatches, endOf } from "../src/solution/patches.js";
+import { crossValidate } from "../src/training/cross-validation.js";
+import { portfolio } from "../src/training/plans.js";
 import { Suite } from "./suite.js";
 
 const suite = new Suite(process.argv[2] ?? "../shared");
@@ -36,30 +38,30 @@ const [clock, folder, settings] = [
   parseSettings({}),
 ];
 const ledger = new Ledger(folder.path(FILES.events), clock);
-const site = {
+const run = {
   settings,
   clock,
   ledger,
   folder,
   python,
-  hasTorch: true,
+  extras: ["torch"] as const,
   cellsPerFit: Infinity,
   provider: undefined,
   signal: new AbortController().signal,
   queue: new JobQueue(pool, clock),
   onError: console.error,
 };
-const extras = { recipes: Promise.resolve([]), deliveryEnd: () => clock.end };
-const bench = await withCompetition(suite.folderOf(entry), settings, (competition, db) =>
-  prepareWorkbench(site, competition, db, extras),
+const extras = { recipes: Promise.resolve([]), hasProse: () => false };
+const context = await withCompetition(suite.folderOf(entry), settings, (competition, db) =>
+  prepareContext(run, competition, db, extras),
 );
-const publisher = new Publisher(bench, console.error);
+const publisher = new Publisher(context, console.error);
 await publisher.close();
 
 async function measured(label: string, graph: Graph, members = [endOf(graph).id]): Promise<string[]> {
-  const terms = { priority: PRIORITY.stage, deadline: clock.end };
-  if (members.length === 1) await bench.scheduler.evaluate({ graph, stage: "train", ...terms });
-  const measure = await bench.scheduler.judge("score", bench.scheduler.check(graph, "predictions"), terms);
+  const options = context.budget.urgently();
+  if (members.length === 1) await crossValidate(context, { graph, stage: "train" }, options);
+  const measure = await context.scheduler.judge("score", context.scheduler.check(graph, "predictions"), options);
   const ensemble = {
     method: label,
     graph: [...graph, node("submit", "submit.rank", [endOf(graph).id])],
@@ -67,12 +69,12 @@ async function measured(label: string, graph: Graph, members = [endOf(graph).id]
     measure,
   };
   const file = `${endOf(graph).id}.csv`;
-  folder.write(file, toCsv(await publisher.render({ ensemble, copies: await refit(bench, ensemble, clock.end) })));
-  return [label, measure.score.toFixed(4), entry ? suite.mark(entry, folder.path(file)).score.toFixed(4) : ""];
+  folder.write(file, toCsv(await publisher.render({ ensemble, foldModels: await refit(context, ensemble) })));
+  return [label, measure.score.toFixed(4), entry ? suite.score(entry, folder.path(file)).toFixed(4) : ""];
 }
 
-const { competition, shape } = bench;
-const { user = "", item = "" } = castOf(competition) ?? {};
+const { competition, shape } = context;
+const { user = "", item = "" } = rankingColumnsOf(competition) ?? {};
 const base = baseFeatures(competition);
 const codes = setOf(node("codes", "features.raw_categorical", [DATA.id], { columns: [user, item] }));
 const ideas = [...historyIdeas({ competition, shape, columns: base.columns }), codes];
@@ -85,7 +87,7 @@ const rawFields = competition.profile.columns
   .map(({ name }) => name);
 const plain = joined(codes, setOf(node("raw_fields", "features.columns", [DATA.id], { columns: rawFields })));
 
-const planned = portfolio(bench).filter(({ type }) => type !== "model.catboost");
+const planned = portfolio(context).filter(({ type }) => type !== "model.catboost");
 const graphs = planned.map(({ name, type, features, params }) =>
   typeof features === "string"
     ? modelOn(joined(base, ...ideas.slice(0, -1)), name, type, quick)

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { stringify } from "csv-stringify/sync";
 import { shuffled } from "../src/competition/folds.js";
-import { at } from "../src/run/lists.js";
+import { at } from "../src/core/lists.js";
 import { type Entry, Suite } from "./suite.js";
 
 type Row = Record<string, string>;

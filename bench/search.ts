@@ -3,7 +3,7 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { figure, markdownTable } from "../src/reporting/format.js";
+import { figure, markdownTable } from "../src/core/format.js";
 import { type Contest, contest, told, verdict } from "./contest.js";
 import { runFoldwise } from "./foldwise.js";
 import { resplit } from "./resplit.js";

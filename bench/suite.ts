@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import { PACKAGE_ROOT } from "../src/run/paths.js";
+import { PACKAGE_ROOT } from "../src/core/paths.js";
 
 const entrySchema = z.looseObject({
   name: z.string(),
@@ -55,7 +55,13 @@ export class Suite {
     return join(this.root, "competitions", name);
   }
 
-  /** This alone reads the hidden labels. Throws when the scorer refuses the file. */
+  /** Only this and `mark` read the hidden labels. Throws when the scorer refuses the file. */
+  score({ name }: Entry, submission: string): number {
+    return markSchema.pick({ score: true }).parse(python(join(this.tools, "score.py"), this.root, name, submission))
+      .score;
+  }
+
+  /** The score, and what it takes to tell a lead from luck. */
   mark({ name }: Entry, submission: string): Mark {
     return markSchema.parse(
       python(join(PACKAGE_ROOT, "bench", "jackknife.py"), this.tools, this.root, name, submission),

@@ -2,8 +2,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { markdownTable } from "../src/reporting/format.js";
-import { range, sum } from "../src/run/lists.js";
+import { range, sum } from "es-toolkit/math";
+import { markdownTable } from "../src/core/format.js";
 import { FOLDWISE, runFoldwise } from "./foldwise.js";
 import { measure } from "./measure.js";
 

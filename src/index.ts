@@ -3,9 +3,9 @@ import { predictFile } from "./pipeline/predict.js";
 import { startRun } from "./pipeline/start.js";
 import { inspectionOf } from "./reporting/inspection.js";
 import type { Inspection, Prediction, RunResult } from "./reporting/results.js";
-import { resolveSettings } from "./run/settings.js";
+import { resolveSettings } from "./settings/settings.js";
 
-export { FoldwiseError } from "./run/errors.js";
+export { FoldwiseError } from "./core/errors.js";
 export type { Inspection, Prediction, RunResult };
 
 /** What the default export of a competition's task.ts may hold; see docs/tasks.md. */

@@ -4,10 +4,10 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { availableParallelism, cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { digestOf } from "../../src/run/file-moves.js";
-import { readLines } from "../../src/run/json-lines.js";
-import { sortBy } from "../../src/run/lists.js";
-import { cacheFolder, PACKAGE_ROOT } from "../../src/run/paths.js";
+import { digestOf } from "../../src/core/file-moves.js";
+import { readLines } from "../../src/core/json-lines.js";
+import { sortBy } from "../../src/core/lists.js";
+import { cacheFolder, PACKAGE_ROOT } from "../../src/core/paths.js";
 import { errorOf } from "../contest.js";
 import { measure } from "../measure.js";
 import { type Entry, markSchema, type Suite } from "../suite.js";

@@ -14,6 +14,7 @@ from foldwise_runtime.task import Task
 # The name of the "fold" that trains on every row and validates on none.
 ALL_ROWS = "all"
 REFIT_CHECK_ROWS = 2000
+COMPARED_TEST_ROWS = 5000
 
 
 class Dataset:
@@ -29,6 +30,9 @@ class Dataset:
         self.train_rows: int = spec["trainRows"]
         self._is_pooled: bool = spec.get("isPooled", False)
         self.test = np.arange(self.train_rows, self.train_rows + spec["testRows"])
+        self.predicts_test_once: bool = spec.get("predictsTestOnce", False)
+        # The first test rows, which every fold predicts, so that the folds can be compared on them.
+        self.compared_test = self.test[:COMPARED_TEST_ROWS] if self.predicts_test_once else self.test
 
     @cached_property
     def _stored(self) -> tuple[Table, Array | None]:
@@ -67,6 +71,10 @@ class Dataset:
         if fold == ALL_ROWS:
             return np.arange(self.train_rows), np.arange(0)
         return np.load(self.folder / f"fold{fold}.train.npy"), np.load(self.folder / f"fold{fold}.valid.npy")
+
+    def tested(self, fold: str) -> Array:
+        """The test rows that a fold's model predicts."""
+        return self.test if fold in (ALL_ROWS, self.folds[-1]) else self.compared_test
 
     @property
     def refit_check_rows(self) -> Array:

@@ -12,6 +12,8 @@ from foldwise_runtime.task import Task
 PERCENTILES = np.linspace(0, 1, 201)
 GREEDY_STEPS = 30
 MOST_GREEDY_ROWS = 100_000
+# Rows times targets.
+MOST_GREEDY_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class RankAverage:
 
 def greedy_weights(members: Array, labels: Labels, task: Task) -> Array:
     """Ensemble selection (Caruana et al., 2004): keep adding, with replacement, whichever member helps most."""
-    rows = labels.sample(MOST_GREEDY_ROWS)
+    rows = labels.sample(min(MOST_GREEDY_ROWS, MOST_GREEDY_CELLS // len(task.targets)))
     labels = labels.take(rows)
     terms = np.array([losses.terms(task, member[rows], labels) for member in members], dtype=np.float32)
     counts, running = np.zeros(len(members)), np.zeros_like(terms[0])

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from foldwise_runtime.formula import apply_formula, fit_formula
-from foldwise_runtime.models.base import Learned, Lesson, Model
 from foldwise_runtime.rows import Context, Rows
-from foldwise_runtime.sandbox import GeneratedCodeError, Policy, build_features, fit_model, predict_model
-from foldwise_runtime.tables import Array, Column, Table, finite, is_category
+from foldwise_runtime.sandbox import GeneratedCodeError, Policy, build_features
+from foldwise_runtime.tables import Column, Table, finite, is_category
 
 
 def frame_of(table: Table, kinds: dict[str, str]) -> pd.DataFrame:
@@ -74,6 +73,8 @@ def _declared(built: pd.DataFrame, name: str, kind: str) -> Column:
 
 @dataclass(frozen=True)
 class FrameEncoder:
+    """For `model.code`. Saved models name it by this module."""
+
     levels: dict[str, Any]
 
     def transform(self, table: Table) -> pd.DataFrame:
@@ -82,34 +83,3 @@ class FrameEncoder:
             for name, levels in self.levels.items()
         }
         return pd.DataFrame(columns)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ModelCode(Model):
-    """Unlike the built-in models, it is never shown the validation rows."""
-
-    code: str
-
-    def encoder(self, table: Table, context: Context) -> FrameEncoder:
-        dense = {name: column for name, column in table.items() if context.kinds[name] not in ("text", "sparse")}
-        return FrameEncoder(
-            {name: c.remove_unused_categories().categories if is_category(c) else None for name, c in dense.items()}
-        )
-
-    def learn(self, lesson: Lesson) -> Learned:
-        ctx = {"classes": lesson.classes, "seed": lesson.seed}
-        train = lesson.train
-        return Learned((fit_model(self.code, train.features, train.labels, ctx, Policy(**lesson.sandbox)), ctx))
-
-    def predict(self, estimator: Any, features: Any, context: Context) -> Array:
-        state, ctx = estimator
-        values = predict_model(self.code, state, features, ctx, Policy(**context.sandbox)).reshape(len(features), -1)
-        classes = ctx["classes"]
-        if values.shape[1] not in (classes or 1, 1 if classes == 2 else None):
-            wanted = f"a probability for each of the {classes} classes" if classes else "one number"
-            raise GeneratedCodeError("bad_result", f"predict() must return {wanted} for each row.")
-        if classes and not ((values >= 0) & (values <= 1 + 1e-6)).all():
-            raise GeneratedCodeError("bad_result", "predict() must return probabilities, from 0 to 1.")
-        if values.shape[1] == 1:
-            return values[:, 0]
-        return np.asarray((values + 1e-12) / (values + 1e-12).sum(axis=1, keepdims=True))

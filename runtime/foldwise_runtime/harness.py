@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from foldwise_runtime.cache import NodeCache
+from foldwise_runtime.cache import DamagedFile, NodeCache
 from foldwise_runtime.dataset import Dataset
 from foldwise_runtime.operators import SOURCE, Graph, Node
 from foldwise_runtime.rows import Context, Rows
 from foldwise_runtime.tables import Array, Column, Table, row_count, take
 
 SHARED = "shared"
+SELECTION = "features.columns"
 
 
 def part_of(node: Node, fold: str) -> str:
@@ -35,17 +36,29 @@ class Harness:
     def columns(self, node: Node, fold: str) -> Table:
         if node.type == SOURCE:
             return self.data.table
-        if node.type == "features.columns":
+        if node.type == SELECTION:
             # A selection would only copy its input into the cache.
             inputs = self.inputs(node, fold)
             return {name: inputs[name] for name in node.columns}
         part = part_of(node, fold)
         columns = self.cache.find(node.key, part, "columns")
-        if columns is None:
-            state, columns = self._build(node, fold)
-            self.cache.put_state(node.key, part, state)
-            self.cache.put(node.key, part, "columns", columns)
-        return dict(zip(node.columns, columns, strict=True))
+        return dict(zip(node.columns, self._store(node, fold) if columns is None else columns, strict=True))
+
+    def feature_state(self, node: Node, fold: str) -> bytes | None:
+        """What a feature node learned, packed. The table and a selection of it learn nothing."""
+        if node.type in (SOURCE, SELECTION):
+            return None
+        try:
+            return self.cache.packed_state(node.key, part_of(node, fold))
+        except DamagedFile:
+            self._store(node, fold)
+            return self.cache.packed_state(node.key, part_of(node, fold))
+
+    def _store(self, node: Node, fold: str) -> list[Column]:
+        state, columns = self._build(node, fold)
+        self.cache.put_state(node.key, part_of(node, fold), state)
+        self.cache.put(node.key, part_of(node, fold), "columns", columns)
+        return columns
 
     def labelled(self, table: Table, rows: Array) -> Rows:
         return Rows(take(table, rows), self.data.labels.take(rows))
@@ -67,17 +80,19 @@ class Harness:
         columns = np.full((len(node.columns), len(everything)), np.nan, dtype=np.float32)
         columns[:, others] = operator.apply(state, take(table, others), context)
         # A training row's features come from other rows' labels, never its own.
-        for donors, served in train.labels.cross_fit_splits(context.seed):
-            inner = operator.fit(train.take(donors), context)
-            columns[:, train_rows[served]] = operator.apply(inner, take(train.table, served), context)
+        for fitted_on, holdout in train.labels.cross_fit_splits(context.seed):
+            inner = operator.fit(train.take(fitted_on), context)
+            columns[:, train_rows[holdout]] = operator.apply(inner, take(train.table, holdout), context)
         return state, list(columns)
 
     def out_of_fold(self, node: Node) -> Array:
         """Predictions for the validated rows; where folds repeat, their mean."""
-        if not self.cache.has(node.key, SHARED, "oof"):
+        predictions = self.cache.find(node.key, SHARED, "oof")
+        if predictions is None:
             gather = self._cross_fitted if node.type.startswith("ensemble.") else self._gathered
-            self.cache.put(node.key, SHARED, "oof", gather(node))
-        return np.asarray(self.cache.get(node.key, SHARED, "oof"))
+            predictions = gather(node)
+            self.cache.put(node.key, SHARED, "oof", predictions)
+        return np.asarray(predictions)
 
     def _gathered(self, node: Node) -> Array:
         folds = [(self.data.pair(fold)[1], self.cache.get(node.key, fold, "valid")) for fold in self.data.folds]
@@ -99,7 +114,7 @@ class Harness:
         operator, members, task = node.operator(), self.members(node), self.data.task
         labels = self.data.labels.take(self.data.validated)
         predictions = np.empty(members.shape[1:])
-        for donors, served in labels.random_splits(self.data.seed):
-            state = operator.fit(members[:, donors], labels.take(donors), task)
-            predictions[served] = operator.apply(state, members[:, served], task)
+        for fitted_on, holdout in labels.random_splits(self.data.seed):
+            state = operator.fit(members[:, fitted_on], labels.take(fitted_on), task)
+            predictions[holdout] = operator.apply(state, members[:, holdout], task)
         return predictions

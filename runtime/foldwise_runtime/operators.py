@@ -33,20 +33,6 @@ OPERATORS = {
     "features.lags": "features.history:Lags",
     "features.formula": "generated:Formula",
     "features.code": "generated:FeatureCode",
-    "model.code": "generated:ModelCode",
-    "model.kernel": "models.kernel:Kernel",
-    "model.mlp": "models.mlp:Mlp",
-    "model.linear": "models.linear:Linear",
-    "model.random_forest": "models.forests:RandomForest",
-    "model.extra_trees": "models.forests:ExtraTrees",
-    "model.lightgbm": "models.lightgbm:LightGbm",
-    "model.lightgbm_binary": "models.lightgbm:LightGbm",
-    "model.lightgbm_rank": "models.lambdarank:LambdaRank",
-    "model.fm": "models.fm:FactorisationMachine",
-    "model.deepfm": "models.deep:DeepFm",
-    "model.multitask": "models.deep:MultiTask",
-    "model.xgboost": "models.xgboost:XgBoost",
-    "model.catboost": "models.catboost:CatBoostModel",
     "ensemble.blend": "ensembles:Blend",
     "ensemble.stack": "stacking:Stack",
     "ensemble.seed_bag": "ensembles:Blend",
@@ -55,6 +41,15 @@ OPERATORS = {
     "submit.rank": "decisions:Rank",
 }
 SOURCE = "data.table"
+
+
+def location(operator: str) -> tuple[str, str]:
+    """An operator's module and its name there. A model family needs no entry: it is MODEL in models/NAME.py."""
+    kind, name = operator.split(".")
+    if kind == "model":
+        return f"models.{name}", "MODEL"
+    module, name = OPERATORS[operator].split(":")
+    return module, name
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,7 @@ class Node:
         return cls(**declared, reads_label=spec["readsLabel"], per_fold=spec["perFold"], columns=columns)
 
     def operator(self, **changed: Any) -> Any:
-        module, name = OPERATORS[self.type].split(":")
+        module, name = location(self.type)
         params = {re.sub("[A-Z]", lambda m: f"_{m[0].lower()}", key): value for key, value in self.params.items()}
         return getattr(import_module(f"foldwise_runtime.{module}"), name)(**(params | changed))
 

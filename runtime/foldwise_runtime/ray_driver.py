@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from foldwise_runtime.worker import CHANNEL, answer, die_with, prepare_process
 RETRIES = 3
 # For a node's first imports, and for waiting behind other people's tasks.
 GRACE_SECONDS = 3
+WATCH_SECONDS = 0.5
 Reply = tuple[str, dict[str, bytes]]
 
 
@@ -52,6 +54,10 @@ def _tidy(run: str) -> None:
     shutil.rmtree(Path(tempfile.gettempdir()) / f"foldwise-{run}", ignore_errors=True)
 
 
+def _cpus() -> int:
+    return int(ray.cluster_resources().get("CPU", 0))
+
+
 class Driver:
     def __init__(self, replies: Any) -> None:
         self._replies, self._turn = replies, threading.Lock()
@@ -61,7 +67,7 @@ class Driver:
 
     def say(self, message: dict[str, Any]) -> None:
         with self._turn:
-            print(json.dumps({**message, "slots": int(ray.cluster_resources().get("CPU", 0))}), file=self._replies)
+            print(json.dumps({**message, "slots": _cpus()}), file=self._replies)
 
     def start(self, number: int, job: dict[str, Any]) -> None:
         paths = list(Path(job["data"]).iterdir())
@@ -71,9 +77,12 @@ class Driver:
 
     def _finish(self, number: int, job: dict[str, Any], pending: Any) -> None:
         try:
-            if not ray.wait([pending], timeout=job["seconds"] + GRACE_SECONDS)[0]:
-                ray.cancel(pending, force=True)
-                raise TaskCancelledError
+            deadline = time.monotonic() + job["seconds"] + GRACE_SECONDS
+            while not ray.wait([pending], timeout=WATCH_SECONDS)[0]:
+                # With no worker left it would wait for ever. The answer's count of slots tells TypeScript why.
+                if time.monotonic() > deadline or _cpus() == 0:
+                    ray.cancel(pending, force=True)
+                    raise TaskCancelledError
             text, files = ray.get(pending)
             # The record of a finished fit goes last, so that it never stands without the fit.
             for name in sorted(files, key=lambda name: name.endswith(".json")):

@@ -66,7 +66,7 @@ class Labels:
         return [(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in np.unique(parts)]
 
     def cross_fit_splits(self, seed: int) -> list[tuple[Array, Array]]:
-        """As `random_splits`, but when time matters a row is served by strictly earlier rows only."""
+        """As `random_splits`, but when time matters only strictly earlier rows are fitted on for a row."""
         if self.times is None:
             return self.random_splits(seed)
         edges = np.unique(np.quantile(self.times, np.linspace(0, 1, TIME_BLOCKS + 1)[1:-1], method="lower"))

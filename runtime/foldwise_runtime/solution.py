@@ -17,8 +17,8 @@ from foldwise_runtime.task import Task
 
 FORMAT_VERSION = 1
 
-# Each fitted copy of a model: the fold whose features it was fitted on, its name in the cache, its share of the mean.
-Copies = dict[str, list[dict[str, Any]]]
+# Each fit of a model: the fold whose features it was fitted on, its name in the cache, its share of the mean.
+FoldModels = dict[str, list[dict[str, Any]]]
 
 
 def blended(
@@ -33,24 +33,24 @@ def blended(
     )
 
 
-def averaged(copies: Copies, predict: Callable[[Node, Any], Array]) -> Callable[[Node], Array]:
+def averaged(fold_models: FoldModels, predict: Callable[[Node, Any], Array]) -> Callable[[Node], Array]:
     def mean(node: Node) -> Array:
-        shares = [copy["share"] for copy in copies[node.id]]
-        return np.asarray(np.average([predict(node, copy) for copy in copies[node.id]], axis=0, weights=shares))
+        shares = [fit["share"] for fit in fold_models[node.id]]
+        return np.asarray(np.average([predict(node, fit) for fit in fold_models[node.id]], axis=0, weights=shares))
 
     return mean
 
 
-def on_test(harness: Harness, node: Node, copies: Copies) -> Array:
-    cached = averaged(copies, lambda model, copy: harness.cache.get(model.key, copy["part"], "test"))
+def on_test(harness: Harness, node: Node, fold_models: FoldModels) -> Array:
+    cached = averaged(fold_models, lambda model, fit: harness.cache.get(model.key, fit["part"], "test"))
     return blended(harness.graph, node, harness.data.task, harness.final_state, cached)
 
 
-def decide(harness: Harness, copies: Copies) -> Array:
+def decide(harness: Harness, fold_models: FoldModels) -> Array:
     """The submitted values for the test rows or, where there are none, for the validated rows out of fold."""
     last = harness.graph.last
     if len(harness.data.test):
-        return on_test(harness, last, copies)
+        return on_test(harness, last, fold_models)
     return np.asarray(last.operator().apply(harness.final_state(last), harness.members(last)[0], harness.data.task))
 
 
@@ -86,8 +86,8 @@ class Solution:
                 built[node.key, part] = dict(zip(node.columns, applied(node, fold, part), strict=True))
             return built[node.key, part]
 
-        def predict(node: Node, copy: dict[str, Any]) -> Array:
-            return pooled(np.asarray(applied(node, copy["fold"], copy["part"])), pools)
+        def predict(node: Node, fit: dict[str, Any]) -> Array:
+            return pooled(np.asarray(applied(node, fit["fold"], fit["part"])), pools)
 
         return blended(
             self._graph, self._graph.last, self._base.task, self._state, averaged(self._saved["copies"], predict)

@@ -105,7 +105,7 @@ def read_tables(folder: Path, sql: str, setup: dict[str, Any]) -> Iterator[Table
         yield Tables(Dataset(scratch), setup, db.sql(setup["keys"]).fetchall())
 
 
-def train_and_predict(tables: Tables, steps: list[Step], copies: dict[str, Any], sandbox: dict[str, Any]) -> Array:
+def train_and_predict(tables: Tables, steps: list[Step], fold_models: dict[str, Any], sandbox: dict[str, Any]) -> Array:
     """Fits each model on every fold and on all rows, then blends them and fits the output to the metric."""
     data, per_fold = tables.data, set[str]()
     for number, each in enumerate(steps):
@@ -114,16 +114,16 @@ def train_and_predict(tables: Tables, steps: list[Step], copies: dict[str, Any],
         each.update(key=str(number), perFold=each["id"] in per_fold)
     cache, context = NodeCache(data.folder / "cache"), Context(data.task, data.seed, sandbox=sandbox)
     for end, model in enumerate(steps, 1):
-        if model["id"] not in copies:
+        if model["id"] not in fold_models:
             continue
         harness = Harness(data, cache, Graph(steps[:end]), context)
         fits = [fit(harness, {"fold": fold, "part": fold}) for fold in data.folds]
         smearing = np.mean([each["smearing"] for each in fits], axis=0).tolist()
-        for copy in copies[model["id"]]:
-            if copy["part"] not in data.folds:
-                fit(harness, {**copy, "smearing": smearing})
+        for fold_model in fold_models[model["id"]]:
+            if fold_model["part"] not in data.folds:
+                fit(harness, {**fold_model, "smearing": smearing})
         print(f"{model['id']}: validation loss {np.mean([each['loss'] for each in fits]):.5f}", flush=True)
-    return decide(Harness(data, cache, Graph(steps), context), copies)
+    return decide(Harness(data, cache, Graph(steps), context), fold_models)
 
 
 def _numbers(values: Array) -> list[str]:

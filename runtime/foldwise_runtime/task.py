@@ -47,6 +47,10 @@ class Task:
         parts = tuple((part["measure"], part["topK"]) for part in spec["parts"])
         return cls(targets, spec["metric"], spec["topK"], spec["space"], spec["loss"], parts)
 
+    @property
+    def width(self) -> int:
+        return sum(target.width for target in self.targets)
+
     def split(self, predictions: Array) -> list[Array]:
         ends = np.cumsum([target.width for target in self.targets])
         return np.split(predictions, ends[:-1], axis=1)

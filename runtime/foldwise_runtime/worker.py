@@ -18,7 +18,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from foldwise_runtime.cache import NodeCache
+from foldwise_runtime.cache import DamagedFile, NodeCache
 from foldwise_runtime.dataset import Dataset
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.operators import Graph
@@ -30,7 +30,7 @@ JOBS = {
     "fitting": ("build", "fit", "probe", "screen"),
     "scoring": ("score", "weigh"),
     "comparing": ("compare", "retest"),
-    "auditing": ("drift", "appraise"),
+    "auditing": ("drift", "estimate"),
     "checking": ("shift", "agree", "check"),
     "delivery": ("submit", "share", "save", "tabulate", "predict"),
     "tuning": ("suggest",),
@@ -75,6 +75,8 @@ def answer(job: dict[str, Any]) -> str:
     # CatBoost reports any signal as a KeyboardInterrupt.
     except (OutOfTime, KeyboardInterrupt):
         return json.dumps({"ok": False, "cause": "timeout", "message": "It ran out of time."})
+    except DamagedFile as error:
+        return json.dumps({"ok": False, "cause": "damaged", "message": str(error)})
     except GeneratedCodeError as error:
         return json.dumps({"ok": False, "cause": error.kind, "message": error.message})
     except Exception as error:

@@ -58,16 +58,16 @@ def test_cross_fitting_by_time_serves_a_row_from_strictly_earlier_ones(seed):
     _, labels = log(np.random.default_rng(seed))
     splits = labels.cross_fit_splits(seed)
     assert len(splits) > 3
-    assert all(labels.times[donors].max() < labels.times[served].min() for donors, served in splits)
+    assert all(labels.times[fitted_on].max() < labels.times[holdout].min() for fitted_on, holdout in splits)
 
 
 def test_cross_fitting_hides_a_row_s_own_label():
     random = np.random.default_rng(0)
     rows = Rows({"name": pd.Categorical(np.arange(100).astype(str))}, Labels(random.normal(size=(100, 1))))
     operator = TargetEncode(["name"], 0.01)
-    for donors, served in rows.labels.cross_fit_splits(0):
-        (encoded,) = operator.apply(operator.fit(rows.take(donors), CONTEXT), take(rows.table, served), CONTEXT)
-        np.testing.assert_allclose(encoded, rows.labels.values[donors].mean(), rtol=1e-5)
+    for fitted_on, holdout in rows.labels.cross_fit_splits(0):
+        (encoded,) = operator.apply(operator.fit(rows.take(fitted_on), CONTEXT), take(rows.table, holdout), CONTEXT)
+        np.testing.assert_allclose(encoded, rows.labels.values[fitted_on].mean(), rtol=1e-5)
 
 
 def test_worked_example():

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { parse } from "dotenv";
-import { arrivedInDownload } from "../competition/task-file.js";
-import { resolveSettings, type Settings, type SettingsSource } from "../run/settings.js";
+import { isStartedByNpm } from "../core/command-line.js";
+import { resolveSettings, type Settings, type SettingsSource } from "../settings/settings.js";
+import { arrivedInDownload } from "../settings/task-file.js";
 
 export interface CommonFlags {
   config?: string;
@@ -20,8 +21,8 @@ function loadEnvFile(): void {
 export function enterUsersFolder(): void {
   loadEnvFile();
   // `npm start` moves to the checkout and leaves the user's folder in INIT_CWD.
-  const { npm_lifecycle_event: script, npm_package_name: owner, INIT_CWD: origin } = process.env;
-  if (script !== "start" || owner !== "foldwise" || !origin) return;
+  const origin = process.env.INIT_CWD;
+  if (!isStartedByNpm() || !origin) return;
   process.chdir(origin);
   loadEnvFile();
 }

@@ -1,13 +1,20 @@
 import { basename } from "node:path";
 import { createLogUpdate } from "log-update";
-import { asLoss } from "../competition/metrics.js";
-import { type LedgerEvent, STAGE_NAMES } from "../execution/events.js";
+import { count, duration, figure, oneLine, textTable } from "../core/format.js";
+import { type EventOf, type LedgerEvent, STAGE_NAMES } from "../execution/events.js";
 import type { Ledger } from "../execution/ledger.js";
-import { count, duration, figure, oneLine, textTable } from "../reporting/format.js";
-import { sortBy } from "../run/lists.js";
+import { ideaText, moveText, scoresOf, solutionText } from "../reporting/account.js";
+import { leaderboard } from "../training/leaderboard.js";
 
 const MODELS_SHOWN = 6;
 const BAR_WIDTH = 24;
+
+/** The fits behind an idea or a move are told by its verdict, once there is one. */
+function modelLine({ id, stage, outcome }: EventOf<"model_finished">): string | undefined {
+  if (stage === "feature_engineering" || stage === "improve") return undefined;
+  if (outcome.status === "scored") return `  ${id}: ${figure(outcome.score)}`;
+  return `  ${id}: ${outcome.status === "pruned" ? "behind on its first folds, so stopped" : outcome.message.slice(0, 160)}`;
+}
 
 /** One line for each event that a person would want in a log. */
 export function plainLine(event: LedgerEvent): string | undefined {
@@ -19,10 +26,11 @@ export function plainLine(event: LedgerEvent): string | undefined {
     case "stage_started":
       return `stage ${event.stage}${event.attempt > 1 ? `, attempt ${event.attempt}` : ""}`;
     case "model_finished":
-      if (event.outcome.status === "scored") return `  ${event.id}: ${figure(event.outcome.score)}`;
-      return `  ${event.id}: ${event.outcome.status === "pruned" ? "pruned" : event.outcome.message.slice(0, 160)}`;
+      return modelLine(event);
+    case "idea_judged":
+      return `  ${ideaText(event)}`;
     case "submission_written":
-      return `  submission written: ${figure(event.score)}`;
+      return `  on disk: ${figure(event.score)}, by ${solutionText(event)}`;
     case "warning":
       return `warning: ${event.message}`;
     case "submission_checked":
@@ -30,9 +38,7 @@ export function plainLine(event: LedgerEvent): string | undefined {
     case "notice":
       return event.message;
     case "search_step":
-      return event.step.action === "start"
-        ? undefined
-        : `  ${event.step.verdict}: ${event.step.hypothesis.slice(0, 140)}`;
+      return event.step.action === "start" ? undefined : `  ${moveText(event.step)}`;
     case "llm_called":
       return `  the LLM answered in ${duration(event.seconds)}, for ${count(event.usage.input + event.usage.output)} tokens`;
     case "proposal_refused":
@@ -65,25 +71,36 @@ export function downloadBar(
   };
 }
 
+/** A run that was given more time goes through its later stages again, so their ticks are from since it began them. */
+function stageMarks(ledger: Ledger, busy: ReadonlySet<string | undefined>): string[] {
+  const starts = ledger.all("stage_started");
+  const origin = ledger.all("run_started").at(-1)?.origin ?? 0;
+  const again = origin > 0 ? STAGE_NAMES.indexOf("train") : 0;
+  return STAGE_NAMES.map((name, position) => {
+    const finished = ledger
+      .all("stage_finished")
+      .findLast(({ stage, at }) => stage === name && (position < again || at > origin));
+    const label = name.replace("_engineering", "s");
+    if (finished) return `${finished.problems.length > 0 ? "!" : "✓"} ${label}`;
+    const isActive = busy.has(name) || starts.findLast(({ at }) => at > origin)?.stage === name;
+    return `${isActive ? "▸" : "·"} ${label}`;
+  });
+}
+
 export function frame(ledger: Ledger, now: number): string {
   const started = ledger.all("run_started").at(-1);
   const task = ledger.all("task_set").at(-1);
   if (!started || !task) return "";
 
-  const finished = new Map(
-    ledger.all("stage_finished").map(({ stage, problems }) => [stage, problems.length > 0 ? "!" : "✓"]),
-  );
-  const active = ledger.all("stage_started").at(-1)?.stage;
-  const stages = STAGE_NAMES.map(
-    (name) => `${finished.get(name) ?? (name === active ? "▸" : "·")} ${name.replace("_engineering", "s")}`,
-  );
   const done = new Set(ledger.current("model_finished").map(({ id }) => id));
-  const running = ledger.current("model_started").filter(({ id }) => !done.has(id));
-  const models = sortBy(ledger.scoredModels(), ({ score }) => asLoss(task, score));
-  const best = ledger.current("submission_written").at(-1);
+  const isOver = ledger.status() !== undefined;
+  const running = ledger.current("model_started").filter(({ id, at }) => !isOver && at >= started.at && !done.has(id));
+  const stages = stageMarks(ledger, new Set(running.map(({ stage }) => stage)));
+  const models = leaderboard({ ledger });
+  const best = scoresOf(ledger).submitted;
 
   return [
-    `${oneLine(basename(started.folder))}  ${bar(now / started.seconds)}  ${duration(Math.max(0, started.seconds - now))} left`,
+    `${oneLine(basename(started.folder))}  ${bar((now - started.origin) / (started.seconds - started.origin))}  ${duration(Math.max(0, started.seconds - now))} left`,
     stages.join("  "),
     "",
     `${task.title} on disk: ${best ? figure(best.score) : "none yet"}   models scored: ${models.length}`,
@@ -91,7 +108,7 @@ export function frame(ledger: Ledger, now: number): string {
       models.slice(0, MODELS_SHOWN).map(({ id, score }) => [id, figure(score)]),
       "  ",
     ),
-    running.length > 0 && active !== "report" ? oneLine(`fitting: ${running.map(({ id }) => id).join(", ")}`) : "",
+    running.length > 0 ? oneLine(`fitting: ${running.map(({ id }) => id).join(", ")}`) : "",
   ].join("\n");
 }
 

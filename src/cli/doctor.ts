@@ -1,15 +1,15 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { z } from "zod";
-import { installedPython, preparePython, pythonVariables } from "../execution/python-environment.js";
+import { messageOf } from "../core/errors.js";
+import { textTable } from "../core/format.js";
+import { CORE_MODULES, installedPython, preparePython, pythonVariables } from "../execution/python-environment.js";
 import { checkKaggle } from "../kaggle/index.js";
 import { checkEmbeddings } from "../knowledge/index.js";
 import { embeddingService } from "../knowledge/library.js";
 import { LlmClient } from "../llm/client.js";
 import { resolveProvider } from "../llm/provider.js";
-import { textTable } from "../reporting/format.js";
-import { messageOf } from "../run/errors.js";
-import type { Settings } from "../run/settings.js";
+import type { Settings } from "../settings/settings.js";
 import { answer, type CommonFlags, settingsFrom } from "./context.js";
 
 /** "missing" is something optional that has not been set up, and no fault. */
@@ -19,7 +19,7 @@ interface Check {
 }
 
 const LLM_SECONDS = 30;
-const LIBRARIES = "import sys, lightgbm, xgboost, catboost, sklearn, optuna; print(sys.version.split()[0])";
+const LIBRARIES = `import sys, ${CORE_MODULES.join(", ")}; print(sys.version.split()[0])`;
 
 const printed = async (python: string, ...args: string[]): Promise<string> =>
   (await promisify(execFile)(python, ["-P", ...args], { env: pythonVariables() })).stdout.trim();

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { oneLine } from "../core/format.js";
+import { FILES } from "../core/run-folder.js";
 import { addToKnowledge, openKnowledge, readRecipes, saveNote } from "../knowledge/index.js";
 import { embeddingService, knowledgeFolders, ownKnowledge } from "../knowledge/library.js";
 import { resolveProvider } from "../llm/provider.js";
-import { oneLine } from "../reporting/format.js";
 import { openRun } from "../reporting/record.js";
 import { runNote } from "../reporting/run-note.js";
-import { FILES } from "../run/artifacts.js";
-import type { Settings } from "../run/settings.js";
+import type { Settings } from "../settings/settings.js";
 import { answer, type CommonFlags, progress, settingsFrom } from "./context.js";
 
 function warner(): { warnings: Set<string>; warn: (message: string) => void } {

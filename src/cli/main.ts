@@ -1,8 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { FoldwiseError, messageOf } from "../run/errors.js";
-import { enterUsersFolder, progress } from "./context.js";
-import { program } from "./program.js";
+import { FoldwiseError, messageOf } from "../core/errors.js";
+import { handleSignals } from "./signals.js";
 
 function explained(error: unknown): FoldwiseError {
   if (error instanceof FoldwiseError) return error;
@@ -21,14 +20,17 @@ function explained(error: unknown): FoldwiseError {
 // A reader that closes the pipe, as `head` does, has all that it wants.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
+handleSignals();
+
 try {
+  const [{ enterUsersFolder }, { program }] = await Promise.all([import("./context.js"), import("./program.js")]);
   enterUsersFolder();
   await program().parseAsync();
 } catch (error) {
   if (!(error instanceof CommanderError && error.exitCode === 0)) {
     const { code, message, problem, remedy, exitCode } = explained(error);
     // Commander has printed its own message.
-    if (!(error instanceof CommanderError)) progress(`Error: ${problem}\n${remedy}`);
+    if (!(error instanceof CommanderError)) process.stderr.write(`Error: ${problem}\n${remedy}\n`);
     if (process.argv.includes("--json")) process.stdout.write(`${JSON.stringify({ error: { code, message } })}\n`);
     process.exitCode = exitCode;
   }

@@ -2,16 +2,17 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { METRIC_NAMES } from "../competition/metrics.js";
+import { count, oneLine } from "../core/format.js";
+import { PACKAGE_ROOT } from "../core/paths.js";
 import { exportRun } from "../export/export-run.js";
+import { FAMILY_NAMES } from "../families/index.js";
 import { submitRun } from "../pipeline/kaggle.js";
 import { inspecting } from "../pipeline/load.js";
 import { predictFile } from "../pipeline/predict.js";
 import { resumeRun } from "../pipeline/resume.js";
-import { count, oneLine } from "../reporting/format.js";
 import { inspectionOf, inspectionText } from "../reporting/inspection.js";
 import { pastRuns, pastRunsText } from "../reporting/past-runs.js";
-import { PACKAGE_ROOT } from "../run/paths.js";
-import { readConfig } from "../run/settings.js";
+import { readConfig } from "../settings/settings.js";
 import { answer, type CommonFlags, progress, settingsFrom, sourceOf } from "./context.js";
 import { attend, resultText, runCommand } from "./run-command.js";
 
@@ -82,7 +83,10 @@ export function program(): Command {
     .option("--time <duration>", "wall clock, such as 90s, 10m or 2h (default: 5m, or 20m with an LLM)")
     .option("--artifacts <folder>", "where run folders go (default: artifacts)")
     .option("--output <file>", "keep a copy of the submission here too")
-    .option("--models <families>", "the model families to train, such as lightgbm,catboost (default: all)")
+    .option(
+      "--models <families>",
+      `the model families to train, with commas between (default: all): ${FAMILY_NAMES.join(", ")}`,
+    )
     .option("--folds <number>", "how many folds (default: by the data's size and the time)")
     .option("--seed <number>", "seeds the folds and the models (default: 0)")
     .option("--no-submit", "do not send the submission of a Kaggle competition")

@@ -1,18 +1,25 @@
 import { EXTERNAL_METRIC, parseMetric } from "../competition/metrics.js";
+import { count, duration, figure, oneLine, textTable } from "../core/format.js";
 import type { Observer } from "../pipeline/solve.js";
 import { startRun } from "../pipeline/start.js";
-import { count, duration, figure, oneLine, textTable } from "../reporting/format.js";
+import { solutionText } from "../reporting/account.js";
+import { nextStepsOf } from "../reporting/next-steps.js";
+import { openRun } from "../reporting/record.js";
 import type { RunResult } from "../reporting/results.js";
 import { expectedText, kaggleText } from "../reporting/sections/opening.js";
 import { answer, type CommonFlags, progress, sourceOf } from "./context.js";
 import { downloadBar, follow } from "./display.js";
+import { finishOnSignal, INTERRUPTED_EXIT_CODE, interrupted } from "./signals.js";
 
-const EXIT_CODES = { finished: 0, failed: 1, interrupted: 130 };
+const EXIT_CODES = { finished: 0, failed: 1, interrupted: INTERRUPTED_EXIT_CODE };
 const MOST_WARNINGS = 8;
 
 export function resultText({
   task,
   cvScore,
+  naiveScore,
+  baselineScore,
+  solution,
   expectedScore,
   submission,
   htmlReport,
@@ -25,9 +32,13 @@ export function resultText({
 }: RunResult): string {
   const title = task.metric === EXTERNAL_METRIC ? "score by the evaluator" : parseMetric(task.metric).title;
   const outcome = cvScore === null ? "No model was trained." : `Cross-validated ${title}: ${figure(cvScore)}`;
+  const rivals = [
+    naiveScore !== null && `a constant scores ${figure(naiveScore)}`,
+    baselineScore !== null && `the baseline scores ${figure(baselineScore)}`,
+  ].filter(Boolean);
   const rows = [
     tokens.input > 0 && ["Tokens:", `${count(tokens.input)} in, ${count(tokens.output)} out`],
-    submission && ["Submission:", submission],
+    submission && [task.testRows > 0 ? "Submission:" : "Out of fold:", submission],
     ["Report:", htmlReport],
     ["", report],
   ];
@@ -36,28 +47,33 @@ export function resultText({
     ...warnings.slice(0, MOST_WARNINGS).map((warning) => `Warning: ${oneLine(warning)}`),
     warnings.length > MOST_WARNINGS && `The report has ${warnings.length - MOST_WARNINGS} more warnings.`,
     `${outcome} (${status} after ${duration(seconds)})`,
-    expectedScore && expectedText(title, expectedScore),
+    solution &&
+      oneLine(`That is ${solutionText(solution)}.${rivals.length > 0 ? ` Against it, ${rivals.join(" and ")}.` : ""}`),
+    expectedScore && expectedText(title, expectedScore, task.testRows),
     kaggle && oneLine(kaggleText(kaggle)),
     textTable(rows.filter((row) => Array.isArray(row))),
   ];
   return `\n${lines.filter(Boolean).join("\n")}`;
 }
 
-/** Follows a run on the terminal, turns Ctrl-C into an early end, and prints the result. */
+/** The first thing to do that is a command. The reports have the rest. */
+function nextCommand({ runDir }: RunResult): string {
+  const step = nextStepsOf(openRun(runDir)).find(({ command }) => command !== undefined);
+  return step ? `\n\n${step.text}\n  ${step.command}` : "";
+}
+
+/** Follows a run on the terminal, turns a signal into an early end, and prints the result. */
 export async function attend(
   flags: CommonFlags,
   work: (observer: Observer & { signal: AbortSignal }) => Promise<RunResult>,
 ): Promise<void> {
-  const interruption = new AbortController();
-  // npm passes on a Ctrl-C that the terminal has already sent, so a second signal must not cut the report short.
-  const interrupt = () => interruption.abort();
   const onLedger: typeof follow = (ledger) => {
-    for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, interrupt);
+    finishOnSignal();
     follow(ledger);
   };
-  const result = await work({ signal: interruption.signal, onProgress: progress, onDownload: downloadBar(), onLedger });
-  answer(flags, result, () => resultText(result));
-  process.exitCode = EXIT_CODES[result.status];
+  const result = await work({ signal: interrupted, onProgress: progress, onDownload: downloadBar(), onLedger });
+  answer(flags, result, () => resultText(result) + nextCommand(result));
+  process.exitCode = EXIT_CODES[interrupted.aborted ? "interrupted" : result.status];
 }
 
 export async function runCommand(

@@ -1,4 +1,3 @@
-import { scanInput } from "../guards/scan-tables.js";
 import { type Column, isTyped } from "./columns.js";
 import { describedWeight } from "./detection/described-weight.js";
 import { type Finding, known } from "./detection/finding.js";
@@ -20,6 +19,7 @@ import type { Profile, Samples } from "./profile.js";
 import type { Database } from "./reading/database.js";
 import { findColumn, matchName } from "./reading/names.js";
 import type { TextTable } from "./reading/text-table.js";
+import { scanInput } from "./scan-tables.js";
 import { findSubmissionFormat, type SubmissionFormat } from "./submission-format.js";
 import { requireFeatures, survey } from "./survey.js";
 import { isClass, type Task } from "./task.js";

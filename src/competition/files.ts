@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { FoldwiseError } from "../run/errors.js";
-import { listed, sortBy } from "../run/lists.js";
+import { FoldwiseError } from "../core/errors.js";
+import { listed, sortBy } from "../core/lists.js";
 import { mediaIn, refuseMedia } from "./media.js";
 import { findLayout } from "./reading/layout.js";
 import { TABLE_NAME } from "./reading/readable-file.js";
@@ -20,7 +20,7 @@ export interface CompetitionFiles {
 
 const DESCRIPTION = /^(task_)?description\.(md|txt)$/i;
 const isReadme = (name: string): boolean => /^readme\.(md|txt)$/i.test(name);
-/** Where MLE-bench keeps what a competitor may see. */
+/** Where MLE-context keeps what a competitor may see. */
 const INNER_FOLDERS = ["prepared/public", "public"];
 /** For each role, the stems that name it, from the surest to the loosest. */
 const STEMS = {

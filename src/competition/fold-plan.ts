@@ -1,5 +1,7 @@
-import { FoldwiseError } from "../run/errors.js";
-import { at, clamp, range, unique } from "../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { clamp, range } from "es-toolkit/math";
+import { FoldwiseError } from "../core/errors.js";
+import { at } from "../core/lists.js";
 import { isTyped } from "./columns.js";
 import type { Competition } from "./competition.js";
 import { type Fold, givenFolds, groupFolds, latestFolds, randomFolds } from "./folds.js";
@@ -10,6 +12,8 @@ export interface FoldPlan {
   parts: number;
   /** Fewer than `parts` leaves some rows unvalidated; more repeats the split with new seeds. */
   folds: number;
+  /** Only the last fold and the refit predict all of test. The others predict a few rows, for the checks. */
+  predictsTestOnce?: boolean | undefined;
 }
 
 const MOST_GIVEN_FOLDS = 50;
@@ -24,15 +28,27 @@ const HELD_OUT_ROWS = 50_000;
 /** Few rows call for repeated folds, but not when thousands of columns make each fit slow. */
 const MOST_REPEATED_LOAD = 25_000;
 
+/** The most cells of a fit, for each core second of the run, at which there is time for so many folds. */
+const FOLDS_BY_LOAD = [
+  { load: 40_000, folds: 5 },
+  { load: 120_000, folds: 3 },
+];
+/** A test set that is this much larger than train, and this large for the time, costs more to predict than to fit. */
+const LARGE_TEST = { timesTrain: 2, rows: 20_000, predictionsPerSecond: 2000 };
+
+export function planFolds(competition: Competition, coreSeconds: number, wanted?: number): FoldPlan {
+  const { rows, task } = competition;
+  const plan = wanted ? { parts: wanted, folds: wanted } : affordableFolds(competition, coreSeconds);
+  const isLarge =
+    rows.test > Math.max(LARGE_TEST.rows, LARGE_TEST.timesTrain * rows.train) &&
+    (rows.test * outputCount(task) * plan.folds) / coreSeconds > LARGE_TEST.predictionsPerSecond;
+  return isLarge && plan.folds > 1 ? { ...plan, predictsTestOnce: true } : plan;
+}
+
 /** More folds where rows are few and scores noisy, fewer where one fit is a large part of the time. */
-export function planFolds(
-  { rows, columns, task, validation }: Competition,
-  coreSeconds: number,
-  wanted?: number,
-): FoldPlan {
-  if (wanted) return { parts: wanted, folds: wanted };
+function affordableFolds({ rows, columns, task, validation }: Competition, coreSeconds: number): FoldPlan {
   const load = (rows.train * Math.max(10, columns.filter(isTyped).length) * outputCount(task)) / coreSeconds;
-  const affordable = load > 120_000 ? 1 : load > 40_000 ? 3 : 5;
+  const affordable = FOLDS_BY_LOAD.find((row) => load <= row.load)?.folds ?? 1;
   if (validation.kind === "time") {
     const folds =
       validation.group && Math.min(rows.test, rows.train / 4) >= AMPLE_PERIOD_ROWS ? 1 : Math.min(3, affordable);
@@ -83,7 +99,7 @@ export async function foldMaker(
       : undefined;
   const given =
     validation.foldColumn && (await db.column<string | null>(`SELECT fold FROM labels ORDER BY rowid LIMIT ${own}`));
-  if (given && unique(given).length > MOST_GIVEN_FOLDS)
+  if (given && uniq(given).length > MOST_GIVEN_FOLDS)
     throw unfit(`"${validation.foldColumn}" has more than ${MOST_GIVEN_FOLDS} values, too many to be folds.`);
 
   const ownFolds = (plan: FoldPlan, seed: number): Fold[] => {

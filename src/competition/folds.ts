@@ -1,6 +1,8 @@
+import { uniq } from "es-toolkit/array";
+import { clamp, range } from "es-toolkit/math";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import { at, clamp, groupBy, range, sortBy, unique } from "../run/lists.js";
+import { at, groupBy, sortBy } from "../core/lists.js";
 
 /** Row indices of train. Every way of validating is just a maker of these. */
 export interface Fold {
@@ -51,7 +53,7 @@ export function randomFolds(
 
 /** The user's own folds. A row with none, or with a negative number, is only ever trained on. */
 export function givenFolds(names: readonly (string | null)[]): Fold[] {
-  const distinct = unique(names).filter((name) => name !== null && !(Number(name) < 0));
+  const distinct = uniq(names).filter((name) => name !== null && !(Number(name) < 0));
   return foldsFrom(
     names.map((name) => distinct.indexOf(name)),
     distinct.length,

@@ -1,4 +1,5 @@
-import { at, range } from "../run/lists.js";
+import { range } from "es-toolkit/math";
+import { at } from "../core/lists.js";
 import type { Competition } from "./competition.js";
 import type { Database } from "./reading/database.js";
 import { keysQuery, readCells, type SubmissionFormat } from "./submission-format.js";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import { FoldwiseError } from "../run/errors.js";
-import { at, listed } from "../run/lists.js";
+import { FoldwiseError } from "../core/errors.js";
+import { at, listed } from "../core/lists.js";
 import { isLabelFile } from "./files.js";
 import { looseKey } from "./joins/join.js";
 import { FileReader } from "./reading/file-reader.js";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import { FoldwiseError } from "../run/errors.js";
-import { unique } from "../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { FoldwiseError } from "../core/errors.js";
 import { carriedTargets, trainOnly } from "./detection/carried-targets.js";
 import { requireColumn, type Tables } from "./detection/roles.js";
 import { type CompetitionFiles, isLabelFile } from "./files.js";
@@ -56,7 +56,7 @@ function sampleUnder({ table: train }: FileReader, sample: FileReader): FileRead
   const names = header.map(
     (name, index) => train.header[positionOf(spelledHeader[index] ?? "", train.spelledHeader)] ?? name,
   );
-  return unique(names).length === names.length ? sample.seenAs({ ...sample.table, header: names }) : sample;
+  return uniq(names).length === names.length ? sample.seenAs({ ...sample.table, header: names }) : sample;
 }
 
 export async function readMainTables(

@@ -1,6 +1,6 @@
 import { type Dir, opendirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 
 export const MEDIA_NAME = /\.(jpe?g|png|gif|bmp|tiff?|webp|dcm|nii|wav|mp3|flac|ogg|aiff?|mp4|avi)$/i;
 const ENTRIES_A_FOLDER = 50;

@@ -1,4 +1,4 @@
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 
 export interface MetricDefinition {
   title: string;

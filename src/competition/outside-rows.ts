@@ -1,5 +1,5 @@
-import { FoldwiseError } from "../run/errors.js";
-import { listed } from "../run/lists.js";
+import { FoldwiseError } from "../core/errors.js";
+import { listed } from "../core/lists.js";
 import type { TypedColumn } from "./columns.js";
 import { identifier } from "./reading/database.js";
 import type { FileReader } from "./reading/file-reader.js";

@@ -1,4 +1,4 @@
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 import type { TypedColumn } from "./columns.js";
 import type { FileReader } from "./reading/file-reader.js";
 import { AS_WRITTEN } from "./reading/levels.js";

@@ -1,4 +1,5 @@
-import { at, deviation, groupBy, mean, range, share, sum, tally } from "../run/lists.js";
+import { range, sum } from "es-toolkit/math";
+import { at, deviation, groupBy, mean, share, tally } from "../core/lists.js";
 import type { TypedColumn } from "./columns.js";
 import type { Cell, Database } from "./reading/database.js";
 import { isClass, type Target } from "./task.js";

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { stringify } from "csv-stringify/sync";
-import { at, listed, range, sum } from "../run/lists.js";
+import { range, sum } from "es-toolkit/math";
+import { at, listed } from "../core/lists.js";
 import type { Field, SubmissionFormat } from "./submission-format.js";
 import type { Task } from "./task.js";
 

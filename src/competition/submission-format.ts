@@ -1,6 +1,8 @@
+import { uniq } from "es-toolkit/array";
+import { range } from "es-toolkit/math";
 import { z } from "zod";
-import { FoldwiseError } from "../run/errors.js";
-import { at, listed, range, unique } from "../run/lists.js";
+import { FoldwiseError } from "../core/errors.js";
+import { at, listed } from "../core/lists.js";
 import { findCompositeKey } from "./detection/composite-key.js";
 import { classNamedBy, type Id, sampleOutputs, type Tables } from "./detection/roles.js";
 import { literal } from "./reading/database.js";
@@ -155,7 +157,7 @@ export async function findSubmissionFormat(
   const theirKeys = { keys: keys.map(({ theirs }) => theirs), keySql: keysQuery(sample, asInSample) };
   if (order && !order.includes(-1) && sample.rows === test.rows) return { fields, order, ...theirKeys };
   if (order && !order.includes(-1) && sample.rows < test.rows && keys.every(({ ours }) => ours)) {
-    const distinct = unique(inTestOrder.map((row) => paired.map(({ ours }) => ours[row]).join("\0"))).length;
+    const distinct = uniq(inTestOrder.map((row) => paired.map(({ ours }) => ours[row]).join("\0"))).length;
     if (distinct < test.rows) {
       if (keys.length === 1 && id.inTest !== undefined) return { fields, order, ...theirKeys, pooledBy: id.inTest };
       throw new FoldwiseError("SAMPLE_MISMATCH", {
@@ -171,7 +173,7 @@ export async function findSubmissionFormat(
   const stranger = order && at(keys, 0).theirs[order.indexOf(-1)];
   const isRespelled =
     order !== undefined &&
-    unique(order).length === 1 &&
+    uniq(order).length === 1 &&
     tables.test.sample(id.inTest ?? "").some((cell) => /\D/.test(cell));
   if (sample.rows === test.rows && (!order || isRespelled)) {
     if (keys.length > 0 && !isNumbered)

@@ -1,5 +1,5 @@
-import { FoldwiseError } from "../run/errors.js";
-import { at, groupBy } from "../run/lists.js";
+import { FoldwiseError } from "../core/errors.js";
+import { at, groupBy } from "../core/lists.js";
 import { type Column, isTyped, type TypedColumn } from "./columns.js";
 import { MEDIA_NAME, mediaIn, refuseMedia } from "./media.js";
 import { type ColumnCounts, type Profile, profileOf, type Samples, sampleRows } from "./profile.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { names, text } from "../run/setting-types.js";
+import { names, text } from "../core/setting-types.js";
 import { nodeSchema } from "../solution/graph.js";
 
 /** A program and its arguments. No shell reads it; as one string, it is split at spaces outside quotes. */

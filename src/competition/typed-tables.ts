@@ -1,5 +1,5 @@
-import { FoldwiseError } from "../run/errors.js";
-import { at, listed } from "../run/lists.js";
+import { FoldwiseError } from "../core/errors.js";
+import { at, listed } from "../core/lists.js";
 import type { TypedColumn } from "./columns.js";
 import type { LabelSql } from "./detection/labels.js";
 import { filledInTest, looksLikeId } from "./detection/roles.js";

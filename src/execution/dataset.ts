@@ -9,7 +9,7 @@ import { POOL } from "../competition/pooling.js";
 import { type Database, identifier, together } from "../competition/reading/database.js";
 import { keySql } from "../competition/submission-format.js";
 import { isClass, labelColumns, labelSpace, outputCount, smoothLoss, type Task } from "../competition/task.js";
-import { digestOf } from "../run/file-moves.js";
+import { digestOf } from "../core/file-moves.js";
 import type { Source } from "../solution/check.js";
 
 /** A competition as the runtime reads it: Parquet tables, and folds as .npy files. */
@@ -17,6 +17,7 @@ export interface Dataset {
   folder: string;
   folds: Fold[];
   validated: Uint8Array;
+  predictsTestOnce: boolean;
   /** The content of dataset.json, and the query behind each table. */
   spec: Record<string, unknown>;
   selects: Record<string, string>;
@@ -99,6 +100,7 @@ export async function writeDataset(
     trainRows: rows.train,
     testRows: rows.test,
     ...(competition.submission.pooledBy && { isPooled: true }),
+    ...(plan.predictsTestOnce && { predictsTestOnce: true }),
   };
   writeFileSync(join(folder, "dataset.json"), JSON.stringify(spec));
 
@@ -145,5 +147,14 @@ export async function writeDataset(
       validation.timeColumn === undefined ? undefined : { column: validation.timeColumn, span: validation.span ?? 0 },
     fingerprint: fingerprint ?? hash.digest("hex").slice(0, 20),
   };
-  return { folder, folds, validated, spec, selects, source, freshFolds };
+  return {
+    folder,
+    folds,
+    validated,
+    predictsTestOnce: plan.predictsTestOnce ?? false,
+    spec,
+    selects,
+    source,
+    freshFolds,
+  };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { stepSchema } from "../search/step.js";
 import { nodeSchema } from "../solution/graph.js";
-import { appraisalSchema, errorsSchema, intervalSchema } from "../trust/findings.js";
+import { errorsSchema, estimatePartsSchema, intervalSchema } from "./estimates.js";
+import { stepSchema } from "./search-step.js";
 
 export const LEDGER_VERSION = 1;
 
@@ -37,6 +37,8 @@ const scoredSchema = measureSchema.extend({
   rounds: z.array(z.number()),
   importance: z.record(z.string(), z.number()),
   seconds: z.number(),
+  /** The part of those that went on the test rows, where only one fold predicts them all. */
+  testSeconds: z.number().optional(),
 });
 const outcomeSchema = z.discriminatedUnion("status", [
   scoredSchema,
@@ -76,7 +78,7 @@ export const eventSchema = z.discriminatedUnion("type", [
     metric: z.string(),
     title: z.string(),
     higherIsBetter: z.boolean(),
-    plan: z.object({ parts: z.int(), folds: z.int() }),
+    plan: z.object({ parts: z.int(), folds: z.int(), predictsTestOnce: z.boolean().optional() }),
     folds: z.int(),
     fingerprint: z.string(),
   }),
@@ -87,6 +89,7 @@ export const eventSchema = z.discriminatedUnion("type", [
   event("model_planned", { plan: z.string(), id: z.string(), params: z.record(z.string(), z.unknown()) }),
   event("features_chosen", {
     sets: z.object({ base: featureSet, best: featureSet, categorical: featureSet, wide: featureSet }),
+    /** The baseline on the best of them. */
     reference: scoredSchema.nullable(),
   }),
   /** Their fits are gone from the cache, so they can no longer be submitted. */
@@ -106,12 +109,16 @@ export const eventSchema = z.discriminatedUnion("type", [
   event("score_appraised", {
     cvScore: z.number(),
     interval: intervalSchema.nullable(),
-    parts: appraisalSchema,
+    parts: estimatePartsSchema,
     errors: errorsSchema,
   }),
-  event("submission_checked", { failures: z.array(z.string()) }),
+  event("submission_checked", {
+    failures: z.array(z.string()),
+    /** The score of the best constant. */
+    naiveScore: z.number().nullish(),
+  }),
   event("safer_written", { score: z.number(), members: z.array(z.string()) }),
-  event("model_started", { id: z.string() }),
+  event("model_started", { id: z.string(), stage: stage.optional() }),
   event("model_finished", { id: z.string(), stage, family: z.string(), outcome: outcomeSchema }),
   event("idea_judged", {
     name: z.string(),

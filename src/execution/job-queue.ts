@@ -1,20 +1,22 @@
-import type { Clock } from "../run/clock.js";
+import type { Clock } from "../core/clock.js";
 import { type Executor, type Job, JobFailure } from "./jobs.js";
 
-/** Lower goes first. Work already begun is finished before more is taken on. */
-export const PRIORITY = { urgent: 0, stage: 1, background: 2, stageTurn: 3, backgroundTurn: 4 } as const;
-export type Priority = (typeof PRIORITY)[keyof typeof PRIORITY];
-
-export interface Terms {
-  priority: Priority;
+export interface JobOptions {
+  /** Lower goes first. */
+  priority: number;
   /** The moment on the run's clock by which the job must be done. */
   deadline: number;
   /** Withdraws the job if it has not begun. */
   signal?: AbortSignal;
+  /** Told how long the job took, leaving out its wait for a worker. */
+  onTimed?: (seconds: number) => void;
 }
 
+/** Work already begun is finished before more of its kind is taken on. */
+const AFTER_JOBS = 0.5;
+
 interface Entry {
-  priority: Priority;
+  priority: number;
   /** Returns nothing when it took no worker. */
   start: () => Promise<unknown> | undefined;
 }
@@ -40,13 +42,18 @@ export class JobQueue {
     return this.executor.slots;
   }
 
-  run(job: Omit<Job, "seconds">, { priority, deadline, signal }: Terms): Promise<unknown> {
+  run(job: Omit<Job, "seconds">, { priority, deadline, signal, onTimed }: JobOptions): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.enqueue({
         priority,
         start: () => {
           const seconds = this.clock.until(deadline);
-          if (!signal?.aborted && seconds > 0) return this.executor.run({ ...job, seconds }).then(resolve, reject);
+          const report = () => onTimed?.(seconds - this.clock.until(deadline));
+          if (!signal?.aborted && seconds > 0)
+            return this.executor
+              .run({ ...job, seconds })
+              .finally(report)
+              .then(resolve, reject);
           reject(
             signal?.aborted
               ? new JobFailure("cancelled", "It was withdrawn.")
@@ -59,11 +66,12 @@ export class JobQueue {
   }
 
   /**
-   * Resolves when a worker is free and nothing more pressing waits. Planning the next model only then
+   * Resolves when a worker is free and no job of this priority, or a more pressing one, waits.
+   * Planning the next model only then
    * keeps the workers busy, and lets it be sized by the time that is really left.
    */
-  turn(priority: Priority): Promise<void> {
-    return new Promise((resolve) => this.enqueue({ priority, start: () => void resolve() }));
+  turn(priority: number): Promise<void> {
+    return new Promise((resolve) => this.enqueue({ priority: priority + AFTER_JOBS, start: () => void resolve() }));
   }
 
   private enqueue(entry: Entry): void {

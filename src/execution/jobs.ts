@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { Settings } from "../run/settings.js";
-import { differenceSchema } from "../search/step.js";
-import { appraisalSchema, errorsSchema } from "../trust/findings.js";
+import type { Settings } from "../settings/settings.js";
+import { errorsSchema, estimatePartsSchema } from "./estimates.js";
 import { measureSchema } from "./events.js";
+import { differenceSchema } from "./search-step.js";
 
 const nothing = z.object({});
 const values = z.object({ width: z.int() });
@@ -22,8 +22,10 @@ export const RESULTS = {
     /** For each target, what turned a prediction of its logarithm into one of its mean. */
     smearing: z.array(z.number()).optional(),
     fitSeconds: z.number(),
+    /** The part of those that went on the test rows, where only one fold predicts them all. */
+    testSeconds: z.number().optional(),
   }),
-  probe: z.object({ rounds: z.tuple([z.int(), z.int()]), seconds: z.tuple([z.number(), z.number()]) }),
+  probe: z.object({ amounts: z.tuple([z.int(), z.int()]), seconds: z.tuple([z.number(), z.number()]) }),
   screen: z.object({ gains: z.array(z.number()) }),
   score: measured,
   weigh: measured.extend({ weights: z.array(z.number()) }),
@@ -33,7 +35,7 @@ export const RESULTS = {
   compare: z.object({ own: differenceSchema, blend: differenceSchema, skill: differenceSchema }),
   retest: z.object({ gains: z.array(z.number()), pooled: differenceSchema }),
   drift: z.object({ auc: z.number(), error: z.number(), importance: z.record(z.string(), z.number()) }),
-  appraise: appraisalSchema.extend({ errors: errorsSchema }),
+  estimate: estimatePartsSchema.extend({ errors: errorsSchema }),
   shift: z.object({
     shifts: z.array(
       z.object({ column: z.string(), kind: z.enum(["missing", "unseen", "scale", "outside"]), size: z.number() }),
@@ -55,13 +57,13 @@ export const RESULTS = {
 export type JobKind = keyof typeof RESULTS;
 export type JobResult<Kind extends JobKind> = z.infer<(typeof RESULTS)[Kind]>;
 
-/** One fitted copy of a model: the fold that it was fitted on, its name in the cache, and its share of the mean. */
-export interface Copy {
+/** One fit of a model: the fold that it was fitted on, its name in the cache, and its share of the mean. */
+export interface FoldModel {
   fold: string;
   part: string;
   share: number;
 }
-export type Copies = Record<string, Copy[]>;
+export type FoldModels = Record<string, FoldModel[]>;
 
 export type Span =
   { low: number; high: number; log: boolean; integer: boolean } | { choices: (string | number | boolean)[] };
@@ -89,7 +91,7 @@ type Empty = Record<never, never>;
 export interface JobInputs {
   build: Empty;
   fit: { fold: string; part: string; rounds?: number; smearing?: number[] };
-  probe: { rounds: [number, number] };
+  probe: { param: string; amounts: [number, number] };
   screen: { model: string };
   score: { file?: string };
   weigh: { file?: string };
@@ -100,14 +102,14 @@ export interface JobInputs {
   /** Each side is the cache keys of the models whose mean it is. */
   retest: { splits: { folds: string[]; candidate: string[]; parent: string[] }[] };
   drift: { ownRows: number };
-  appraise: { candidates: string[]; columns: string[]; stoppedShare: number; isShifted: boolean };
+  estimate: { candidates: string[]; columns: string[]; stoppedShare: number; isShifted: boolean };
   shift: { columns: string[] };
   agree: { part: string };
-  check: { copies: Copies; baseline?: string };
-  share: { copies: Copies; suffixes: string[]; folder: string };
-  submit: { copies: Copies; file: string };
+  check: { foldModels: FoldModels; baseline?: string };
+  share: { foldModels: FoldModels; suffixes: string[]; folder: string };
+  submit: { foldModels: FoldModels; file: string };
   predict: { model: string; table: string; file: string; sandbox: SandboxPolicy };
-  save: { copies: Copies; file: string };
+  save: { foldModels: FoldModels; file: string };
   tabulate: { train: string; test: string; targets: string[] };
 }
 
@@ -121,11 +123,17 @@ export class JobFailure extends Error {
   override readonly name = "JobFailure";
 
   constructor(
-    /** "timeout", "memory", "crash", "error", "cancelled", or a guard's own word. */
+    /** "timeout", "memory", "crash", "error", "cancelled", "damaged", or a guard's own word. */
     override readonly cause: string,
     message: string,
   ) {
     super(message);
+  }
+
+  /** For `catch`, where a job's failure is only the lack of a result. Any other error goes on. */
+  static ignore(error: unknown): undefined {
+    if (!(error instanceof JobFailure)) throw error;
+    return undefined;
   }
 }
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import type { Clock } from "../run/clock.js";
-import { appendLine, mendLines, readLines } from "../run/json-lines.js";
+import type { Clock } from "../core/clock.js";
+import { appendLine, mendLines, readLines } from "../core/json-lines.js";
 import { type Graph, type GraphNode, upstream } from "../solution/graph.js";
 import { GraphError } from "../solution/operator.js";
 import { type EventOf, eventSchema, type LedgerEvent, type NewEvent, type Scored, type StageName } from "./events.js";

@@ -1,4 +1,4 @@
-import { range } from "../run/lists.js";
+import { range } from "es-toolkit/math";
 import { type Executor, type Job, JobFailure } from "./jobs.js";
 import { Worker, type WorkerOptions } from "./worker.js";
 

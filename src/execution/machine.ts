@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { availableParallelism, freemem, totalmem } from "node:os";
-import { clamp } from "../run/lists.js";
+import { clamp } from "es-toolkit/math";
 
 const CPU_QUOTA = "/sys/fs/cgroup/cpu.max";
 /** What Node takes, and what a worker takes with its libraries and its cache but no data. */

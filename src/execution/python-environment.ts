@@ -7,8 +7,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { lock } from "proper-lockfile";
-import { FoldwiseError } from "../run/errors.js";
-import { cacheFolder, RUNTIME_FOLDER } from "../run/paths.js";
+import { FoldwiseError } from "../core/errors.js";
+import { killedAtExit } from "../core/exit.js";
+import { cacheFolder, RUNTIME_FOLDER } from "../core/paths.js";
 
 /** Each is a pinned file in runtime/requirements, listed with the modules that show it is installed. */
 const REQUIREMENTS = {
@@ -19,6 +20,7 @@ const REQUIREMENTS = {
   dev: ["pytest", "ruff", "mypy", "kagglesdk", "duckdb"],
 } as const;
 type Requirements = keyof typeof REQUIREMENTS;
+export const CORE_MODULES: readonly string[] = REQUIREMENTS.core;
 export type Extra = Exclude<Requirements, "core">;
 
 export interface PythonRequest {
@@ -141,7 +143,7 @@ async function requireModules(interpreter: string, wanted: readonly Requirements
 }
 
 async function runInstaller(command: string, args: string[], report: (line: string) => void): Promise<void> {
-  const child = spawn(command, args, { stdio: ["ignore", "pipe", "pipe"] });
+  const child = killedAtExit(spawn(command, args, { stdio: ["ignore", "pipe", "pipe"] }));
   const lines: string[] = [];
   for (const stream of [child.stdout, child.stderr]) {
     createInterface(stream).on("line", (line) => {

@@ -1,47 +1,40 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Clock } from "../run/clock.js";
-import { diskFull } from "../run/errors.js";
-import { at, mean, range, sortBy, sum } from "../run/lists.js";
+import { range } from "es-toolkit/math";
+import { diskFull } from "../core/errors.js";
+import { at, mean } from "../core/lists.js";
 import { type CheckedNode, checkGraph } from "../solution/check.js";
-import { familyOf, type Graph, isModel, upstream } from "../solution/graph.js";
-import { type EdgeType, GraphError, LeakError } from "../solution/operator.js";
-import { endOf, modelOf } from "../solution/patches.js";
+import { type Graph, isModel, upstream } from "../solution/graph.js";
+import type { Catalogue, EdgeType } from "../solution/operator.js";
 import type { Dataset } from "./dataset.js";
-import type { Measure, Outcome, StageName } from "./events.js";
-import { type JobQueue, PRIORITY, type Priority, type Terms } from "./job-queue.js";
+import type { Evaluator } from "./evaluator.js";
+import type { JobOptions, JobQueue } from "./job-queue.js";
 import { JobFailure, type JobInputs, type JobKind, type JobResult, RESULTS, type SandboxPolicy } from "./jobs.js";
 import type { Ledger } from "./ledger.js";
-import type { Referee } from "./referee.js";
-
-export interface Candidate {
-  /** Ends in a model or a seed bag, whose id names the candidate. */
-  graph: Graph;
-  stage: StageName;
-  priority: Priority;
-  deadline: number;
-  /** Asked after each of the first two folds, which then run one at a time. */
-  isHopeless?: (foldLosses: readonly number[]) => boolean;
-  /** Why a score cannot be believed. Such a model is recorded as a leak, and never ranked. */
-  doubt?: (measure: Measure) => string | undefined;
-}
 
 export interface SchedulerParts {
   queue: JobQueue;
   ledger: Ledger;
-  clock: Clock;
   dataset: Dataset;
-  referee: Referee;
+  catalogue: Catalogue;
+  evaluator: Evaluator;
   cache: string;
   sandbox: SandboxPolicy;
 }
 
-type Fit = JobResult<"fit">;
+export type Fit = JobResult<"fit">;
 
-const RACED_FOLDS = 2;
-const MOST_IMPORTANCES = 60;
+/** The "fold" of a refit. */
+export const ALL_ROWS = "all";
+/** The part of a node's results that belongs to no one fold. */
+const SHARED = "shared";
 
-/** Turns graphs into jobs, and their results into entries in the ledger. It lives as long as the task. */
+/** A refit's name in the cache. It holds the rounds, since an export and a second making of it need them. */
+export const refitPart = (rounds: number | undefined): string => (rounds ? `${ALL_ROWS}-${rounds}` : ALL_ROWS);
+export const roundsOfPart = (part: string): number | undefined =>
+  part.startsWith(`${ALL_ROWS}-`) ? Number(part.slice(ALL_ROWS.length + 1)) : undefined;
+
+/** Turns graphs into jobs. It lives as long as the task. */
 export class Scheduler {
   private readonly underWay = new Map<string, Promise<unknown>>();
   private readonly stopping = new AbortController();
@@ -58,36 +51,60 @@ export class Scheduler {
   }
 
   check(graph: Graph, terminal: EdgeType): CheckedNode[] {
-    return checkGraph(graph, this.parts.dataset.source, terminal);
+    return checkGraph(graph, this.parts.dataset.source, terminal, this.parts.catalogue);
   }
 
+  /** A job that finds a fit damaged in the cache waits for it to be made again. */
   async job<Kind extends JobKind>(
     kind: Kind,
     nodes: readonly CheckedNode[],
     input: JobInputs[Kind],
-    terms: Terms,
+    options: JobOptions,
   ): Promise<JobResult<Kind>> {
     const { queue, dataset, cache, sandbox } = this.parts;
     const graph = nodes.length > 0 && { nodes, data: dataset.folder, cache, sandbox };
-    const signal = terms.signal ? AbortSignal.any([terms.signal, this.stopping.signal]) : this.stopping.signal;
-    const result = await queue.run({ kind, ...graph, ...input }, { ...terms, signal }).catch((error: unknown) => {
-      // No other model would fare better, so this ends the run.
-      throw error instanceof JobFailure && error.cause === "disk" ? diskFull(cache) : error;
-    });
-    return RESULTS[kind].parse(result) as JobResult<Kind>;
+    const signal = options.signal ? AbortSignal.any([options.signal, this.stopping.signal]) : this.stopping.signal;
+    const remade = new Set<string>();
+    for (;;) {
+      try {
+        const result = await queue.run({ kind, ...graph, ...input }, { ...options, signal });
+        return RESULTS[kind].parse(result) as JobResult<Kind>;
+      } catch (error) {
+        if (!(error instanceof JobFailure)) throw error;
+        // No other model would fare better, so this ends the run.
+        if (error.cause === "disk") throw diskFull(cache);
+        if (error.cause !== "damaged" || remade.has(error.message)) throw error;
+        remade.add(error.message);
+        await this.remake(error, nodes, { priority: options.priority, deadline: options.deadline });
+      }
+    }
+  }
+
+  /** The runtime names the file as KEY/PART.WHAT, and has deleted the record that called its fit whole. */
+  private async remake(failure: JobFailure, nodes: readonly CheckedNode[], options: JobOptions): Promise<void> {
+    const { ledger } = this.parts;
+    const [, key, part = ""] = /(\w+)\/([\w-]+)\.\w+/.exec(failure.message) ?? [];
+    const given = nodes.find((node) => node.key === key);
+    const scored = ledger.scoredModels().find((model) => model.key === key);
+    const own = given ? upstream(nodes, given.id) : scored && this.check(ledger.graphOf(scored.id), "predictions");
+    if (!own) throw failure;
+    ledger.notice("Damaged or missing files in the cache were computed again.");
+    if (part === SHARED || !isModel(at(own, own.length - 1))) await this.job("score", own, {}, options);
+    else if (part.startsWith(ALL_ROWS)) await this.refit(own, part, options);
+    else await this.fit(own, { fold: part, part }, options);
   }
 
   /** Measures out-of-fold predictions. Where the user has an evaluator, the score is its. */
   async judge<Kind extends "score" | "weigh">(
     kind: Kind,
     nodes: readonly CheckedNode[],
-    terms: Terms,
+    options: JobOptions,
   ): Promise<Omit<JobResult<Kind>, "width">> {
-    const { referee } = this.parts;
-    const file = referee.nextFile();
-    const { width, ...measure } = await this.job(kind, nodes, { file } as JobInputs[Kind], terms);
+    const { evaluator } = this.parts;
+    const file = evaluator.nextFile();
+    const { width, ...measure } = await this.job(kind, nodes, { file } as JobInputs[Kind], options);
     if (file === undefined || width === undefined) return measure;
-    const score = await referee.score(file, width);
+    const score = await evaluator.score(file, width);
     return { ...measure, score, foldScores: [score] };
   }
 
@@ -98,17 +115,17 @@ export class Scheduler {
   }
 
   /** Builds the label-free features first, so that the folds do not each build them. A cluster's nodes build their own. */
-  async prepare(nodes: readonly CheckedNode[], terms: Terms): Promise<void> {
+  async prepare(nodes: readonly CheckedNode[], options: JobOptions): Promise<void> {
     const built = new Map<string, Promise<unknown>>();
     const isDue = ({ perFold, inputs, type, key }: CheckedNode) =>
       !perFold &&
       inputs.length > 0 &&
       type !== "features.columns" &&
-      !existsSync(join(this.parts.cache, key, "shared.columns"));
+      !existsSync(join(this.parts.cache, key, `${SHARED}.columns`));
     for (const node of this.parts.queue.sharesDisk ? nodes.filter(isDue) : []) {
       const build = async () => {
         await Promise.all(node.inputs.map((id) => built.get(id)));
-        return this.job("build", upstream(nodes, node.id), {}, terms);
+        return this.job("build", upstream(nodes, node.id), {}, options);
       };
       built.set(node.id, this.once(node.key, build));
     }
@@ -118,100 +135,26 @@ export class Scheduler {
   /** The record of a fit that the node cache holds, from this process or from one before it. */
   finishedFit(nodes: readonly CheckedNode[], part: string): Fit | undefined {
     const file = join(this.parts.cache, at(nodes, nodes.length - 1).key, `${part}.json`);
-    return existsSync(file) ? RESULTS.fit.parse(JSON.parse(readFileSync(file, "utf8"))) : undefined;
-  }
-
-  fit(nodes: readonly CheckedNode[], input: JobInputs["fit"], terms: Terms): Promise<Fit> {
-    const name = `${at(nodes, nodes.length - 1).key}/${input.part}`;
-    return this.once(name, async () => this.finishedFit(nodes, input.part) ?? this.job("fit", nodes, input, terms));
-  }
-
-  /** Fits a candidate on every fold and scores it. A failure is an outcome, never an exception. */
-  async evaluate(candidate: Candidate): Promise<Outcome> {
-    const { ledger } = this.parts;
-    const { id } = endOf(candidate.graph);
-    const known = ledger.scoredModels().find((model) => model.id === id);
-    if (known) return known;
-    const fits: Fit[] = [];
-    const outcome = await this.measure(candidate, fits).catch((error: unknown): Outcome => {
-      if (!(error instanceof JobFailure || error instanceof GraphError)) throw error;
-      const cause = error instanceof JobFailure ? error.cause : error instanceof LeakError ? "leak" : "invalid";
-      return { status: "failed", cause, message: error.message, seconds: secondsOf(fits) };
-    });
-    if (!this.isStopped)
-      ledger.record({
-        type: "model_finished",
-        id,
-        stage: candidate.stage,
-        family: familyOf(modelOf(candidate.graph)),
-        outcome,
-      });
-    return outcome;
-  }
-
-  private async measure({ graph, priority, deadline, isHopeless, doubt }: Candidate, fits: Fit[]): Promise<Outcome> {
-    const { ledger, clock, dataset, queue } = this.parts;
-    if (this.isStopped) throw new JobFailure("cancelled", "The run has ended.");
-    const nodes = this.check(graph, "predictions");
-    const { id, key } = at(nodes, nodes.length - 1);
-    ledger.addNodes(graph);
-    ledger.record({ type: "model_started", id });
-    await this.prepare(nodes, { priority, deadline });
-
-    const count = dataset.folds.length;
-    const withdrawal = new AbortController();
-    const models = nodes.filter(isModel).map((model) => upstream(nodes, model.id));
-    const fitFold = async (index: number): Promise<Fit> => {
-      const fold = String(index);
-      const wasCached = models.some((model) => this.finishedFit(model, fold));
-      const copies = await Promise.all(
-        models.map((model) => this.fit(model, { fold, part: fold }, { priority, deadline, signal: withdrawal.signal })),
-      );
-      const fit = { ...at(copies, 0), loss: mean(copies.map(({ loss }) => loss ?? 0)), fitSeconds: secondsOf(copies) };
-      fits.push(fit);
-      // Folds under way are counted as nearly done, so only a hopeless overrun is called off.
-      const ahead = Math.floor((count - fits.length) / queue.slots - 0.5) * (secondsOf(fits) / fits.length);
-      if (!wasCached && ahead > Math.max(0, clock.until(deadline))) {
-        throw new JobFailure(
-          "timeout",
-          `There was no time for its other ${count - fits.length} folds, at ${fit.fitSeconds.toFixed(1)} s each.`,
-        );
-      }
-      return fit;
-    };
-
-    const folds: Fit[] = [];
-    const losses = () => folds.map(({ loss }) => loss ?? 0);
-    while (isHopeless && folds.length < Math.min(RACED_FOLDS, count - 1)) {
-      folds.push(await fitFold(folds.length));
-      if (isHopeless(losses())) return { status: "pruned", foldLosses: losses(), seconds: secondsOf(fits) };
+    try {
+      return RESULTS.fit.parse(JSON.parse(readFileSync(file, "utf8")));
+    } catch {
+      // A damaged record counts for no more than an absent one.
+      return undefined;
     }
-    folds.push(...(await Promise.all(range(count).slice(folds.length).map(fitFold)).finally(() => withdrawal.abort())));
-
-    const measure = await this.judge("score", nodes, {
-      priority: PRIORITY.urgent,
-      deadline: Math.max(deadline, clock.end),
-    });
-    const objection = doubt?.(measure);
-    if (objection) throw new LeakError(objection);
-    const rounds = folds.flatMap((fit) => fit.rounds ?? []);
-    return {
-      status: "scored",
-      key,
-      ...measure,
-      foldLosses: losses(),
-      rounds,
-      importance: meanImportance(folds),
-      seconds: secondsOf(fits),
-    };
   }
-}
 
-const secondsOf = (fits: readonly Fit[]): number => sum(fits.map(({ fitSeconds }) => fitSeconds));
+  fit(nodes: readonly CheckedNode[], input: JobInputs["fit"], options: JobOptions): Promise<Fit> {
+    const name = `${at(nodes, nodes.length - 1).key}/${input.part}`;
+    return this.once(name, async () => this.finishedFit(nodes, input.part) ?? this.job("fit", nodes, input, options));
+  }
 
-function meanImportance(fits: readonly Fit[]): Record<string, number> {
-  const shares = Object.keys(at(fits, 0).importance).map(
-    (name) => [name, mean(fits.map(({ importance }) => importance[name] ?? 0))] as const,
-  );
-  return Object.fromEntries(sortBy(shares, ([, share]) => -share).slice(0, MOST_IMPORTANCES));
+  /** Fits a model on all rows. With no validation rows of its own, it takes its smearing factors from the folds. */
+  async refit(nodes: readonly CheckedNode[], part: string, options: JobOptions): Promise<Fit> {
+    const folds = range(this.parts.dataset.folds.length).map(String);
+    const fits = await Promise.all(folds.map((fold) => this.fit(nodes, { fold, part: fold }, options)));
+    const smearing = (at(fits, 0).smearing ?? []).map((_, target) =>
+      mean(fits.map((fit) => fit.smearing?.[target] ?? 1)),
+    );
+    return this.fit(nodes, { fold: ALL_ROWS, part, rounds: roundsOfPart(part), smearing }, options);
+  }
 }

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
 import { z } from "zod";
+import { killedAtExit } from "../core/exit.js";
 import { type Job, JobFailure } from "./jobs.js";
 import { pythonVariables } from "./python-environment.js";
 
@@ -38,11 +39,13 @@ export class Worker {
       VECLIB_MAXIMUM_THREADS: threads,
     };
     // -P keeps the working folder off the import path. A group of its own keeps Ctrl-C for the parent to handle.
-    this.child = spawn(options.python, ["-P", "-m", "foldwise_runtime.worker", String(process.pid)], {
-      env: { ...pythonVariables(), ...limits },
-      stdio: ["ignore", "pipe", "pipe", "pipe"],
-      detached: true,
-    });
+    this.child = killedAtExit(
+      spawn(options.python, ["-P", "-m", "foldwise_runtime.worker", String(process.pid)], {
+        env: { ...pythonVariables(), ...limits },
+        stdio: ["ignore", "pipe", "pipe", "pipe"],
+        detached: true,
+      }),
+    );
     this.channel = this.child.stdio[3] as Duplex;
     this.ended = new Promise<string>((resolve) => {
       this.child.on("error", (error) => resolve(error.message));

@@ -1,14 +1,15 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { commandFor } from "../core/command-line.js";
+import { FoldwiseError } from "../core/errors.js";
+import { FILES, RunFolder } from "../core/run-folder.js";
+import { asset, fill } from "../core/templates.js";
+import { type RecipeStep, recipeSchema } from "../execution/recipe.js";
+import { roundsOfPart } from "../execution/scheduler.js";
+import { CATALOGUE } from "../families/index.js";
 import { openRun } from "../reporting/record.js";
 import { headline } from "../reporting/sections/opening.js";
-import { FILES, RunFolder } from "../run/artifacts.js";
-import { FoldwiseError } from "../run/errors.js";
-import { asset, fill } from "../run/templates.js";
-import { CATALOGUE } from "../solution/catalogue.js";
-
 import { pythonLiteral } from "./python-literal.js";
-import { type RecipeStep, recipeSchema } from "./recipe.js";
 import { requirementsOf, runtimeModules } from "./runtime-modules.js";
 
 const ARGUMENT = " ".repeat(8);
@@ -50,8 +51,8 @@ function notebook(values: object): object {
 /** Writes a script and a notebook that retrain a run's solution. Gives the names of the files. */
 export function exportRun(run: string, out: string): { out: string; files: string[] } {
   const record = openRun(run);
-  record.folder.require(FILES.recipe, "Finish the run first: foldwise resume RUN");
-  const { sql, setup, steps, copies } = record.folder.readJson(FILES.recipe, recipeSchema);
+  record.folder.require(FILES.recipe, `Finish the run first: ${commandFor("resume", record.folder.root)}`);
+  const { sql, setup, steps, copies: foldModels } = record.folder.readJson(FILES.recipe, recipeSchema);
   const target = new RunFolder(resolve(out));
   if (existsSync(target.root) && readdirSync(target.root).length > 0) {
     throw new FoldwiseError("EXPORT_FOLDER_TAKEN", {
@@ -66,15 +67,15 @@ export function exportRun(run: string, out: string): { out: string; files: strin
     readsWorkbook ? ["workbook"] : [],
   );
   const requirements = requirementsOf([...modules.values(), ...steps.map(({ params }) => String(params.code ?? ""))]);
-  const fits = Object.entries(copies).map(([id, own]) => [
+  const fits = Object.entries(foldModels).map(([id, own]) => [
     id,
-    own.map((copy) => ({ ...copy, ...(/-\d+$/.test(copy.part) && { rounds: Number(copy.part.split("-")[1]) }) })),
+    own.map((fit) => ({ ...fit, ...(roundsOfPart(fit.part) && { rounds: roundsOfPart(fit.part) }) })),
   ]);
   const values = {
     headline: headline(record),
     steps: fill(asset("export/steps.py.hbs"), {
       steps: steps.map(stepValues),
-      copies: pythonLiteral(Object.fromEntries(fits)),
+      foldModels: pythonLiteral(Object.fromEntries(fits)),
     }),
   };
   const script = `${sql.join(";\n\n")};\n`;

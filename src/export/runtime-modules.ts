@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { RUNTIME_FOLDER } from "../run/paths.js";
+import { RUNTIME_FOLDER } from "../core/paths.js";
+import { familyName, isModel } from "../solution/graph.js";
 
 const PACKAGE = "foldwise_runtime";
 /** The distribution that each import needs, where their names differ. */
@@ -31,7 +32,7 @@ export function runtimeModules(types: readonly string[], more: readonly string[]
     if (stem.endsWith("/sandbox"))
       for (const name of readdirSync(join(RUNTIME_FOLDER, stem)).filter((each) => each.endsWith(".py")))
         add(`${stem}/${name}`);
-    else if (/^[a-z_/]+$/.test(stem) && inside(`${stem}.py`)) add(`${stem}.py`);
+    else if (/^\w[\w/]*$/.test(stem) && inside(`${stem}.py`)) add(`${stem}.py`);
   };
   const registry = new Map(
     [...read(`${PACKAGE}/operators.py`).matchAll(/"([\w.]+)": "([\w.]+):/g)].map(([, type, module = ""]) => [
@@ -39,7 +40,9 @@ export function runtimeModules(types: readonly string[], more: readonly string[]
       module,
     ]),
   );
-  for (const module of ["standalone", ...more, ...types.flatMap((type) => registry.get(type) ?? [])])
+  const moduleOf = (type: string) =>
+    isModel({ type }) ? `models.${familyName({ type })}` : (registry.get(type) ?? []);
+  for (const module of ["standalone", ...more, ...types.flatMap(moduleOf)])
     addModule(`${PACKAGE}/${module.replaceAll(".", "/")}`);
   return modules;
 }

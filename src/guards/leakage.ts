@@ -1,4 +1,4 @@
-import { percent } from "../reporting/format.js";
+import { percent } from "../core/format.js";
 import type { Graph } from "../solution/graph.js";
 
 /** The share of the error that one proposal may remove before a leak is the likelier cause. */

@@ -1,4 +1,4 @@
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 import { openKaggle } from "./client.js";
 import type { KaggleOptions } from "./connection.js";
 

@@ -1,15 +1,9 @@
 import { z } from "zod";
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
+import { retryAfterSeconds } from "../core/retry.js";
 import { type Credential, type Environment, findCredentials } from "./credentials.js";
 import { explainRefusal } from "./refusals.js";
-import {
-  connectionProblem,
-  DEFAULT_PATIENCE,
-  PassingFault,
-  type Patience,
-  retryAfterMs,
-  untilSilent,
-} from "./retry.js";
+import { connectionProblem, DEFAULT_PATIENCE, PassingFault, type Patience, untilSilent } from "./retry.js";
 
 export interface KaggleOptions {
   env: Environment;
@@ -113,7 +107,7 @@ export class Connection {
       slug,
       status,
       message: this.redact(refusal?.message ?? ""),
-      retryAfterMs: retryAfterMs(response),
+      retryAfterSeconds: retryAfterSeconds(response.headers),
       credentialSources: this.#credentials.slice(0, this.#inUse + 1).map(({ source }) => source),
     });
   }

@@ -1,9 +1,10 @@
 import { open, rm } from "node:fs/promises";
 import { z } from "zod";
-import { digestOf, sizeOf } from "../run/file-moves.js";
+import { digestOf, sizeOf } from "../core/file-moves.js";
+import { retryAfterSeconds } from "../core/retry.js";
 import type { Connection } from "./connection.js";
 import { readRecord, writeRecord } from "./records.js";
-import { connectionProblem, PassingFault, retryAfterMs, retrying, untilSilent } from "./retry.js";
+import { connectionProblem, PassingFault, retrying, untilSilent } from "./retry.js";
 
 export interface DownloadOptions {
   /** `total` is undefined when the server does not say. */
@@ -34,7 +35,7 @@ export async function downloadArchive(
     new PassingFault("KAGGLE_DOWNLOAD_BROKEN", {
       problem: `The download of "${slug}" broke: ${cause}.`,
       remedy: "Run the command again: it goes on from what arrived intact.",
-      retryAfterMs: response && retryAfterMs(response),
+      retryAfterSeconds: response && retryAfterSeconds(response.headers),
     });
   const startOver = async (cause: string) => {
     await rm(file, { force: true });

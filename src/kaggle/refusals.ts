@@ -1,4 +1,4 @@
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 import { TOKEN_PAGE } from "./credentials.js";
 import { PassingFault } from "./retry.js";
 import { competitionUrl } from "./slug.js";
@@ -9,7 +9,7 @@ export interface Refusal {
   status: number;
   /** Kaggle's own words, with secrets taken out. */
   message: string;
-  retryAfterMs: number | undefined;
+  retryAfterSeconds: number | undefined;
   credentialSources: readonly string[];
 }
 
@@ -17,7 +17,7 @@ const quote = (message: string): string => (message ? ` Kaggle said: "${message}
 
 /** Turns one of Kaggle's refusals into an error that says what to do about it. */
 export function explainRefusal(refusal: Refusal): FoldwiseError {
-  const { method, slug, status, message, retryAfterMs } = refusal;
+  const { method, slug, status, message, retryAfterSeconds } = refusal;
   const said = quote(message);
   if (status === 401) {
     return new FoldwiseError("KAGGLE_CREDENTIALS_REJECTED", {
@@ -28,15 +28,15 @@ export function explainRefusal(refusal: Refusal): FoldwiseError {
   if (status === 429) {
     return new PassingFault("KAGGLE_RATE_LIMITED", {
       problem: `Kaggle is limiting this account's requests (429 on ${method}).${said}`,
-      remedy: `Try again in ${retryAfterMs ? `${Math.ceil(retryAfterMs / 1000)} s` : "a few minutes"}.`,
-      retryAfterMs,
+      remedy: `Try again in ${retryAfterSeconds ? `${Math.ceil(retryAfterSeconds)} s` : "a few minutes"}.`,
+      retryAfterSeconds,
     });
   }
   if (status >= 500 || status === 408) {
     return new PassingFault("KAGGLE_UNAVAILABLE", {
       problem: `Kaggle answered ${method} with status ${status}.${said}`,
       remedy: "Try again later.",
-      retryAfterMs,
+      retryAfterSeconds,
     });
   }
   if (/daily submission allowance/i.test(message)) return limitSpent(slug, false);

@@ -1,13 +1,13 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
+import { retry } from "../core/retry.js";
 
 /** A failure that may pass: 429, 5xx, a lost connection. It is still a message for the user if it lasts. */
 export class PassingFault extends FoldwiseError {
-  readonly retryAfterMs: number | undefined;
+  readonly retryAfterSeconds: number | undefined;
 
-  constructor(code: string, details: { problem: string; remedy: string; retryAfterMs?: number | undefined }) {
+  constructor(code: string, details: { problem: string; remedy: string; retryAfterSeconds?: number | undefined }) {
     super(code, { ...details, exitCode: 1 });
-    this.retryAfterMs = details.retryAfterMs;
+    this.retryAfterSeconds = details.retryAfterSeconds;
   }
 }
 
@@ -20,25 +20,18 @@ export interface Patience {
 }
 
 export const DEFAULT_PATIENCE: Patience = { attempts: 6, pauseMs: 500, timeoutMs: 60_000 };
-const LONGEST_PAUSE_MS = 120_000;
 
-export async function retrying<T>(
+export function retrying<T>(
   { attempts, pauseMs }: Patience,
   signal: AbortSignal | undefined,
   work: () => Promise<T>,
   mayRepeat: (fault: PassingFault) => boolean = () => true,
 ): Promise<T> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await work();
-    } catch (error) {
-      signal?.throwIfAborted();
-      if (!(error instanceof PassingFault) || !mayRepeat(error) || attempt >= attempts) throw error;
-      const wait = error.retryAfterMs ?? pauseMs * 2 ** (attempt - 1);
-      if (wait > LONGEST_PAUSE_MS) throw error;
-      await sleep(wait, undefined, { signal });
-    }
-  }
+  const waitAfter = (error: unknown, attempt: number) =>
+    error instanceof PassingFault && mayRepeat(error) && attempt < attempts
+      ? (error.retryAfterSeconds ?? (pauseMs * 2 ** (attempt - 1)) / 1000)
+      : undefined;
+  return retry(work, { waitAfter, signal });
 }
 
 /** Runs requests under a signal that also fires once `heard` has not been called for the time limit. */
@@ -56,14 +49,6 @@ export async function untilSilent<T>(
     // Frees the connection of any reply that was left unread.
     controller.abort();
   }
-}
-
-/** `Retry-After` is a number of seconds or an HTTP date. */
-export function retryAfterMs(response: Response): number | undefined {
-  const header = response.headers.get("retry-after");
-  if (!header) return undefined;
-  const wait = Number.isFinite(Number(header)) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }
 
 /** Why a connection failed, as a code: the messages of fetch can quote a signed URL. */

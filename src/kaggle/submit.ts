@@ -3,7 +3,7 @@ import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { FoldwiseError, messageOf } from "../run/errors.js";
+import { FoldwiseError, messageOf } from "../core/errors.js";
 import type { KaggleClient, Submission } from "./client.js";
 import { findPlace } from "./leaderboard.js";
 import { exclusively, readRecord, writeRecord } from "./records.js";

@@ -1,6 +1,7 @@
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
+import { retryAfterSeconds } from "../core/retry.js";
 import type { KaggleClient, Upload } from "./client.js";
-import { connectionProblem, PassingFault, retryAfterMs, retrying } from "./retry.js";
+import { connectionProblem, PassingFault, retrying } from "./retry.js";
 
 export interface SubmissionFile {
   name: string;
@@ -56,7 +57,10 @@ export async function uploadFile(
     if (response.status < 500 && ![308, 404, 408, 429].includes(response.status)) {
       throw new FoldwiseError("KAGGLE_UPLOAD_FAILED", { ...refused, exitCode: 1 });
     }
-    throw new PassingFault("KAGGLE_UPLOAD_FAILED", { ...refused, retryAfterMs: retryAfterMs(response) });
+    throw new PassingFault("KAGGLE_UPLOAD_FAILED", {
+      ...refused,
+      retryAfterSeconds: retryAfterSeconds(response.headers),
+    });
   };
   return retrying(client.connection.patience, signal, attempt, ({ code }) => code === "KAGGLE_UPLOAD_FAILED");
 }

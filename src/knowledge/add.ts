@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join, resolve, sep } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { FoldwiseError, messageOf } from "../run/errors.js";
+import { FoldwiseError, messageOf } from "../core/errors.js";
 import { readCells } from "./cells.js";
 import { isKnowledgeFile, listKnowledge, readKnowledgeFile, skipped, type Warn } from "./files.js";
 
@@ -14,7 +14,7 @@ export interface Addition {
   warnings: string[];
 }
 
-/** Copies files, and folders under their own names, into `folder`. Nothing is copied if any name is taken. */
+/** FoldModels files, and folders under their own names, into `folder`. Nothing is copied if any name is taken. */
 export async function addToKnowledge(paths: readonly string[], folder: string): Promise<Addition> {
   const addition: Addition = { added: [], unchanged: [], warnings: [] };
   const home = resolve(folder);

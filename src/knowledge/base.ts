@@ -1,4 +1,4 @@
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 import { IndexCache } from "./cache.js";
 import { type FaissName, type Nearest, openFaiss } from "./faiss.js";
 import { listKnowledge, type Warn } from "./files.js";

@@ -3,8 +3,8 @@ import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import type { z } from "zod";
-import { messageOf } from "../run/errors.js";
-import { cacheFolder } from "../run/paths.js";
+import { messageOf } from "../core/errors.js";
+import { cacheFolder } from "../core/paths.js";
 import type { Warn } from "./files.js";
 import type { Embedder } from "./vectors.js";
 

@@ -1,4 +1,4 @@
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 import { withEmbedder } from "./base.js";
 import { openFaiss } from "./faiss.js";
 import { PythonWorker } from "./python-worker.js";

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 import type { PythonWorker } from "./python-worker.js";
 import { bytesOf } from "./vectors.js";
 

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { messageOf } from "../run/errors.js";
+import { messageOf } from "../core/errors.js";
 
 export interface KnowledgeFile {
   path: string;

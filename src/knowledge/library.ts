@@ -1,12 +1,13 @@
 import { join, resolve } from "node:path";
+import { uniq } from "es-toolkit/array";
 import type { Competition } from "../competition/competition.js";
 import { taskType } from "../competition/task.js";
+import { FoldwiseError } from "../core/errors.js";
+import { sortBy } from "../core/lists.js";
+import { PACKAGE_ROOT } from "../core/paths.js";
 import type { Ledger } from "../execution/ledger.js";
 import type { Provider } from "../llm/provider.js";
-import { FoldwiseError } from "../run/errors.js";
-import { sortBy, unique } from "../run/lists.js";
-import { PACKAGE_ROOT } from "../run/paths.js";
-import type { Settings } from "../run/settings.js";
+import type { Settings } from "../settings/settings.js";
 import type { Excerpt, KnowledgeBase } from "./base.js";
 import { PythonWorker } from "./python-worker.js";
 import type { Recipe } from "./recipes.js";
@@ -21,7 +22,7 @@ export const ownKnowledge = ({ knowledge = "knowledge" }: Settings): string => r
 
 /** `--knowledge` replaces the included notes; without it they are searched too. */
 export const knowledgeFolders = (settings: Settings): string[] =>
-  unique([ownKnowledge(settings), ...(settings.knowledge ? [] : [join(PACKAGE_ROOT, "knowledge")])]);
+  uniq([ownKnowledge(settings), ...(settings.knowledge ? [] : [join(PACKAGE_ROOT, "knowledge")])]);
 
 export const embeddingService = (provider: Provider | undefined): EmbeddingService | undefined =>
   provider?.embeddingModel
@@ -32,7 +33,7 @@ export const embeddingService = (provider: Provider | undefined): EmbeddingServi
 function queriesFor({ task, validation, profile, description, rows }: Competition): Record<Topic, string[]> {
   const strongest = sortBy(profile.columns, ({ association }) => -association).slice(0, 20);
   const subject = `${description.slice(0, 400)} Columns: ${strongest.map(({ name }) => name).join(", ")}`;
-  const kinds = unique(strongest.map(({ kind }) => kind)).join(", ");
+  const kinds = uniq(strongest.map(({ kind }) => kind)).join(", ");
   return {
     eda: [subject, `Exploring a ${taskType(task)} table with ${kinds} columns, validated by ${validation.kind} folds`],
     features: [subject, `Features from ${kinds} columns for a ${taskType(task)} task`],
@@ -107,7 +108,7 @@ export class Library {
     };
     this.embedder ??= this.openEmbedder().catch(giveUp);
     const embedder = await this.embedder;
-    const fresh = unique(texts).filter((text) => !this.vectors.has(text));
+    const fresh = uniq(texts).filter((text) => !this.vectors.has(text));
     const made = fresh.length > 0 ? await embedder?.embed(fresh).catch(giveUp) : new Float32Array();
     if (!embedder || !made) {
       this.embedder = Promise.resolve(undefined);

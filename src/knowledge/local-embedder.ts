@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { FoldwiseError } from "../run/errors.js";
-import { cacheFolder } from "../run/paths.js";
+import { FoldwiseError } from "../core/errors.js";
+import { cacheFolder } from "../core/paths.js";
 import { type PythonWorker, SET_UP, type WorkerOptions } from "./python-worker.js";
 import { type Embedder, floatsOf } from "./vectors.js";
 

@@ -2,8 +2,9 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { z } from "zod";
+import { FoldwiseError } from "../core/errors.js";
+import { killedAtExit } from "../core/exit.js";
 import { installedPython, preparePython, pythonVariables } from "../execution/python-environment.js";
-import { FoldwiseError } from "../run/errors.js";
 
 export interface WorkerOptions {
   interpreter?: string | undefined;
@@ -72,19 +73,21 @@ export class PythonWorker {
         remedy: SET_UP,
       });
     }
-    const child = spawn(python, ["-m", "foldwise_runtime.knowledge"], {
-      stdio: ["pipe", "ignore", "pipe", "pipe"],
-      env: {
-        ...pythonVariables(),
-        // Keeps the working folder, which may hold anyone's scripts, off the import path.
-        PYTHONSAFEPATH: "1",
-        OMP_NUM_THREADS: "1",
-        OPENBLAS_NUM_THREADS: "1",
-        TOKENIZERS_PARALLELISM: "false",
-        HF_HUB_DISABLE_TELEMETRY: "1",
-      },
-      signal,
-    });
+    const child = killedAtExit(
+      spawn(python, ["-m", "foldwise_runtime.knowledge"], {
+        stdio: ["pipe", "ignore", "pipe", "pipe"],
+        env: {
+          ...pythonVariables(),
+          // Keeps the working folder, which may hold anyone's scripts, off the import path.
+          PYTHONSAFEPATH: "1",
+          OMP_NUM_THREADS: "1",
+          OPENBLAS_NUM_THREADS: "1",
+          TOKENIZERS_PARALLELISM: "false",
+          HF_HUB_DISABLE_TELEMETRY: "1",
+        },
+        signal,
+      }),
+    );
     const [requests, , errors, replies] = child.stdio as unknown as [Writable, null, Readable, Readable];
     let lastWords = "it stopped without a message";
     createInterface(errors).on("line", (line) => {

@@ -2,7 +2,7 @@ import { parse as parseJavaScript, type Token, tokTypes } from "acorn";
 import MarkdownIt from "markdown-it";
 import { parse as parseYaml } from "yaml";
 import { z } from "zod";
-import { messageOf } from "../run/errors.js";
+import { messageOf } from "../core/errors.js";
 import { readCells } from "./cells.js";
 import { listKnowledge, readKnowledgeFile, skipped, type Warn } from "./files.js";
 

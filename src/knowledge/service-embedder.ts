@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
+import { retry, retryAfterSeconds } from "../core/retry.js";
 import { type Embedder, joinVectors, unitVector } from "./vectors.js";
 
 /** An OpenAI-compatible server. */
@@ -14,12 +14,27 @@ export interface EmbeddingService {
 const BATCH = 96;
 const ATTEMPTS = 3;
 const TIMEOUT_MS = 30_000;
-const LONGEST_PAUSE_MS = 20_000;
+const LONGEST_PAUSE_SECONDS = 20;
+const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
 
 const replySchema = z.object({
   data: z.array(z.object({ index: z.number().nullish(), embedding: z.array(z.number()).min(1) })),
   usage: z.object({ prompt_tokens: z.number().optional(), total_tokens: z.number().optional() }).nullish(),
 });
+
+class Unanswered extends Error {
+  constructor(readonly response: Response | undefined) {
+    super(response ? `it answered with status ${response.status}` : "it cannot be reached");
+  }
+}
+
+function waitAfter(error: unknown, attempt: number): number | undefined {
+  if (!(error instanceof Unanswered) || attempt >= ATTEMPTS) return undefined;
+  const { response } = error;
+  if (response && !PASSING_STATUSES.includes(response.status)) return undefined;
+  const seconds = (response && retryAfterSeconds(response.headers)) ?? 2 ** attempt / 4;
+  return seconds <= LONGEST_PAUSE_SECONDS ? seconds : undefined;
+}
 
 /** Embeds one word first: that shows whether the service has embeddings at all, and how long they are. */
 export async function openServiceEmbedder(
@@ -37,34 +52,29 @@ export async function openServiceEmbedder(
   if (!url) throw failure("its address is not a URL");
   url.pathname = `${url.pathname.replace(/\/+$/, "")}/embeddings`;
 
-  const post = async (input: readonly string[]): Promise<unknown> => {
-    for (let attempt = 1; ; attempt++) {
-      const controller = new AbortController();
-      const timer = setTimeout(() => controller.abort(), TIMEOUT_MS);
-      const response = await fetch(url, {
-        method: "POST",
-        headers: {
-          "content-type": "application/json",
-          ...(service.apiKey && { authorization: `Bearer ${service.apiKey}` }),
-        },
-        body: JSON.stringify({ model: service.model, input, encoding_format: "float" }),
-        signal: AbortSignal.any([controller.signal, ...(signal ? [signal] : [])]),
-      }).catch(() => undefined);
-      const body: unknown = await response?.json().catch(() => undefined);
-      clearTimeout(timer);
-      signal?.throwIfAborted();
-      if (controller.signal.aborted) throw failure(`it did not answer within ${TIMEOUT_MS / 1000} s`);
-      if (response?.ok) return body;
-
-      const passing = !response || [408, 429, 500, 502, 503, 504].includes(response.status);
-      const told = Number(response?.headers.get("retry-after") ?? Number.NaN) * 1000;
-      const pause = Number.isNaN(told) ? 250 * 2 ** attempt : told;
-      if (!passing || attempt === ATTEMPTS || pause > LONGEST_PAUSE_MS) {
-        throw failure(response ? `it answered with status ${response.status}` : "it cannot be reached");
-      }
-      await sleep(pause, undefined, { signal });
-    }
+  const postOnce = async (input: readonly string[]): Promise<unknown> => {
+    const controller = new AbortController();
+    const timer = setTimeout(() => controller.abort(), TIMEOUT_MS);
+    const response = await fetch(url, {
+      method: "POST",
+      headers: {
+        "content-type": "application/json",
+        ...(service.apiKey && { authorization: `Bearer ${service.apiKey}` }),
+      },
+      body: JSON.stringify({ model: service.model, input, encoding_format: "float" }),
+      signal: AbortSignal.any([controller.signal, ...(signal ? [signal] : [])]),
+    }).catch(() => undefined);
+    const body: unknown = await response?.json().catch(() => undefined);
+    clearTimeout(timer);
+    signal?.throwIfAborted();
+    if (controller.signal.aborted) throw failure(`it did not answer within ${TIMEOUT_MS / 1000} s`);
+    if (response?.ok) return body;
+    throw new Unanswered(response);
   };
+  const post = (input: readonly string[]): Promise<unknown> =>
+    retry(() => postOnce(input), { waitAfter, signal }).catch((error: unknown) => {
+      throw error instanceof Unanswered ? failure(error.message) : error;
+    });
 
   const embedBatch = async (texts: readonly string[]): Promise<Float32Array[]> => {
     const reply = replySchema.safeParse(await post(texts)).data;

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../run/errors.js";
+import { messageOf } from "../core/errors.js";
+import { retry } from "../core/retry.js";
 import { type Answer, type Completion, readCompletion } from "./completion.js";
 import {
   type Explanation,
@@ -38,7 +38,6 @@ export interface LlmReply extends Answer {
 
 /** How often one call may meet each passing failure before it gives up. */
 const PATIENCE: Partial<Record<FailureKind, number>> = { outage: 4, timeout: 2, "rate-limit": 6 };
-const LONGEST_WAIT_SECONDS = 120;
 /** A shorter key is a placeholder such as "ollama", and hiding it would only garble the text. */
 const SHORTEST_SECRET = 8;
 
@@ -78,36 +77,50 @@ export class LlmClient {
     }
   }
 
-  async #askUntilAnswered(messages: readonly Message[], { repair, signal }: AskOptions): Promise<LlmReply> {
-    const wanted = repair ? this.#provider.repairModel : this.#provider.model;
-    const promptTokens = estimateTokens(messages.map(({ content }) => content).join("\n"));
-    const failures: FailureKind[] = [];
-    let usage: Usage = NO_USAGE;
-
-    for (;;) {
-      signal?.throwIfAborted();
-      const reservation = await this.#reserve(promptTokens, signal);
-      if (this.#ended) {
-        reservation?.settle(NO_USAGE);
-        throw new LlmUnavailable(this.#ended, usage);
-      }
-      const model = wanted === SERVED_MODEL ? (this.#listedModel ?? wanted) : wanted;
-      const cap = reservation && this.#capName(model);
-      const request = { model, messages: [...messages], ...(cap && { [cap]: reservation.replyTokens }) };
-      const completion = await this.#attempt(request, promptTokens, signal);
-      reservation?.settle(completion.usage);
-      usage = addUsage(usage, completion.usage);
-      this.#usage = addUsage(this.#usage, completion.usage);
-      if ("answer" in completion) return { ...completion.answer, text: this.#hideKey(completion.answer.text), usage };
-
-      signal?.throwIfAborted();
-      const { failure } = completion;
-      if (await this.#adapt(failure, model, cap, signal)) continue;
-      failures.push(failure.kind);
-      const wait = this.#waitSeconds(failure, failures.filter((kind) => kind === failure.kind).length);
-      if (wait === undefined) throw this.#giveUp(failure, model, usage);
-      await sleep(wait * 1000, undefined, { signal });
+  async #askUntilAnswered(messages: readonly Message[], options: AskOptions): Promise<LlmReply> {
+    const call = { usage: NO_USAGE };
+    const met: FailureKind[] = [];
+    const waitAfter = (error: unknown): number | undefined => {
+      if (!(error instanceof Unanswered)) return undefined;
+      if (error.isMended) return 0;
+      const { kind, waitSeconds } = error.failure;
+      met.push(kind);
+      const times = met.filter((each) => each === kind).length;
+      if (times >= (PATIENCE[kind] ?? 1)) return undefined;
+      return waitSeconds ?? this.#backoffSeconds * 2 ** (times - 1) * (0.5 + Math.random() / 2);
+    };
+    try {
+      return await retry(() => this.#askOnce(messages, options, call), { waitAfter, signal: options.signal });
+    } catch (error) {
+      throw error instanceof Unanswered ? this.#giveUp(error.failure, error.model, call.usage) : error;
     }
+  }
+
+  /** One request, whose tokens it adds to those of the `call`. */
+  async #askOnce(
+    messages: readonly Message[],
+    { repair, signal }: AskOptions,
+    call: { usage: Usage },
+  ): Promise<LlmReply> {
+    signal?.throwIfAborted();
+    const promptTokens = estimateTokens(messages.map(({ content }) => content).join("\n"));
+    const reservation = await this.#reserve(promptTokens, signal);
+    if (this.#ended) {
+      reservation?.settle(NO_USAGE);
+      throw new LlmUnavailable(this.#ended, call.usage);
+    }
+    const wanted = repair ? this.#provider.repairModel : this.#provider.model;
+    const model = wanted === SERVED_MODEL ? (this.#listedModel ?? wanted) : wanted;
+    const cap = reservation && this.#capName(model);
+    const request = { model, messages: [...messages], ...(cap && { [cap]: reservation.replyTokens }) };
+    const completion = await this.#attempt(request, promptTokens, signal);
+    reservation?.settle(completion.usage);
+    call.usage = addUsage(call.usage, completion.usage);
+    this.#usage = addUsage(this.#usage, completion.usage);
+    if ("answer" in completion)
+      return { ...completion.answer, text: this.#hideKey(completion.answer.text), usage: call.usage };
+    signal?.throwIfAborted();
+    throw new Unanswered(completion.failure, model, await this.#adapt(completion.failure, model, cap, signal));
   }
 
   async #reserve(promptTokens: number, signal: AbortSignal | undefined) {
@@ -167,13 +180,6 @@ export class LlmClient {
     return (this.#listedModel ?? SERVED_MODEL) !== SERVED_MODEL;
   }
 
-  /** How long to wait after meeting `failure` for the `times`-th time, or undefined to give up. */
-  #waitSeconds(failure: Failure, times: number): number | undefined {
-    if (times >= (PATIENCE[failure.kind] ?? 1)) return undefined;
-    const seconds = failure.waitSeconds ?? this.#backoffSeconds * 2 ** (times - 1) * (0.5 + Math.random() / 2);
-    return seconds <= LONGEST_WAIT_SECONDS ? seconds : undefined;
-  }
-
   #giveUp(failure: Failure, model: string, usage: Usage): Error {
     const { baseUrl, model: mainModel, repairModel } = this.#provider;
     const explanation = explainFailure(
@@ -196,3 +202,14 @@ export class LlmClient {
 }
 
 class RequestOverdue extends Error {}
+
+class Unanswered extends Error {
+  constructor(
+    readonly failure: Failure,
+    readonly model: string,
+    /** Whether the next request will differ in the way that the server asked for. */
+    readonly isMended: boolean,
+  ) {
+    super(failure.detail);
+  }
+}

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { retryAfterSeconds } from "../core/retry.js";
 import type { Usage } from "./usage.js";
 
 export interface Explanation {
@@ -71,7 +72,7 @@ export function classifyFailure(httpStatus: number, headers: Headers, error: unk
   const status = httpStatus < 300 ? (code ?? 502) : httpStatus;
   // Each server puts the telling word in a different field.
   const everything = JSON.stringify(error);
-  const waitSeconds = retryAfter(headers) ?? retryDelay(everything);
+  const waitSeconds = retryAfterSeconds(headers) ?? retryDelay(everything);
   const kind = kindOf(status, everything, waitSeconds !== undefined);
   // A refusal of a key tends to quote part of it.
   const detail = kind === "key" || message.trim() === "" ? `HTTP ${status}` : `HTTP ${status}: ${message}`;
@@ -95,13 +96,6 @@ function kindOf(status: number, text: string, toldToWait: boolean): FailureKind 
 
 const REPLY_CAP = /max_(completion_|output_)?tokens/;
 const UNKNOWN_MODEL = /(not a valid|invalid|unknown) model|model.{0,80}(not.found|not exist)/i;
-
-function retryAfter(headers: Headers): number | undefined {
-  const value = headers.get("retry-after");
-  if (!value) return undefined;
-  const seconds = Number.isNaN(Number(value)) ? (Date.parse(value) - Date.now()) / 1000 : Number(value);
-  return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
-}
 
 /** Gemini's way to say Retry-After. */
 function retryDelay(text: string): number | undefined {

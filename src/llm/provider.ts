@@ -1,5 +1,5 @@
 // Loaded at every start, so it must not import LangChain.
-import { FoldwiseError } from "../run/errors.js";
+import { FoldwiseError } from "../core/errors.js";
 
 /** An OpenAI-compatible server and the models to ask of it. */
 export interface Provider {

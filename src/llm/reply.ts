@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { messageOf } from "../run/errors.js";
+import { messageOf } from "../core/errors.js";
 
 /** A reply without the model's thinking, which holds drafts. `unfinished` means that it stopped while thinking. */
 export function stripReasoning(content: string): { text: string; unfinished: boolean } {

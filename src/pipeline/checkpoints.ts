@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { MemorySaver } from "@langchain/langgraph";
 import { z } from "zod";
-import { appendLine, flushLines, mendLines, readLines } from "../run/json-lines.js";
+import { appendLine, flushLines, mendLines, readLines } from "../core/json-lines.js";
 
 type Put = Parameters<MemorySaver["put"]>;
 

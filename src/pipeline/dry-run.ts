@@ -1,20 +1,20 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { planFolds } from "../competition/fold-plan.js";
+import { shapeOf } from "../competition/shape.js";
+import { FoldwiseError } from "../core/errors.js";
+import { duration, textTable } from "../core/format.js";
+import { EXAMPLE_FOLDER } from "../core/paths.js";
 import { usableCores } from "../execution/machine.js";
-import { transcript } from "../llm/consultant.js";
-import { baseFeatures } from "../modelling/base-features.js";
-import { historyIdeas } from "../modelling/ideas/history.js";
-import { standardIdeas } from "../modelling/ideas/standard.js";
-import { portfolio } from "../modelling/portfolio.js";
-import { shapeOf } from "../modelling/shape.js";
-import { duration, textTable } from "../reporting/format.js";
+import { baseFeatures } from "../features/base-features.js";
+import { historyIdeas } from "../features/ideas/history.js";
+import { standardIdeas } from "../features/ideas/standard.js";
+import { transcript } from "../llm/llm.js";
 import { inspectionOf, inspectionText } from "../reporting/inspection.js";
-import { FoldwiseError } from "../run/errors.js";
-import { EXAMPLE_FOLDER } from "../run/paths.js";
-import type { SettingsSource } from "../run/settings.js";
+import type { SettingsSource } from "../settings/settings.js";
 import { edaPrompt } from "../stages/eda/llm.js";
 import { featurePrompt } from "../stages/feature-engineering/llm.js";
+import { portfolio } from "../training/plans.js";
 import { downloadFolder, kaggleSlugOf } from "./kaggle.js";
 import { inspecting } from "./load.js";
 import { chosenCompetition, providerFor, secondsFor } from "./start.js";
@@ -43,7 +43,7 @@ export function dryRun(given: string | undefined, source: SettingsSource): Promi
       ideas: [historyIdeas, standardIdeas]
         .flatMap((make) => make({ competition, shape, columns: base.columns }))
         .map(({ name }) => name),
-      models: portfolio({ competition, shape, settings, hasTorch: false }).map(({ name }) => name),
+      models: portfolio({ competition, shape, settings, extras: [] }).map(({ name }) => name),
     };
     const situation = { competition, settings, findings: [], excerpts: [], canRunPython: true };
     const prompts = {

@@ -1,20 +1,11 @@
 import { END, START, StateGraph } from "@langchain/langgraph";
 import { z } from "zod";
+import { at } from "../core/lists.js";
+import { FILES } from "../core/run-folder.js";
 import { problemSchema } from "../execution/events.js";
-import { FILES } from "../run/artifacts.js";
-import { at } from "../run/lists.js";
-import { eda } from "../stages/eda/stage.js";
-import { featureEngineering } from "../stages/feature-engineering/stage.js";
-import { improve } from "../stages/improve/stage.js";
-import { report } from "../stages/report/stage.js";
 import type { Run } from "../stages/run.js";
 import type { Feedback, Stage } from "../stages/stage.js";
-import { submission } from "../stages/submission/stage.js";
-import { train } from "../stages/train/stage.js";
-import { tune } from "../stages/tune/stage.js";
 import { FileSaver } from "./checkpoints.js";
-
-const STAGES: readonly Stage[] = [eda, featureEngineering, train, tune, improve, submission, report];
 
 /** Only the stage in hand. Results are in the ledger, and tables and predictions in files. */
 const stateSchema = z.object({
@@ -58,9 +49,9 @@ function validatorNode(stage: Stage, run: Run) {
   };
 }
 
-/** Goes on from the last checkpoint, if there is one. A run that was given more time has explored its data already. */
+/** Goes on from the last checkpoint, if there is one. */
 export async function runPipeline(run: Run): Promise<void> {
-  const stages = run.clock.origin > 0 ? STAGES.slice(STAGES.indexOf(train)) : STAGES;
+  const { stages } = run;
   const graph = new StateGraph(stateSchema) as unknown as StateGraph<typeof stateSchema, State, Partial<State>, string>;
   for (const stage of stages) {
     graph.addNode(stage.name, agentNode(stage, run)).addNode(`validate_${stage.name}`, validatorNode(stage, run));
@@ -70,7 +61,7 @@ export async function runPipeline(run: Run): Promise<void> {
     const next = stages[position + 1]?.name ?? END;
     const route = ({ attempt }: State): string => {
       if (attempt > 0) return stage.name;
-      return stage === train && run.ledger.scoredModels().length === 0 ? report.name : next;
+      return stage.name === "train" && run.ledger.scoredModels().length === 0 ? "report" : next;
     };
     graph.addEdge(stage.name, `validate_${stage.name}`).addConditionalEdges(`validate_${stage.name}`, route);
   }

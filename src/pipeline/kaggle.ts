@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { FoldwiseError } from "../core/errors.js";
+import { figure } from "../core/format.js";
+import { FILES } from "../core/run-folder.js";
 import { closed, codeOnly } from "../kaggle/refusals.js";
 import { competitionSlug } from "../kaggle/slug.js";
-import { figure } from "../reporting/format.js";
 import { openRun } from "../reporting/record.js";
 import type { RunResult } from "../reporting/results.js";
 import { writeReports } from "../reporting/write-reports.js";
-import { FILES } from "../run/artifacts.js";
-import { FoldwiseError } from "../run/errors.js";
 import type { Observer } from "./solve.js";
 
 interface Errand extends Pick<Observer, "onProgress" | "onDownload"> {

@@ -1,4 +1,6 @@
 import { resolve } from "node:path";
+import { Budget } from "../budget/budget.js";
+import { closingCosts } from "../budget/closing.js";
 import { type Competition, loadCompetition, type Overrides } from "../competition/competition.js";
 import { savedFacts } from "../competition/facts.js";
 import { planFolds } from "../competition/fold-plan.js";
@@ -6,23 +8,28 @@ import { readHeldOut } from "../competition/held-out.js";
 import { lookupName } from "../competition/joins/join.js";
 import { Database } from "../competition/reading/database.js";
 import { schemaOf } from "../competition/saved-schema.js";
-import { settingsFor } from "../competition/task-file.js";
+import { shapeOf } from "../competition/shape.js";
+import { FILES, lookupFile } from "../core/run-folder.js";
 import { writeDataset } from "../execution/dataset.js";
+import { Evaluator } from "../execution/evaluator.js";
 import type { JobQueue } from "../execution/job-queue.js";
 import { sandboxPolicy } from "../execution/jobs.js";
-import { Referee } from "../execution/referee.js";
+import type { Extra } from "../execution/python-environment.js";
+import { loadingOf } from "../execution/recipe.js";
 import { Scheduler } from "../execution/scheduler.js";
-import { loadingOf } from "../export/recipe.js";
+import { CATALOGUE } from "../families/index.js";
 import { Library } from "../knowledge/library.js";
-import { Consultant } from "../llm/consultant.js";
+import { Llm } from "../llm/llm.js";
 import type { Provider } from "../llm/provider.js";
-import { Modeller } from "../modelling/modeller.js";
-import { shapeOf } from "../modelling/shape.js";
-import type { Workbench } from "../modelling/workbench.js";
-import { FILES, lookupFile } from "../run/artifacts.js";
-import type { Settings, SettingsSource } from "../run/settings.js";
+import type { Settings, SettingsSource } from "../settings/settings.js";
+import { settingsFor } from "../settings/task-file.js";
+import { Modeller, type ModellerHooks } from "../stages/modeller.js";
 import type { Run } from "../stages/run.js";
+import type { Context } from "../training/context.js";
+import { assess } from "../trust/assessment.js";
+import { measureDrift } from "../trust/drift.js";
 import { findSuspects } from "../trust/suspects.js";
+import { requireFamilies } from "./families.js";
 import { readsAsBefore } from "./same-reading.js";
 
 /** Reads a competition and lends its typed tables to `use`. They are freed afterwards, before the models need the memory. */
@@ -49,27 +56,28 @@ export async function inspecting<T>(
 ): Promise<T> {
   const folder = resolve(given);
   const { settings, warnings } = await settingsFor(folder, source);
+  requireFamilies(settings);
   return withCompetition(folder, { ...settings, warnings }, async (competition) => use(competition, settings));
 }
 
-export interface Site extends Pick<Run, "settings" | "clock" | "ledger" | "folder" | "signal"> {
+export interface RunContext extends Pick<Run, "settings" | "clock" | "ledger" | "folder" | "signal"> {
   queue: JobQueue;
   provider: Provider | undefined;
   python: string;
-  hasTorch: boolean;
+  extras: readonly Extra[];
   cellsPerFit: number;
   /** Told of a fault in work that no stage awaits. */
   onError: (error: unknown) => void;
 }
 
 /** Writes the tables and folds for the workers. A resumed run keeps the folds that it had. */
-export async function prepareWorkbench(
-  site: Site,
+export async function prepareContext(
+  base: RunContext,
   competition: Competition,
   db: Database,
-  extras: Pick<Workbench, "recipes" | "deliveryEnd">,
-): Promise<Workbench> {
-  const { settings, clock, ledger, folder, queue } = site;
+  { recipes, hasProse }: Pick<Context, "recipes"> & { hasProse(): boolean },
+): Promise<Context> {
+  const { settings, clock, ledger, folder, queue } = base;
   const { name: metric, title, higherIsBetter } = competition.task.metric;
   const [begun] = ledger.current("task_set").filter((event) => event.metric === metric);
   const earlier = begun && readsAsBefore(folder, competition) ? begun : undefined;
@@ -89,9 +97,7 @@ export async function prepareWorkbench(
       : undefined;
   if (heldOut && competition.rows.test === 0) {
     competition.submission = heldOut.format;
-    ledger.notice(
-      "There is no test set, so the submission holds out-of-fold predictions of the training rows. For new rows: foldwise predict RUN FILE --out FILE",
-    );
+    ledger.notice("There is no test set, so submission.csv holds out-of-fold predictions of the training rows.");
   }
   folder.writeJson(FILES.schema, schemaOf(competition, settings));
   folder.writeJson(FILES.facts, savedFacts(competition));
@@ -109,45 +115,60 @@ export async function prepareWorkbench(
     });
   for (const warning of competition.warnings) ledger.warn(warning);
 
-  const referee = new Referee({ ...site, competition, heldOut });
+  const evaluator = new Evaluator({ ...base, competition, heldOut });
   const scheduler = new Scheduler({
     queue,
     ledger,
-    clock,
     dataset,
-    referee,
+    catalogue: CATALOGUE,
+    evaluator,
     cache: folder.path(FILES.nodes),
     sandbox: sandboxPolicy(settings),
   });
   const loading = loadingOf(db, competition, dataset);
-  return { ...site, competition, shape: shapeOf(competition), dataset, loading, scheduler, referee, ...extras };
+  const shape = shapeOf(competition);
+  const budget = new Budget({
+    clock,
+    queue,
+    folds: dataset.folds.length,
+    isForecast: competition.validation.kind === "time",
+    hasSearch: settings.iterations !== 0,
+    canShorten: !settings.models && !shape.isRanking,
+    closing: closingCosts(shape),
+    hasModel: () => ledger.scoredModels().length > 0,
+    hasProse,
+  });
+  return { ...base, competition, shape, dataset, loading, scheduler, evaluator, budget, recipes };
 }
 
 /** The load stage: all that the other stages need, with the baseline already fitting. */
-export async function openSite(site: Site, competition: Competition, db: Database): Promise<Run> {
-  const { settings, clock, ledger, provider } = site;
+export async function loadRun(base: RunContext, competition: Competition, db: Database): Promise<Run> {
+  const { settings, clock, ledger, provider } = base;
   const replay = settings.llm ? settings.replay : undefined;
-  const consultant =
-    provider || replay ? new Consultant({ ...site, replay, maxTokens: settings.maxTokens }) : undefined;
+  const llm = provider || replay ? new Llm({ ...base, replay, maxTokens: settings.maxTokens }) : undefined;
   const library = new Library({
-    ...site,
+    ...base,
     competition,
     after: ledger.scoredModels().length > 0 ? Promise.resolve() : ledger.next("model_finished"),
   });
-  library.retrieval.catch(site.onError);
-  const extras = {
-    recipes: library.recipes,
-    deliveryEnd: () => (provider && consultant?.isAvailable ? clock.beforeProse : clock.end),
+  library.retrieval.catch(base.onError);
+  const shared = { recipes: library.recipes, hasProse: () => provider !== undefined && llm?.isAvailable === true };
+  const hooks: ModellerHooks = {
+    offers: (modeller, ideas) => run.stages.flatMap((stage) => stage.offer?.(modeller, ideas) ?? []),
+    afterBaseline: measureDrift,
+    afterPick: assess,
+    onError: base.onError,
   };
   const run: Run = {
-    ...site,
+    ...base,
     library,
-    consultant,
-    modeller: new Modeller(await prepareWorkbench(site, competition, db, extras), site.onError),
+    stages: [],
+    llm,
+    modeller: new Modeller(await prepareContext(base, competition, db, shared), hooks),
     changeMetric: (metric, metricReason) =>
       withCompetition(competition.folder, { ...settings, metric, metricReason }, async (changed, tables) => {
         await run.modeller.stop();
-        run.modeller = new Modeller(await prepareWorkbench(site, changed, tables, extras), site.onError);
+        run.modeller = new Modeller(await prepareContext(base, changed, tables, shared), hooks);
       }),
   };
   if (ledger.all("stage_finished").length === 0)

@@ -1,3 +1,5 @@
+import { uniq, uniqBy } from "es-toolkit/array";
+import { range } from "es-toolkit/math";
 import { isTyped, type TypedColumn } from "../competition/columns.js";
 import { applyJoins, lookupName } from "../competition/joins/join.js";
 import { poolColumn } from "../competition/pooling.js";
@@ -10,9 +12,9 @@ import { alignedTo } from "../competition/reading/text-table.js";
 import { oddCells, type Reading, readingsOf, typedRows } from "../competition/reading/typed-rows.js";
 import type { SavedSchema } from "../competition/saved-schema.js";
 import { keySql, keysQuery, readCells, type SubmissionFormat } from "../competition/submission-format.js";
-import { lookupFile, type RunFolder } from "../run/artifacts.js";
-import { FoldwiseError } from "../run/errors.js";
-import { at, firstOfEach, listed, range, unique } from "../run/lists.js";
+import { FoldwiseError } from "../core/errors.js";
+import { at, listed } from "../core/lists.js";
+import { lookupFile, type RunFolder } from "../core/run-folder.js";
 
 /** With more levels than this, new ones are a matter of course. */
 const FEW_LEVELS = 50;
@@ -21,7 +23,7 @@ function requireColumns({ table }: FileReader, columns: readonly TypedColumn[]):
   // A file's lists may all be shorter than the longest in train.
   const isThere = (name: string) =>
     hasName(name, table.header) || hasName(name.replace(/\[\d+\]$/, "[1]"), table.header);
-  const missing = unique(columns.map(({ name, source = name }) => source)).filter((name) => !isThere(name));
+  const missing = uniq(columns.map(({ name, source = name }) => source)).filter((name) => !isThere(name));
   if (missing.length === 0) return;
   throw new FoldwiseError("COLUMN_NOT_FOUND", {
     problem: `${table.file} lacks ${listed(missing)}, which the model was trained on.`,
@@ -38,7 +40,7 @@ function unseenLevels(file: FileReader, { column, spelling }: Reading): string[]
   );
   if (unseen.length <= cells.length / 2) return [];
   return [
-    `Most values of "${column}" in ${file.table.file} (such as ${listed(unique(unseen), 3)}) were not seen in training, which had ${listed(levels, 5)}. They count as unknown.`,
+    `Most values of "${column}" in ${file.table.file} (such as ${listed(uniq(unseen), 3)}) were not seen in training, which had ${listed(levels, 5)}. They count as unknown.`,
   ];
 }
 
@@ -53,7 +55,7 @@ export async function prepareRows(
   try {
     const warnings: string[] = [];
     const own = schema.columns.filter(({ from }) => from === undefined);
-    const given = firstOfEach(own, ({ name, source = name }) => source);
+    const given = uniqBy(own, ({ name, source = name }) => source);
     const trained = {
       header: given.map(({ name, source = name }) => source),
       spelledHeader: given.map(({ name, source = name, header = source }) => header),
@@ -86,7 +88,7 @@ export async function prepareRows(
         warnings.push(`${table.file} has no "${field.from}", so its rows are numbered from 0.`);
     }
     const ids = pooledBy ? await readCells({ db }, table, pooledBy) : undefined;
-    const order = ids ? firstOfEach(range(table.rows), (row) => ids[row]) : range(table.rows);
+    const order = ids ? uniqBy(range(table.rows), (row) => ids[row]) : range(table.rows);
     const query = keysQuery(table, fields);
     const keys = (await db.columns<string>(query)).map((cells) => order.map((row) => at(cells, row)));
     return { format: { fields, keys, keySql: query, order }, warnings };

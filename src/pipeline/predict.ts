@@ -5,15 +5,17 @@ import writeFileAtomic from "write-file-atomic";
 import { parseMetric } from "../competition/metrics.js";
 import { savedSchema } from "../competition/saved-schema.js";
 import { readDecisions, renderSubmission, toCsv } from "../competition/submission-file.js";
+import { commandFor } from "../core/command-line.js";
+import { FoldwiseError } from "../core/errors.js";
+import { atExit } from "../core/exit.js";
+import { FILES, RunFolder } from "../core/run-folder.js";
 import { JobFailure, RESULTS, sandboxPolicy } from "../execution/jobs.js";
 import { LocalPool } from "../execution/local-pool.js";
 import { usableCores } from "../execution/machine.js";
 import { preparePython } from "../execution/python-environment.js";
+import { extrasOf } from "../families/index.js";
 import type { Prediction } from "../reporting/results.js";
-import { FILES, RunFolder } from "../run/artifacts.js";
-import { FoldwiseError } from "../run/errors.js";
-import type { Settings } from "../run/settings.js";
-import { needsTorch } from "../solution/operators/models.js";
+import type { Settings } from "../settings/settings.js";
 import { savedSolution } from "../solution/saved.js";
 import { prepareRows } from "./new-rows.js";
 
@@ -30,7 +32,7 @@ const LONGEST_SECONDS = 86_400;
 export async function predictFile({ settings, onProgress, ...paths }: PredictRequest): Promise<Prediction> {
   const run = new RunFolder(resolve(paths.run));
   const schema = run.readJson(FILES.schema, savedSchema);
-  const model = run.require(FILES.model, "Finish the run first: foldwise resume RUN");
+  const model = run.require(FILES.model, `Finish the run first: ${commandFor("resume", run.root)}`);
   const out = resolve(paths.out);
   if (out === resolve(paths.file)) {
     throw new FoldwiseError("SETTING_INVALID", {
@@ -39,6 +41,8 @@ export async function predictFile({ settings, onProgress, ...paths }: PredictReq
     });
   }
   const scratch = mkdtempSync(join(tmpdir(), "foldwise-"));
+  const tidy = () => rmSync(scratch, { recursive: true, force: true });
+  const forget = atExit(tidy);
   let pool: LocalPool | undefined;
   try {
     const job = {
@@ -55,9 +59,7 @@ export async function predictFile({ settings, onProgress, ...paths }: PredictReq
       { ...schema, encoding: settings.encoding ?? schema.encoding, sheet: settings.sheet ?? schema.sheet },
       job.table,
     );
-    const extras = run.readJson(FILES.solution, savedSolution).nodes.some(({ type }) => needsTorch(type))
-      ? (["torch"] as const)
-      : [];
+    const extras = extrasOf(run.readJson(FILES.solution, savedSolution).nodes.map(({ type }) => type));
     const python = await preparePython({ interpreter: settings.python, extras, onProgress });
     pool = new LocalPool(1, { python, threads: settings.workers ?? usableCores(), onOutput: () => {} });
     const { width } = RESULTS.predict.parse(await pool.run(job));
@@ -78,6 +80,7 @@ export async function predictFile({ settings, onProgress, ...paths }: PredictReq
     });
   } finally {
     pool?.close();
-    rmSync(scratch, { recursive: true, force: true });
+    forget();
+    tidy();
   }
 }

@@ -1,18 +1,18 @@
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { taskSettingsSchema } from "../competition/task-settings.js";
+import { requireIdle } from "../core/claim.js";
+import { Clock } from "../core/clock.js";
+import { FoldwiseError } from "../core/errors.js";
+import { duration } from "../core/format.js";
+import { listed } from "../core/lists.js";
+import { FILES, RunFolder } from "../core/run-folder.js";
 import { Ledger } from "../execution/ledger.js";
-import { duration } from "../reporting/format.js";
 import { openRun } from "../reporting/record.js";
 import type { RunResult } from "../reporting/results.js";
 import { writeReports } from "../reporting/write-reports.js";
-import { FILES, RunFolder } from "../run/artifacts.js";
-import { requireIdle } from "../run/claim.js";
-import { Clock } from "../run/clock.js";
-import { FoldwiseError } from "../run/errors.js";
-import { listed } from "../run/lists.js";
-import { digestsOf, requestSchema, requireSameInputs } from "../run/request.js";
-import { parseSettings, type Settings } from "../run/settings.js";
+import { digestsOf, requestSchema, requireSameInputs } from "../settings/request.js";
+import { parseSettings, type Settings } from "../settings/settings.js";
 import { submitRun } from "./kaggle.js";
 import { type Observer, solveFolder } from "./solve.js";
 import { providerFor } from "./start.js";
@@ -94,6 +94,7 @@ export async function resumeRun({ run, options, startedAt, ...observer }: Resump
     warnings: [],
     resumed: { folder, saved, interventions },
   });
-  const shouldSubmit = saved.kaggle !== undefined && settings.submit && result.status === "finished";
+  const shouldSubmit =
+    saved.kaggle !== undefined && settings.submit && result.status === "finished" && !observer.signal?.aborted;
   return shouldSubmit ? submitRun(result.runDir, { ...observer, keepsFailure: true }) : result;
 }

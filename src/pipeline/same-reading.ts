@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Competition } from "../competition/competition.js";
 import { savedFacts } from "../competition/facts.js";
-import { FILES, type RunFolder } from "../run/artifacts.js";
+import { FILES, type RunFolder } from "../core/run-folder.js";
 
 /** What the saved fits rest on. Sums over a side table differ in their last digits from one reading to the next. */
 function essence(facts: string): string {

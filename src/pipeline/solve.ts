@@ -1,22 +1,25 @@
+import { once } from "node:events";
 import { resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Overrides } from "../competition/competition.js";
+import { claim } from "../core/claim.js";
+import type { Clock } from "../core/clock.js";
+import { diskFull, isDiskFull } from "../core/errors.js";
+import { FILES, RunFolder } from "../core/run-folder.js";
+import { tidyCache } from "../ensemble/cache-limit.js";
 import { type EventOf, LEDGER_VERSION } from "../execution/events.js";
 import { JobQueue } from "../execution/job-queue.js";
 import { Ledger } from "../execution/ledger.js";
 import type { Provider } from "../llm/provider.js";
-import { tidyCache } from "../modelling/cache-keeping.js";
 import type { RunResult } from "../reporting/results.js";
 import { keepReportsFresh, writeReports } from "../reporting/write-reports.js";
-import { FILES, RunFolder } from "../run/artifacts.js";
-import { claim } from "../run/claim.js";
-import type { Clock } from "../run/clock.js";
-import { diskFull, isDiskFull } from "../run/errors.js";
-import { RunLog } from "../run/log.js";
-import { digestsOf, requireSameInputs, type SavedRequest } from "../run/request.js";
-import type { Settings } from "../run/settings.js";
+import { digestsOf, requireSameInputs, type SavedRequest } from "../settings/request.js";
+import type { Settings } from "../settings/settings.js";
 import type { Run } from "../stages/run.js";
-import { openSite, type Site, withCompetition } from "./load.js";
-import { Workforce } from "./workforce.js";
+import { requireFamilies } from "./families.js";
+import { loadRun, type RunContext, withCompetition } from "./load.js";
+import { RunLog } from "./log.js";
+import { WorkerPool } from "./worker-pool.js";
 
 export interface Observer {
   onProgress?: ((line: string) => void) | undefined;
@@ -37,6 +40,9 @@ export interface Request extends Observer {
   resumed?: { folder: RunFolder; saved: SavedRequest; interventions: readonly Intervention[] };
   signal?: AbortSignal | undefined;
 }
+
+/** A slower first model is not held up by a second of imports. */
+const LONGEST_WAIT_SECONDS = 3;
 
 const PATH_SETTINGS = ["output", "extraTrain", "knowledge", "replay", "from"] as const;
 
@@ -89,20 +95,31 @@ function announce(ledger: Ledger, { folder, clock, kaggle, settings, resumed }: 
     ledger.record({ type: "intervention", ...intervention });
 }
 
+/** The stages and LangGraph take a while to import, which the first submission need not wait for. */
+async function runStages(run: Run): Promise<void> {
+  const { modeller, clock, ledger, signal } = run;
+  const first = Promise.race([ledger.next("submission_written"), once(signal, "abort")]);
+  if (!modeller.publisher.current && !signal.aborted) await clock.by(clock.now() + LONGEST_WAIT_SECONDS, first);
+  run.stages = (await import("../stages/index.js")).stagesFor(run);
+  modeller.context.budget.agenda.review();
+  await (await import("./graph.js")).runPipeline(run);
+}
+
 export async function solveFolder(request: Request): Promise<RunResult> {
   const { settings, clock, provider, resumed } = request;
+  requireFamilies(settings);
   const [fault, ending] = [new AbortController(), new AbortController()];
   const signal = AbortSignal.any([fault.signal, ending.signal, ...(request.signal ? [request.signal] : [])]);
   const onError = (error: unknown) => void (ending.signal.aborted || fault.abort(error));
   const log = new RunLog();
-  const workforce = new Workforce(request, (line) => log.worker(line));
+  const workers = new WorkerPool(request, (line) => log.worker(line));
   let folder = resumed?.folder;
   let release: (() => void) | undefined;
   try {
-    await workforce.warmUp();
-    const run = await withCompetition(request.folder, overridesOf(request), async (competition, db) => {
+    await workers.warmUp();
+    const { run, queue } = await withCompetition(request.folder, overridesOf(request), async (competition, db) => {
       const [{ executor, ...python }, inputs] = await Promise.all([
-        workforce.hire(competition),
+        workers.open(competition),
         digestsOf([...db.inputs.values()].map(({ given }) => given)),
       ]);
       if (resumed) requireSameInputs(resumed.saved.inputs, inputs);
@@ -113,7 +130,8 @@ export async function solveFolder(request: Request): Promise<RunResult> {
       log.open(folder, ledger);
       request.onLedger?.(ledger);
       announce(ledger, request, executor.slots);
-      const site: Site = {
+      workers.onWarning = (message) => ledger.warn(message);
+      const base: RunContext = {
         settings,
         clock,
         ledger,
@@ -124,35 +142,37 @@ export async function solveFolder(request: Request): Promise<RunResult> {
         queue: new JobQueue(executor, clock),
         onError,
       };
-      return openSite(site, competition, db);
+      return { run: await loadRun(base, competition, db), queue: base.queue };
     });
-    keepReportsFresh(() => run.modeller.bench, signal, onError);
+    keepReportsFresh(() => run.modeller.context, signal, onError);
 
-    // LangGraph takes a while to import, which the first submission need not wait for.
-    await run.modeller.lab.firstLook
-      .then(() => import("./graph.js"))
-      .then(({ runPipeline }) => runPipeline(run))
-      .catch(onError);
+    await runStages(run).catch(onError);
+    // A signal that came while this process was busy is heard only on the next turn of its loop.
+    await setImmediate();
     ending.abort();
     const stopped = run.modeller.stop();
-    workforce.dismiss();
+    workers.close();
     await Promise.all([stopped, run.library.close()]);
     const isInterrupted = request.signal?.aborted === true;
-    if (!fault.signal.aborted || isInterrupted) return conclude(run, isInterrupted ? "interrupted" : "finished");
+    if (!fault.signal.aborted || isInterrupted) return conclude(run, isInterrupted ? "interrupted" : "finished", queue);
     log.fault(fault.signal.reason);
-    conclude(run, "failed");
+    conclude(run, "failed", queue);
     throw fault.signal.reason;
   } catch (error) {
     throw isDiskFull(error) ? diskFull(folder?.root ?? settings.artifacts) : error;
   } finally {
     ending.abort();
-    workforce.dismiss();
+    workers.close();
     log.close();
     release?.();
   }
 }
 
-function conclude({ ledger, clock, modeller: { bench, publisher } }: Run, ending: RunResult["status"]): RunResult {
+function conclude(
+  { ledger, clock, modeller: { context, publisher } }: Run,
+  ending: RunResult["status"],
+  queue: JobQueue,
+): RunResult {
   if (ending === "finished" && clock.now() > 1.05 * clock.total) {
     ledger.warn(
       `The run took longer than its ${Math.round(clock.total)} s, which was too short to read this data and fit a model.`,
@@ -163,7 +183,7 @@ function conclude({ ledger, clock, modeller: { bench, publisher } }: Run, ending
     .findLast(({ stage }) => stage === "submission")
     ?.problems.some(({ cause }) => cause === "checker");
   const status = ending === "finished" && (!publisher.current || isRefused) ? "failed" : ending;
-  if (ending === "finished") tidyCache(bench, publisher.current?.ensemble);
-  ledger.record({ type: "run_finished", status, busySeconds: bench.queue.busySeconds });
-  return writeReports(bench);
+  if (ending === "finished") tidyCache(context, publisher.current?.ensemble);
+  ledger.record({ type: "run_finished", status, busySeconds: queue.busySeconds });
+  return writeReports(context);
 }

@@ -1,12 +1,13 @@
 import { resolve } from "node:path";
-import { settingsFor } from "../competition/task-file.js";
+import { Clock } from "../core/clock.js";
+import { FoldwiseError } from "../core/errors.js";
+import { EXAMPLE_FOLDER } from "../core/paths.js";
+import { RunFolder } from "../core/run-folder.js";
 import { type Provider, resolveProvider } from "../llm/provider.js";
 import type { RunResult } from "../reporting/results.js";
-import { RunFolder } from "../run/artifacts.js";
-import { Clock } from "../run/clock.js";
-import { FoldwiseError } from "../run/errors.js";
-import { EXAMPLE_FOLDER } from "../run/paths.js";
-import { resolveSettings, type Settings, type SettingsSource } from "../run/settings.js";
+import { resolveSettings, type Settings, type SettingsSource } from "../settings/settings.js";
+import { settingsFor } from "../settings/task-file.js";
+import { requireFamilies } from "./families.js";
 import { download, kaggleSlugOf, submitRun } from "./kaggle.js";
 import { type Observer, solveFolder } from "./solve.js";
 
@@ -43,7 +44,9 @@ function requireReplies(replay: string | undefined): void {
 
 export async function startRun({ startedAt, source, ...request }: Start): Promise<RunResult> {
   // A bad setting is reported before a long download.
-  requireReplies(resolveSettings(source).replay);
+  const early = resolveSettings(source);
+  requireReplies(early.replay);
+  requireFamilies(early);
   const competition = chosenCompetition(request.competition);
   const slug = competition === undefined ? undefined : kaggleSlugOf(competition);
   const beforeDownload = performance.now();
@@ -63,6 +66,7 @@ export async function startRun({ startedAt, source, ...request }: Start): Promis
     kaggle: slug,
     warnings,
   });
-  if (!kaggle || kaggle.refusal || !settings.submit || result.status !== "finished") return result;
+  if (!kaggle || kaggle.refusal || !settings.submit || result.status !== "finished" || request.signal?.aborted)
+    return result;
   return submitRun(result.runDir, { ...request, keepsFailure: true });
 }

@@ -1,7 +1,7 @@
 import type { Facts } from "../competition/facts.js";
 import { EXTERNAL_METRIC } from "../competition/metrics.js";
 import { labelColumns, taskType } from "../competition/task.js";
-import { count, oneLine, percent, textTable } from "./format.js";
+import { count, oneLine, percent, textTable } from "../core/format.js";
 import { PROFILE_HEADER, profileRow, targetText } from "./profile-text.js";
 import type { Inspection } from "./results.js";
 

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import { markdownTable, markdownText } from "./format.js";
-import { appraisalOf, type RunRecord } from "./record.js";
+import { markdownTable, markdownText } from "../core/format.js";
+import { estimateOf, type RunRecord } from "./record.js";
 import { knowledge, stages } from "./sections/account.js";
 import { data } from "./sections/data.js";
 import { ideas, importance, models, solution } from "./sections/modelling.js";
@@ -11,6 +11,8 @@ import { drift, errors, expectation, nextSteps } from "./sections/trust.js";
 
 function blockText(block: Block): string {
   if ("text" in block) return markdownText(block.text);
+  // Indented, since no text can end such a block early, as it could a fence.
+  if ("command" in block) return block.command.replace(/^/gm, "    ");
   return "bullets" in block
     ? block.bullets.map((line) => `- ${markdownText(line)}`).join("\n")
     : markdownTable(block.header, block.rows);
@@ -20,7 +22,7 @@ export const sectionText = ({ title, blocks }: Section): string[] =>
   blocks.length > 0 ? [`## ${title}`, ...blocks.map(blockText)] : [];
 
 export function markdownReport(record: RunRecord): string {
-  const expected = appraisalOf(record)?.interval;
+  const expected = estimateOf(record)?.interval;
   const sections = [
     warnings,
     nextSteps,
@@ -38,5 +40,5 @@ export function markdownReport(record: RunRecord): string {
     interventions,
     stages,
   ].flatMap((make) => sectionText(make(record)));
-  return `${[`# ${markdownText(basename(record.competition.folder))}`, `**${markdownText([expected && expectedText(record.competition.task.metric.title, expected), headline(record)].filter(Boolean).join(" "))}**`, ...sections].join("\n\n")}\n`;
+  return `${[`# ${markdownText(basename(record.competition.folder))}`, `**${markdownText([expected && expectedText(record.competition.task.metric.title, expected, record.competition.rows.test), headline(record)].filter(Boolean).join(" "))}**`, ...sections].join("\n\n")}\n`;
 }

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { FILES } from "../run/artifacts.js";
-import { holderOf } from "../run/claim.js";
-import { FoldwiseError } from "../run/errors.js";
-import { duration, figure, textTable } from "./format.js";
+import { holderOf } from "../core/claim.js";
+import { FoldwiseError } from "../core/errors.js";
+import { duration, figure, textTable } from "../core/format.js";
+import { FILES } from "../core/run-folder.js";
 import { openRun, resultOf } from "./record.js";
 
 function entryOf(runDir: string) {

@@ -1,5 +1,5 @@
 import type { ColumnProfile, Spread, TargetProfile } from "../competition/profile.js";
-import { count, figure, percent } from "./format.js";
+import { count, figure, percent } from "../core/format.js";
 
 const day = (seconds: number): string => new Date(seconds * 1000).toISOString().slice(0, 10);
 

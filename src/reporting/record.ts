@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
 import { type Facts, factsSchema } from "../competition/facts.js";
+import { FILES, RunFolder } from "../core/run-folder.js";
 import type { EventOf } from "../execution/events.js";
 import { Ledger } from "../execution/ledger.js";
+import { wasTested } from "../execution/search-step.js";
 import { addUsage, NO_USAGE, type Usage } from "../llm/usage.js";
-import { FILES, RunFolder } from "../run/artifacts.js";
-import { wasTested } from "../search/step.js";
+import { saferOf, scoresOf } from "./account.js";
 import { inspectionOf } from "./inspection.js";
 import type { RunResult } from "./results.js";
 
@@ -30,8 +31,8 @@ export function usageOf({ ledger }: RunRecord, stage?: string): Usage {
   return calls.map(({ usage }) => usage).reduce(addUsage, NO_USAGE);
 }
 
-/** The appraisal of the submission that is on disk. */
-export function appraisalOf({ ledger }: RunRecord): EventOf<"score_appraised"> | undefined {
+/** The estimate for the submission that is on disk. */
+export function estimateOf({ ledger }: RunRecord): EventOf<"score_appraised"> | undefined {
   const score = ledger.current("submission_written").at(-1)?.score;
   return ledger.current("score_appraised").findLast(({ cvScore }) => cvScore === score);
 }
@@ -43,8 +44,7 @@ export function searchTally({ ledger }: RunRecord): RunResult["search"] {
 
 export function resultOf(record: RunRecord): RunResult {
   const { competition, ledger, folder } = record;
-  const last = ledger.current("submission_written").at(-1);
-  const safer = ledger.current("safer_written").at(-1);
+  const { naive, baseline, submitted: last } = scoresOf(ledger);
   return {
     ...inspectionOf(competition),
     warnings: ledger.warnings(),
@@ -55,8 +55,11 @@ export function resultOf(record: RunRecord): RunResult {
     seconds: Number(ledger.now().toFixed(2)),
     firstSubmissionSeconds: ledger.all("submission_written")[0]?.at ?? null,
     cvScore: last?.score ?? null,
-    expectedScore: appraisalOf(record)?.interval ?? null,
-    saferSubmission: safer && last && safer.at >= last.at ? folder.path(FILES.safer) : null,
+    naiveScore: naive ?? null,
+    baselineScore: baseline ?? null,
+    solution: last ? { method: last.method, members: last.members } : null,
+    expectedScore: estimateOf(record)?.interval ?? null,
+    saferSubmission: saferOf(ledger) ? folder.path(FILES.safer) : null,
     htmlReport: folder.path(FILES.page),
     search: searchTally(record),
     tokens: usageOf(record),

@@ -35,9 +35,14 @@ export interface RunResult extends Inspection {
   firstSubmissionSeconds: number | null;
   /** The metric on out-of-fold predictions. */
   cvScore: number | null;
+  /** The scores, on the same rows, of the best constant and of the first plain model. */
+  naiveScore: number | null;
+  baselineScore: number | null;
+  /** How the submission's models are combined, and each one's weight; null where a stacker has no one figure for it. */
+  solution: { method: string; members: Record<string, number | null> } | null;
   /** An estimate of the score on test, with a 90% interval. Null too for an unfinished run, and with an evaluator. */
   expectedScore: { value: number; low: number; high: number } | null;
-  /** A second, more cautious submission. */
+  /** A second, more cautious submission, where one is close enough to the first. */
   saferSubmission: string | null;
   htmlReport: string;
   /** The proposals of the improve stage that were tested, and those of them that passed. */

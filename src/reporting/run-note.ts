@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import { stringify } from "yaml";
 import { taskType } from "../competition/task.js";
-import { sortBy } from "../run/lists.js";
-import { count, markdownText, oneLine, percent } from "./format.js";
+import { count, markdownText, oneLine, percent } from "../core/format.js";
+import { sortBy } from "../core/lists.js";
+import { gainText } from "./account.js";
 import { sectionText } from "./markdown-report.js";
 import type { RunRecord } from "./record.js";
 import { headline } from "./sections/opening.js";
@@ -38,10 +39,7 @@ export function runNote(record: RunRecord): string {
     ledger
       .current("idea_judged")
       .filter(({ verdict }) => verdicts.includes(verdict))
-      .map(
-        ({ hypothesis, gain, verdict }) =>
-          `${hypothesis} (${gain === null ? verdict : `error ${gain > 0 ? "down" : "up"} ${percent(Math.abs(gain), 1)}`})`,
-      );
+      .map(({ hypothesis, gain, verdict }) => `${hypothesis} (${gain === null ? verdict : gainText(gain)})`);
   const members = Object.entries(ledger.current("submission_written").at(-1)?.members ?? {});
   const sections = [
     section(

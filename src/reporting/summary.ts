@@ -1,6 +1,6 @@
-import { FIRST_LOOK } from "../modelling/first-look.js";
-import { leaderboard } from "../modelling/workbench.js";
-import { count, figure } from "./format.js";
+import { count, figure } from "../core/format.js";
+import { leaderboard } from "../training/leaderboard.js";
+import { scoresOf } from "./account.js";
 import type { RunRecord } from "./record.js";
 
 export const PLACEHOLDER = /\{\{\s*(\w+)\s*\}\}/g;
@@ -8,18 +8,16 @@ export const PLACEHOLDER = /\{\{\s*(\w+)\s*\}\}/g;
 /** The figures that a summary may cite. Code fills them in, so that no author ever types a score. */
 export function summaryFigures(record: RunRecord): Record<string, string> {
   const { competition, ledger } = record;
-  const ranked = leaderboard(record);
-  const final = ledger.current("submission_written").at(-1);
-  const baseline = ranked.find(({ id, stage }) => stage === "load" && !id.startsWith(FIRST_LOOK));
-  const [best] = ranked;
+  const { naive, baseline, bestModel: best, submitted: final } = scoresOf(ledger);
   return {
     metric: competition.task.metric.title,
     trainRows: count(competition.rows.train),
     testRows: count(competition.rows.test),
-    models: count(ranked.length),
+    models: count(leaderboard(record).length),
     ...(final && { score: figure(final.score), members: count(Object.keys(final.members).length) }),
     ...(best && { bestModel: best.id, bestModelScore: figure(best.score) }),
-    ...(baseline && { baselineScore: figure(baseline.score) }),
+    ...(baseline !== undefined && { baselineScore: figure(baseline) }),
+    ...(naive !== undefined && { naiveScore: figure(naive) }),
   };
 }
 

@@ -1,4 +1,4 @@
-import { FILES } from "../run/artifacts.js";
+import { FILES } from "../core/run-folder.js";
 import { htmlReport } from "./html/html-report.js";
 import { markdownReport } from "./markdown-report.js";
 import { type RunRecord, resultOf } from "./record.js";

@@ -1,12 +1,11 @@
-import { PRIORITY } from "../execution/job-queue.js";
+import { range } from "es-toolkit/math";
+import { percent } from "../core/format.js";
 import { JobFailure } from "../execution/jobs.js";
-import type { Workbench } from "../modelling/workbench.js";
-import { percent } from "../reporting/format.js";
-import { range } from "../run/lists.js";
+import type { Difference } from "../execution/search-step.js";
+import type { SearchSettings } from "../settings/search.js";
 import { type Graph, isModel, node, upstream } from "../solution/graph.js";
 import { endOf } from "../solution/patches.js";
-import type { SearchSettings } from "./settings.js";
-import type { Difference } from "./step.js";
+import type { Context } from "../training/context.js";
 
 export interface Comparison {
   own: Difference;
@@ -52,7 +51,7 @@ export function secondRuling(
 }
 
 export function compare(
-  { scheduler, clock }: Workbench,
+  { scheduler, budget }: Context,
   candidate: Graph,
   parent: Graph,
   blend: Graph,
@@ -62,21 +61,17 @@ export function compare(
     [...candidate, ...parent, ...blend, node("compared", "ensemble.blend", Object.values(roles))],
     "compared",
   );
-  return scheduler.job("compare", scheduler.check(all, "predictions"), roles, {
-    priority: PRIORITY.urgent,
-    deadline: clock.end,
-  });
+  return scheduler.job("compare", scheduler.check(all, "predictions"), roles, budget.urgently());
 }
 
 /** Fits both graphs again, with new seeds on fresh folds. The parent's fits serve all its children. */
 export async function retest(
-  { scheduler, dataset, settings }: Workbench,
+  { scheduler, dataset, settings, budget }: Context,
   candidate: Graph,
   parent: Graph,
-  deadline: number,
 ): Promise<Ruling> {
   const withdrawal = new AbortController();
-  const terms = { priority: PRIORITY.stage, deadline, signal: withdrawal.signal };
+  const options = budget.during("search");
   const fitAll = (graph: Graph, seed: number, folds: readonly string[]) =>
     Promise.all(
       graph.filter(isModel).map(async (model) => {
@@ -87,7 +82,7 @@ export async function retest(
             scheduler.fit(
               nodes,
               { fold, part: fold },
-              { ...terms, signal: graph === parent ? undefined : terms.signal },
+              { ...options, signal: graph === parent ? undefined : withdrawal.signal },
             ),
           ),
         );
@@ -106,12 +101,7 @@ export async function retest(
       }),
     );
     return secondRuling(
-      await scheduler.job(
-        "retest",
-        scheduler.check(candidate, "predictions"),
-        { splits },
-        { priority: PRIORITY.urgent, deadline: deadline + 1 },
-      ),
+      await scheduler.job("retest", scheduler.check(candidate, "predictions"), { splits }, budget.urgently()),
       settings.search,
     );
   } catch (error) {

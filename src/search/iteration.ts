@@ -1,18 +1,19 @@
-import { type Measure, type Outcome, REFUSALS } from "../execution/events.js";
-import { PRIORITY } from "../execution/job-queue.js";
+import { mean } from "../core/lists.js";
+import { type Measure, REFUSALS } from "../execution/events.js";
 import { JobFailure } from "../execution/jobs.js";
+import type { MoveClass, Step } from "../execution/search-step.js";
 import { disbelief, reachesOtherRows } from "../guards/leakage.js";
 import { shareable } from "../guards/privacy.js";
-import { errorOf, type Workbench } from "../modelling/workbench.js";
-import { mean } from "../run/lists.js";
-import { familyOf, type Graph, type GraphNode, isModel } from "../solution/graph.js";
+import { familyName, type Graph, type GraphNode, isModel } from "../solution/graph.js";
 import { GraphError, LeakError } from "../solution/operator.js";
 import { applyPatches, diffOf, endOf, modelOf, type Patch } from "../solution/patches.js";
+import type { Context } from "../training/context.js";
+import { crossValidate } from "../training/cross-validation.js";
+import { errorOf } from "../training/leaderboard.js";
 import { compare, firstRuling, retest } from "./gate.js";
 import type { Explorer, Move, Position, Search } from "./search.js";
-import type { MoveClass, Step } from "./step.js";
 
-export interface Candidate {
+export interface Iteration {
   search: Search;
   explorer: Explorer;
   began: number;
@@ -20,6 +21,9 @@ export interface Candidate {
 
 type Finding = Pick<Step, "verdict" | "reason"> & Partial<Step>;
 type Breakage = { cause: string; message: string };
+
+/** The most of the time left that one retest may take. */
+const RETEST_SHARE = 1 / 3;
 
 function classOf(patches: readonly Patch[], graph: Graph): MoveClass {
   if (patches.some(({ op }) => op === "bag_node")) return "ensembling";
@@ -30,8 +34,13 @@ function classOf(patches: readonly Patch[], graph: Graph): MoveClass {
   return patches.some(narrows) ? "pruning" : "parameters";
 }
 
+function actionOf(moveClass: MoveClass, repairs: number): Step["action"] {
+  if (repairs > 0) return "debug";
+  return moveClass === "model swap" ? "draft" : "improve";
+}
+
 /** An id in the ledger means one node for good, so each node that differs, and all that it feeds, gets a new one. */
-function withOwnIds({ ledger }: Workbench, graph: Graph): Graph {
+function withOwnIds({ ledger }: Context, graph: Graph): Graph {
   const recorded = new Map(
     ledger.nodes().map((each) => [each.id, JSON.stringify([each.type, each.params, each.inputs])]),
   );
@@ -41,20 +50,19 @@ function withOwnIds({ ledger }: Workbench, graph: Graph): Graph {
     const isSame = recorded.get(each.id) === JSON.stringify([each.type, each.params, inputs]);
     const wanted = each.type.startsWith("features.")
       ? each.id.replace(/_\d+$/, "")
-      : `${familyOf(modelOf(graph))}_${isModel(each) ? "search" : "bag"}`;
+      : `${familyName(modelOf(graph))}_${isModel(each) ? "search" : "bag"}`;
     const id = isSame ? each.id : ledger.freeId(wanted);
     ids.set(each.id, id);
     return { ...each, id, inputs };
   });
 }
 
-const keyOf = ({ scheduler }: Workbench, graph: Graph): string =>
-  scheduler.check(graph, "predictions").at(-1)?.key ?? "";
+const keyOf = ({ scheduler }: Context, graph: Graph): string => scheduler.check(graph, "predictions").at(-1)?.key ?? "";
 
-function isNew({ modeller, tried }: Search, graph: Graph, patches: readonly Patch[]): boolean {
+function isNew({ parts, tried }: Search, graph: Graph, patches: readonly Patch[]): boolean {
   try {
-    const key = keyOf(modeller.bench, applyPatches(graph, patches));
-    return !tried.has(key) && key !== keyOf(modeller.bench, graph);
+    const key = keyOf(parts.context, applyPatches(graph, patches));
+    return !tried.has(key) && key !== keyOf(parts.context, graph);
   } catch (error) {
     if (error instanceof GraphError) return false;
     throw error;
@@ -62,15 +70,15 @@ function isNew({ modeller, tried }: Search, graph: Graph, patches: readonly Patc
 }
 
 async function judge(
-  { search }: Candidate,
+  { search }: Iteration,
   position: Position,
   graph: Graph,
   seconds: number,
   { patches, moveClass }: { patches: readonly Patch[]; moveClass: MoveClass },
 ): Promise<Finding> {
-  const { bench, lab, publisher } = search.modeller;
+  const { context, publisher } = search.parts;
   const comparison = await compare(
-    bench,
+    context,
     graph,
     position.graph,
     publisher.current?.ensemble.graph.slice(0, -1) ?? position.graph,
@@ -78,12 +86,11 @@ async function judge(
   const { own, blend } = comparison;
   if (patches.every(({ op }) => op === "bag_node"))
     return { own, blend, verdict: "bagged", reason: "More seeds only lower the variance." };
-  // Most models beat the quick one, so doing that says nothing of a draft.
-  const isUnmatched = lab.isYardstick(modelOf(position.graph)) && moveClass === "model swap";
-  let ruling = firstRuling(comparison, bench.settings.search, isUnmatched);
-  const cost = bench.settings.search.retestSeeds * (seconds + position.seconds.parent);
-  if (!ruling && cost < (bench.clock.until(publisher.fitsEnd) * bench.queue.slots) / 3)
-    ruling = await retest(bench, graph, position.graph, publisher.fitsEnd);
+  const isBlendOnly = moveClass === "model swap" && !position.rules.isRival;
+  let ruling = firstRuling(comparison, context.settings.search, isBlendOnly);
+  const cost = context.settings.search.retestSeeds * (seconds + position.seconds.parent);
+  if (!ruling && cost < RETEST_SHARE * context.budget.secondsLeft("search"))
+    ruling = await retest(context, graph, position.graph);
   ruling ??= {
     isAccepted: false,
     reason: "Its gain was too small to accept at once, and a retest would take too much of the time left.",
@@ -91,60 +98,62 @@ async function judge(
   return { own, blend, verdict: ruling.isAccepted ? "accepted" : "rejected", reason: ruling.reason };
 }
 
-async function measure(candidate: Candidate, position: Position, move: Move): Promise<Finding | Breakage> {
-  const { search, explorer } = candidate;
-  const { bench, publisher } = search.modeller;
+async function measure(iteration: Iteration, position: Position, move: Move): Promise<Finding | Breakage> {
+  const { search, explorer } = iteration;
+  const { context } = search.parts;
   if (move.flaw) return { cause: "format", message: move.flaw };
   const patched = applyPatches(position.graph, move.patches);
-  const made = { key: keyOf(bench, patched), diff: diffOf(position.graph, patched) };
+  const made = { key: keyOf(context, patched), diff: diffOf(position.graph, patched) };
   if (!position.isNew(move.patches))
     return { cause: "repeat", message: "That graph has been tried already. Propose something else." };
   search.tried.add(made.key);
 
-  const graph = withOwnIds(bench, patched);
-  const parent = bench.ledger.scoredModels().find(({ id }) => id === position.parent.id);
+  const graph = withOwnIds(context, patched);
+  const parent = context.ledger.scoredModels().find(({ id }) => id === position.parent.id);
   const moveClass = classOf(move.patches, position.graph);
   const isSuspect =
     explorer.author === "llm" &&
     parent &&
     reachesOtherRows(graph.filter(({ id }) => !position.graph.some((old) => old.id === id)));
-  const { hopeless, slowdown, leastSeconds } = bench.settings.search;
+  const { hopeless, slowdown, leastSeconds } = context.settings.search;
   // A draft need not match its parent to help the blend.
   const margin = 1 + (moveClass === "model swap" ? hopeless.draft : hopeless.improve);
   // The built-in author knows what its moves cost. One of an LLM's must not take the rest of the search.
-  const limit = bench.clock.now() + Math.max(leastSeconds, slowdown * position.seconds.parent);
-  const isLimited = explorer.author === "llm" && limit < publisher.fitsEnd;
-  const outcome: Outcome = await bench.scheduler.evaluate({
-    graph,
-    stage: "improve",
-    priority: PRIORITY.stage,
-    deadline: isLimited ? limit : publisher.fitsEnd,
-    isHopeless: (losses) =>
-      !bench.shape.isSmall &&
-      losses.length > 1 &&
-      mean(losses) > margin * mean(parent?.foldLosses.slice(0, losses.length) ?? losses),
-    doubt: (found: Measure) => (isSuspect ? disbelief(errorOf(bench, found), errorOf(bench, parent)) : undefined),
+  const patience = explorer.author === "llm" ? Math.max(leastSeconds, slowdown * position.seconds.parent) : Infinity;
+  const isLimited = patience * context.budget.workers < context.budget.secondsLeft("search");
+  const isHopeless = (losses: readonly number[]) =>
+    !context.shape.isSmall &&
+    losses.length > 1 &&
+    mean(losses) > margin * mean(parent?.foldLosses.slice(0, losses.length) ?? losses);
+  const doubt = (found: Measure) =>
+    isSuspect ? disbelief(errorOf(context, found), errorOf(context, parent)) : undefined;
+  const outcome = await context.budget.agenda.add({
+    phase: "search",
+    leastSeconds: 0,
+    patience,
+    run: (grant) => crossValidate(context, { graph, stage: "improve", isHopeless, doubt }, grant),
   });
   const tried = { ...made, id: endOf(graph).id };
+  if (!outcome) return { ...tried, verdict: "out of time", reason: "No time was left for it." };
   if (outcome.status === "pruned")
     return { ...tried, verdict: "rejected", reason: "It was far behind its parent after two folds." };
   if (outcome.status === "scored")
     return {
       ...tried,
       score: outcome.score,
-      ...(await judge(candidate, position, graph, outcome.seconds, { ...move, moveClass })),
+      ...(await judge(iteration, position, graph, outcome.seconds, { ...move, moveClass })),
     };
   const ranOut = outcome.cause === "cancelled" || (outcome.cause === "timeout" && !isLimited);
   return ranOut ? { ...tried, verdict: "out of time", reason: outcome.message } : outcome;
 }
 
 /** One iteration: a move, up to so many repairs, a verdict, and a step in the ledger. */
-export async function tryCandidate(
-  candidate: Candidate,
+export async function iterate(
+  iteration: Iteration,
   given: Omit<Position, "isNew">,
 ): Promise<"stop" | "no move" | "tried"> {
-  const { search, explorer, began } = candidate;
-  const { ledger, clock, settings, scheduler } = search.modeller.bench;
+  const { search, explorer, began } = iteration;
+  const { ledger, budget, settings, scheduler } = search.parts.context;
   const position: Position = { ...given, isNew: (patches) => isNew(search, given.graph, patches) };
   const proposed = await explorer.propose(position);
   if (proposed === undefined || proposed === "stop") return proposed ?? "no move";
@@ -153,7 +162,7 @@ export async function tryCandidate(
   const repairs: string[] = [];
   let finding: Finding;
   for (;;) {
-    const found = await measure(candidate, position, move).catch((error: unknown): Finding | Breakage => {
+    const found = await measure(iteration, position, move).catch((error: unknown): Finding | Breakage => {
       if (error instanceof JobFailure) return { verdict: "out of time", reason: error.message };
       if (error instanceof GraphError)
         return { cause: error instanceof LeakError ? "leak" : "invalid", message: error.message };
@@ -183,7 +192,7 @@ export async function tryCandidate(
   const step: Step = {
     parent: position.parent.id,
     author: explorer.author,
-    action: repairs.length > 0 ? "debug" : moveClass === "model swap" ? "draft" : "improve",
+    action: actionOf(moveClass, repairs.length),
     moveClass,
     target: position.target,
     hypothesis: move.hypothesis,
@@ -193,7 +202,7 @@ export async function tryCandidate(
     id: finding.id ?? ledger.freeId("broken"),
     repairs,
     tokens,
-    seconds: clock.now() - began,
+    seconds: budget.now() - began,
   };
   ledger.record({ type: "search_step", step, number: position.number });
   return "tried";

@@ -1,8 +1,9 @@
+import { range, sum } from "es-toolkit/math";
+import { figure, oneLine, percent } from "../core/format.js";
+import { at, sortBy } from "../core/lists.js";
+import type { Step } from "../execution/search-step.js";
 import { estimateTokens } from "../llm/usage.js";
-import { figure, oneLine, percent } from "../reporting/format.js";
-import { at, range, sortBy, sum } from "../run/lists.js";
 import type { Position } from "./search.js";
-import type { Step } from "./step.js";
 
 /** Unit vectors for some texts, or undefined when there is no embedder. */
 export type Embed = (texts: readonly string[]) => Promise<Float32Array[] | undefined>;

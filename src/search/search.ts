@@ -1,14 +1,14 @@
+import { clamp, range } from "es-toolkit/math";
+import { sortBy } from "../core/lists.js";
 import type { AuthorName } from "../execution/events.js";
-import { bestOfEachFamily } from "../modelling/blending.js";
-import type { Modeller } from "../modelling/modeller.js";
-import { leadingStudies } from "../modelling/tuner.js";
-import { contenders } from "../modelling/workbench.js";
-import { clamp, range, sortBy, unique } from "../run/lists.js";
+import type { MoveClass, Step } from "../execution/search-step.js";
 import type { Graph } from "../solution/graph.js";
 import { modelOf, type Patch } from "../solution/patches.js";
+import { bestOfEachFamily, contenders } from "../training/leaderboard.js";
 import { Ablation, type Contribution } from "./ablation.js";
-import { type Candidate, tryCandidate } from "./iteration.js";
-import type { MoveClass, Step } from "./step.js";
+import { iterate } from "./iteration.js";
+import { type ParentRules, rulesFor } from "./parent-rules.js";
+import type { SearchParts } from "./parts.js";
 import { Tree } from "./tree.js";
 
 /** Where an author is asked to move from. */
@@ -17,6 +17,7 @@ export interface Position {
   number: number;
   parent: Step;
   graph: Graph;
+  rules: ParentRules;
   /** The node that the ablation points to. */
   target: string;
   evidence: Contribution[];
@@ -70,52 +71,56 @@ export class Search {
   /** The time that tuning has had in this dry spell. */
   private handedBack = 0;
 
-  constructor(readonly modeller: Modeller) {
-    const { bench } = modeller;
-    this.ablation = new Ablation(modeller);
-    this.began = bench.clock.now();
-    this.plantStarts();
+  /** `given` holds the ids of the user's own starting points. */
+  constructor(
+    readonly parts: SearchParts,
+    given: readonly string[],
+  ) {
+    const { context } = parts;
+    this.ablation = new Ablation(parts);
+    this.began = context.budget.now();
+    this.plantStarts(given);
     this.tried = new Set(this.steps.flatMap(({ key }) => key ?? []));
     // More time is a reason to look again, so convergence counts from the last extension.
-    const extended = bench.ledger.current("intervention").findLast(({ kind }) => kind === "extension")?.at ?? 0;
-    this.firstStep = bench.ledger.current("search_step").filter(({ at }) => at < extended).length;
+    const extended = context.ledger.current("intervention").findLast(({ kind }) => kind === "extension")?.at ?? 0;
+    this.firstStep = context.ledger.current("search_step").filter(({ at }) => at < extended).length;
   }
 
   get steps(): Step[] {
-    return this.modeller.bench.ledger.current("search_step").map(({ step }) => step);
+    return this.parts.context.ledger.current("search_step").map(({ step }) => step);
   }
 
   get tree(): Tree {
     return new Tree(
       this.steps,
-      this.modeller.bench.settings.search,
+      this.parts.context.settings.search,
       this.inFlight.map(({ parent }) => parent),
     );
   }
 
   graphOf({ id }: Pick<Step, "id">): Graph {
-    return this.modeller.bench.ledger.graphOf(id);
+    return this.parts.context.ledger.graphOf(id);
   }
 
-  private plantStarts(): void {
-    const { bench } = this.modeller;
+  private plantStarts(given: readonly string[]): void {
+    const { context, baseline } = this.parts;
     const ranked = sortBy(
-      contenders(bench).filter(({ stage }) => stage !== "improve"),
+      contenders(context).filter(({ stage }) => stage !== "improve"),
       ({ loss }) => loss,
     );
-    const given = ranked.filter(({ id }) => id.startsWith("from_"));
-    const scout = ranked.filter(({ key }) => key === this.modeller.lab.reference?.key);
-    for (const { id, key, score } of unique([
-      ...given,
-      ...scout,
-      ...bestOfEachFamily(ranked).slice(0, bench.settings.search.starts),
-    ])) {
+    const starts = [
+      { hypothesis: "The user's starting point.", models: ranked.filter(({ id }) => given.includes(id)) },
+      {
+        hypothesis: "The baseline, on which a feature is cheap to try.",
+        models: ranked.filter(({ key }) => key === baseline.scored?.key),
+      },
+      {
+        hypothesis: "The best of its family before the search.",
+        models: bestOfEachFamily(ranked).slice(0, context.settings.search.starts),
+      },
+    ].flatMap(({ hypothesis, models }) => models.map((model) => ({ ...model, hypothesis })));
+    for (const { id, key, score, hypothesis } of starts) {
       if (this.steps.some((step) => step.id === id)) continue;
-      const hypothesis = given.some((model) => model.id === id)
-        ? "The user's starting point."
-        : scout.some((model) => model.id === id)
-          ? "The quick model, on which a feature is cheap to try."
-          : "The best of its family before the search.";
       const step: Step = {
         ...NO_MOVE,
         patches: [],
@@ -132,18 +137,18 @@ export class Search {
         tokens: 0,
         seconds: 0,
       };
-      bench.ledger.record({ type: "search_step", step });
+      context.ledger.record({ type: "search_step", step });
     }
   }
 
   /** Keeps several branches in flight until the clock, the author's iterations or convergence end it. */
   async explore(explorer: Explorer, iterations: number): Promise<void> {
-    const { bench } = this.modeller;
+    const { context } = this.parts;
     const isLlm = explorer.author === "llm";
     const own = () =>
       this.steps.slice(this.firstStep).filter((step) => step.author === explorer.author && step.action !== "start");
     const done = new Set(
-      bench.ledger
+      context.ledger
         .current("search_step")
         .flatMap(({ step, number }) => (step.author === explorer.author && number ? [number] : [])),
     );
@@ -151,7 +156,7 @@ export class Search {
     let [begun, number, isOver] = [own().length, 0, false];
 
     const branch = async (): Promise<void> => {
-      while (!isOver && begun < iterations && !bench.scheduler.isStopped) {
+      while (!isOver && begun < iterations && !context.scheduler.isStopped) {
         if (!isLlm && this.tree.hasConverged(this.firstStep)) return;
         if (!isLlm && (await this.handBack())) continue;
         const parent = this.select(exhausted);
@@ -159,7 +164,7 @@ export class Search {
         begun++;
         do number++;
         while (done.has(number));
-        const outcome = await this.iterate(explorer, parent, number);
+        const outcome = await this.moveFrom(explorer, parent, number);
         if (outcome === "stop") isOver = true;
         if (outcome !== "no move") continue;
         exhausted.add(parent.id);
@@ -167,39 +172,37 @@ export class Search {
       }
     };
     // One candidate's folds can fill the workers, so the built-in author needs no more branches than there are of those.
-    const { parallelism } = bench.settings;
-    await Promise.all(range(isLlm ? parallelism : Math.min(parallelism, bench.queue.slots)).map(branch));
+    const { parallelism } = context.settings;
+    await Promise.all(range(isLlm ? parallelism : Math.min(parallelism, context.budget.workers)).map(branch));
   }
 
   /** Runs one tuning trial if one is owed, and says whether it did. */
   private async handBack(): Promise<boolean> {
-    const { bench, tuner, publisher } = this.modeller;
+    const { context, tuner } = this.parts;
     const owed = this.tree.tuningOwed(this.firstStep);
     if (owed === 0) this.handedBack = 0;
-    const began = bench.clock.now();
-    const trial = this.handedBack < owed && tuner.next(leadingStudies(bench), publisher.fitsEnd);
-    if (!trial) return false;
-    await trial;
-    this.handedBack += bench.clock.now() - began;
+    const began = context.budget.now();
+    const trial = this.handedBack < owed && tuner.extraTrial();
+    if (!trial || !(await context.budget.agenda.add(trial))) return false;
+    this.handedBack += context.budget.now() - began;
     return true;
   }
 
   private secondsOf({ id }: Step): number {
-    return this.modeller.bench.ledger.scoredModels().find((model) => model.id === id)?.seconds ?? Infinity;
+    return this.parts.context.ledger.scoredModels().find((model) => model.id === id)?.seconds ?? Infinity;
   }
 
   private coreSecondsLeft(): number {
-    const { bench, publisher } = this.modeller;
-    return bench.clock.until(publisher.fitsEnd) * bench.queue.slots;
+    return this.parts.context.budget.secondsLeft("search");
   }
 
   private get progress(): number {
-    const { bench, publisher } = this.modeller;
-    return clamp((bench.clock.now() - this.began) / (publisher.fitsEnd - this.began), 0, 1);
+    const { budget } = this.parts.context;
+    return clamp((budget.now() - this.began) / (budget.endOf("search") - this.began), 0, 1);
   }
 
   private select(exhausted: ReadonlySet<string>): Step | undefined {
-    const { exploration, lastExploration, scouting } = this.modeller.bench.settings.search;
+    const { exploration, lastExploration, scouting } = this.parts.context.settings.search;
     const among = (fits: number) =>
       this.tree.select(
         (step) => !exhausted.has(step.id) && fits * this.secondsOf(step) < this.coreSecondsLeft(),
@@ -215,25 +218,26 @@ export class Search {
     const model = modelOf(graph).id;
     const aimed = [...this.steps, ...this.inFlight].map(({ target }) => target);
     const rounds = (node: string) =>
-      Math.floor(aimed.filter((target) => target === node).length / this.modeller.bench.settings.search.variants);
+      Math.floor(aimed.filter((target) => target === node).length / this.parts.context.settings.search.variants);
     return sortBy(evidence.map(({ node }) => node).toSpliced(1, 0, model), rounds)[0] ?? model;
   }
 
-  private async iterate(explorer: Explorer, parent: Step, number: number): Promise<"stop" | "no move" | "tried"> {
+  private async moveFrom(explorer: Explorer, parent: Step, number: number): Promise<"stop" | "no move" | "tried"> {
     const flight = { parent: parent.id, target: "" };
     this.inFlight.push(flight);
     try {
-      const { bench, publisher } = this.modeller;
-      const [graph, deadline] = [this.graphOf(parent), publisher.fitsEnd];
-      const evidence = await this.ablation.of(graph, deadline);
+      const { context, baseline } = this.parts;
+      const [graph, deadline] = [this.graphOf(parent), context.budget.endOf("search")];
+      const evidence = await this.ablation.of(graph);
       flight.target = this.targetIn(graph, evidence);
       const { tree } = this;
-      const candidate: Candidate = { search: this, explorer, began: bench.clock.now() };
+      const iteration = { search: this, explorer, began: context.budget.now() };
       const seconds = { parent: this.secondsOf(parent), most: this.coreSecondsLeft() / (1 + this.inFlight.length) };
-      return await tryCandidate(candidate, {
+      return await iterate(iteration, {
         number,
         parent,
         graph,
+        rules: rulesFor(graph, baseline),
         target: flight.target,
         evidence,
         classes: tree.classesByNeed(),

@@ -1,6 +1,7 @@
-import { sortBy, sum } from "../run/lists.js";
-import type { SearchSettings } from "./settings.js";
-import { isKept, MOVE_CLASSES, type MoveClass, type Step, wasTested } from "./step.js";
+import { sum } from "es-toolkit/math";
+import { sortBy } from "../core/lists.js";
+import { isKept, MOVE_CLASSES, type MoveClass, type Step, wasTested } from "../execution/search-step.js";
+import type { SearchSettings } from "../settings/search.js";
 
 function rewardOf({ verdict, blend }: Step, { rewards }: SearchSettings): number {
   if (verdict === "reverted") return rewards.broken;

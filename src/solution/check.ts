@@ -1,9 +1,17 @@
 import { createHash } from "node:crypto";
+import { uniq } from "es-toolkit/array";
 import { z } from "zod";
-import { at, listed, tally, unique } from "../run/lists.js";
-import { CATALOGUE } from "./catalogue.js";
+import { at, listed, tally } from "../core/lists.js";
 import { type Graph, type GraphNode, upstream } from "./graph.js";
-import { type EdgeType, type FeatureKind, GraphError, type Inputs, LeakError, type Operator } from "./operator.js";
+import {
+  type Catalogue,
+  type EdgeType,
+  type FeatureKind,
+  GraphError,
+  type Inputs,
+  LeakError,
+  type Operator,
+} from "./operator.js";
 
 /** Whose rows a value draws on, from the narrowest to the widest use of labels. */
 const TIME_SCOPES = ["same-row", "all-rows", "earlier-rows", "other-folds"] as const;
@@ -42,11 +50,11 @@ export interface CheckedNode extends GraphNode {
 }
 
 /** Checks a graph before any compute and orders it, with its one terminal last. */
-export function checkGraph(graph: Graph, source: Source, terminal: EdgeType): CheckedNode[] {
+export function checkGraph(graph: Graph, source: Source, terminal: EdgeType, catalogue: Catalogue): CheckedNode[] {
   const [repeated] = tally(graph.map(({ id }) => id)).filter(([, count]) => count > 1);
   if (repeated) throw new GraphError(`Two nodes have the id "${repeated[0]}".`);
   const byId = new Map(graph.map((node) => [node.id, node]));
-  for (const node of graph) checkEdges(node, byId);
+  for (const node of graph) checkEdges(node, byId, catalogue);
 
   const ordered = upstream(graph, ...byId.keys());
   const positions = new Map(ordered.map(({ id }, position) => [id, position]));
@@ -61,14 +69,16 @@ export function checkGraph(graph: Graph, source: Source, terminal: EdgeType): Ch
     );
   }
   const end = at(ends, 0);
-  if (operatorOf(end).output !== terminal)
-    throw new GraphError(`The graph must end in ${terminal}, but "${end.id}" gives ${operatorOf(end).output}.`);
+  if (operatorOf(end, catalogue).output !== terminal)
+    throw new GraphError(
+      `The graph must end in ${terminal}, but "${end.id}" gives ${operatorOf(end, catalogue).output}.`,
+    );
 
   const checked = new Map<string, CheckedNode>();
   for (const node of upstream(graph, end.id)) {
     const inputs = node.inputs.flatMap((id) => checked.get(id) ?? []);
     try {
-      checked.set(node.id, checkNode(node, inputs, source));
+      checked.set(node.id, checkNode(node, operatorOf(node, catalogue), inputs, source));
     } catch (error) {
       if (error instanceof GraphError) error.message = `In "${node.id}" (${node.type}): ${error.message}`;
       throw error;
@@ -77,16 +87,16 @@ export function checkGraph(graph: Graph, source: Source, terminal: EdgeType): Ch
   return [...checked.values()];
 }
 
-function operatorOf(node: GraphNode): Operator {
-  const operator = CATALOGUE.get(node.type);
+function operatorOf(node: GraphNode, catalogue: Catalogue): Operator {
+  const operator = catalogue.get(node.type);
   if (operator) return operator;
   throw new GraphError(
-    `"${node.id}" has the unknown type "${node.type}". The types are: ${[...CATALOGUE.keys()].join(", ")}.`,
+    `"${node.id}" has the unknown type "${node.type}". The types are: ${[...catalogue.keys()].join(", ")}.`,
   );
 }
 
-function checkEdges(node: GraphNode, byId: ReadonlyMap<string, GraphNode>): void {
-  const { accepts, arity } = operatorOf(node);
+function checkEdges(node: GraphNode, byId: ReadonlyMap<string, GraphNode>, catalogue: Catalogue): void {
+  const { accepts, arity } = operatorOf(node, catalogue);
   if (node.inputs.length < arity[0] || node.inputs.length > arity[1]) {
     throw new GraphError(
       `"${node.id}" has ${node.inputs.length} inputs, but ${node.type} takes ${arity[0] === arity[1] ? "" : "at least "}${arity[0]}.`,
@@ -95,13 +105,13 @@ function checkEdges(node: GraphNode, byId: ReadonlyMap<string, GraphNode>): void
   for (const id of node.inputs) {
     const input = byId.get(id);
     if (!input) throw new GraphError(`"${node.id}" takes "${id}", which is not in the graph.`);
-    const { output } = operatorOf(input);
+    const { output } = operatorOf(input, catalogue);
     if (!accepts.includes(output))
       throw new GraphError(`"${node.id}" takes ${accepts.join(" or ")}, but "${id}" gives ${output}.`);
   }
   const unseeded = (id: string) =>
     JSON.stringify({ ...byId.get(id), id: "", params: { ...byId.get(id)?.params, seed: undefined } });
-  if (node.type === "ensemble.seed_bag" && unique(node.inputs.map(unseeded)).length > 1) {
+  if (node.type === "ensemble.seed_bag" && uniq(node.inputs.map(unseeded)).length > 1) {
     throw new GraphError(`The inputs of "${node.id}" differ by more than their seeds. Use ensemble.blend.`);
   }
   const { weights } = node.params;
@@ -125,8 +135,12 @@ function columnsOf(nodes: readonly CheckedNode[]): FeatureColumn[] {
   return [...new Map(entries).values()];
 }
 
-function checkNode(node: GraphNode, inputNodes: readonly CheckedNode[], source: Source): CheckedNode {
-  const operator = operatorOf(node);
+function checkNode(
+  node: GraphNode,
+  operator: Operator,
+  inputNodes: readonly CheckedNode[],
+  source: Source,
+): CheckedNode {
   const parsed = operator.params.safeParse(node.params);
   if (!parsed.success) throw new GraphError(`Its params are wrong. ${z.prettifyError(parsed.error)}`);
   const available = byName(columnsOf(inputNodes));
@@ -152,7 +166,7 @@ function checkNode(node: GraphNode, inputNodes: readonly CheckedNode[], source: 
   const scope = operator.scopeOf?.(parsed.data as never) ?? operator.scope;
   const readsLabel = scope === "label-reading";
   const labelScope = source.time ? "earlier-rows" : "other-folds";
-  const ownScope = readsLabel ? labelScope : scope === "label-free" ? "all-rows" : "same-row";
+  const ownScope = ({ "row-local": "same-row", "label-free": "all-rows", "label-reading": labelScope } as const)[scope];
   const made = operator.columns?.(parsed.data as never, inputs) ?? [];
   const columns = made.map(({ name, kind, from }): FeatureColumn => {
     const parents = from.flatMap((each) => available.get(each) ?? []);
@@ -161,7 +175,7 @@ function checkNode(node: GraphNode, inputNodes: readonly CheckedNode[], source: 
     return {
       name,
       kind,
-      sources: unique(parents.flatMap(({ sources }) => sources)),
+      sources: uniq(parents.flatMap(({ sources }) => sources)),
       readsLabel: readsLabel || parents.some((parent) => parent.readsLabel),
       timeScope: TIME_SCOPES.findLast((scope) => scopes.includes(scope)) ?? "same-row",
     };

@@ -7,6 +7,7 @@ export const nodeSchema = z.object({
   inputs: z.array(z.string()).default([]),
 });
 export type GraphNode = z.infer<typeof nodeSchema>;
+export type Params = GraphNode["params"];
 /** A solution, or the part of one that ends in a model. */
 export type Graph = readonly GraphNode[];
 
@@ -41,5 +42,5 @@ export function upstream<Node extends GraphNode>(nodes: Iterable<Node>, ...ids: 
 export const missingFrom = (graph: Graph, nodes: Graph): GraphNode[] =>
   nodes.filter(({ id }) => !graph.some((own) => own.id === id));
 
-export const familyOf = ({ type }: Pick<GraphNode, "type">): string => type.slice(type.indexOf(".") + 1);
+export const familyName = ({ type }: Pick<GraphNode, "type">): string => type.slice(type.indexOf(".") + 1);
 export const isModel = ({ type }: Pick<GraphNode, "type">): boolean => type.startsWith("model.");

@@ -44,6 +44,9 @@ export interface Operator<Params = never> {
   lower?(params: Params, inputs: Inputs): Record<string, unknown>;
 }
 
+/** Every operator by its type. It is handed in, since the model families own theirs. */
+export type Catalogue = ReadonlyMap<string, Operator>;
+
 /** A graph that cannot run. The message is worded so that its author can mend it. */
 export class GraphError extends Error {
   override readonly name = "GraphError";

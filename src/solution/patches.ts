@@ -1,5 +1,6 @@
+import { range } from "es-toolkit/math";
 import { z } from "zod";
-import { at, listed, range } from "../run/lists.js";
+import { at, listed } from "../core/lists.js";
 import { DATA, type Graph, type GraphNode, isModel, node, nodeSchema, upstream } from "./graph.js";
 import { GraphError } from "./operator.js";
 

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
-import { FoldwiseError, messageOf } from "../run/errors.js";
+import { FoldwiseError, messageOf } from "../core/errors.js";
 import { nodeSchema } from "./graph.js";
 
-/** solution.json. `copies` says, for each model, which fits are averaged; a hand-written file needs none. */
+/** solution.json. `copies` holds the fold models of each model that are averaged; a hand-written file needs none. */
 export const savedSolution = z.object({
   formatVersion: z.literal(1).default(1),
   nodes: z.array(nodeSchema).min(1),

@@ -1,12 +1,12 @@
 import type { Competition } from "../competition/competition.js";
+import { quoteAsData, withoutSuspectText } from "../competition/input-scan.js";
 import type { ColumnProfile, Spread, TargetProfile } from "../competition/profile.js";
 import { isClass, taskType } from "../competition/task.js";
-import { quoteAsData, withoutSuspectText } from "../guards/input-scan.js";
+import { count, figure, percent } from "../core/format.js";
+import { at, sortBy } from "../core/lists.js";
 import type { Excerpt } from "../knowledge/index.js";
-import { count, figure, percent } from "../reporting/format.js";
 import { targetText, valuesText } from "../reporting/profile-text.js";
-import { at, sortBy } from "../run/lists.js";
-import type { Settings } from "../run/settings.js";
+import type { Settings } from "../settings/settings.js";
 
 /** What a prompt may draw on. It needs no worker, so a dry run can show the first prompts. */
 export interface Situation {

@@ -1,10 +1,10 @@
 import type { z } from "zod";
+import { quoteAsData } from "../competition/input-scan.js";
 import type { Problem } from "../execution/events.js";
-import { quoteAsData } from "../guards/input-scan.js";
 import { shareable } from "../guards/privacy.js";
 import type { Topic } from "../knowledge/library.js";
 import type { Message } from "../llm/client.js";
-import type { Reply } from "../llm/consultant.js";
+import type { Reply } from "../llm/llm.js";
 import { fencedBlocks, parseReply } from "../llm/reply.js";
 import type { Situation } from "./briefing.js";
 import { renderPrompt } from "./prompts.js";
@@ -16,7 +16,7 @@ const LONGEST_ECHO = 12_000;
 
 export async function situationOf(run: Run, topic?: Topic): Promise<Situation> {
   return {
-    competition: run.modeller.bench.competition,
+    competition: run.modeller.context.competition,
     settings: run.settings,
     findings: run.ledger.all("findings_noted").at(-1)?.findings ?? [],
     excerpts: (topic && (await run.clock.by(run.clock.now() + run.clock.span / 20, run.library.excerpts(topic)))) ?? [],
@@ -55,30 +55,27 @@ export interface Exchange<Plan> {
   prompt(brief: Brief): Promise<Message[] | undefined>;
   /** Throws a Rejection when the reply holds no plan. */
   read(reply: Reply, brief: Brief): Plan | Promise<Plan>;
-  /** When the reply is needed by, if that is before the stage's end. */
-  deadline?(brief: Brief): number;
 }
 
 /** An author that asks the LLM. A later attempt shows it its last reply and what was wrong with that. */
 export function llmAuthor<Plan>(exchange: Exchange<Plan>): Author<Plan> {
   return {
     name: "llm",
-    isAvailable: ({ consultant }) => consultant?.isAvailable ?? false,
+    isAvailable: ({ llm }) => llm?.isAvailable ?? false,
     async propose(brief) {
-      const { run, stage, attempt, feedback } = brief;
-      const deadline = exchange.deadline?.(brief) ?? brief.deadline;
+      const { run, stage, attempt, feedback, deadline } = brief;
       if (attempt > 1 && run.clock.until(deadline) <= 0) return undefined;
       const messages = await exchange.prompt(brief);
-      if (!messages || !run.consultant) return undefined;
+      if (!messages || !run.llm) return undefined;
       if (feedback.length > 0) {
-        const last = run.consultant.saved({ stage, attempt: attempt - 1 })?.text.slice(0, LONGEST_ECHO);
+        const last = run.llm.saved({ stage, attempt: attempt - 1 })?.text.slice(0, LONGEST_ECHO);
         const repair = renderPrompt("prompts/repair", {
           problems: feedbackText(feedback, run.settings.private),
           wasUnread: feedback.some(({ cause }) => cause === "format" || cause === "cut-off"),
         });
         messages.push({ role: "assistant", content: last || "(nothing)" }, { role: "user", content: repair });
       }
-      const reply = await run.consultant.ask({ stage, attempt, messages, isRepair: attempt > 1, deadline });
+      const reply = await run.llm.ask({ stage, attempt, messages, isRepair: attempt > 1, deadline });
       if (reply?.cutOff)
         reject("the reply", "cut-off", "It was cut off, so none of it was used. Think less, and send a shorter one.");
       return reply && exchange.read(reply, brief);

@@ -1,5 +1,5 @@
+import { asset, fill } from "../core/templates.js";
 import type { Message } from "../llm/client.js";
-import { asset, fill } from "../run/templates.js";
 
 const template = (name: string): string => asset(`stages/${name}.md`);
 const PARTIALS = ["competition", "python", "ideas"];

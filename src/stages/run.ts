@@ -1,10 +1,11 @@
+import type { Clock } from "../core/clock.js";
+import type { RunFolder } from "../core/run-folder.js";
 import type { Ledger } from "../execution/ledger.js";
 import type { Library } from "../knowledge/library.js";
-import type { Consultant } from "../llm/consultant.js";
-import type { Modeller } from "../modelling/modeller.js";
-import type { RunFolder } from "../run/artifacts.js";
-import type { Clock } from "../run/clock.js";
-import type { Settings } from "../run/settings.js";
+import type { Llm } from "../llm/llm.js";
+import type { Settings } from "../settings/settings.js";
+import type { Modeller } from "./modeller.js";
+import type { Stage } from "./stage.js";
 
 /** All that outlives a stage. */
 export interface Run {
@@ -14,8 +15,10 @@ export interface Run {
   folder: RunFolder;
   modeller: Modeller;
   library: Library;
-  consultant: Consultant | undefined;
+  llm: Llm | undefined;
   signal: AbortSignal;
+  /** Those that the pipeline goes through. They are loaded while the baseline is being fitted. */
+  stages: readonly Stage[];
   /** Replaces `modeller` with one for another metric. Throws a FoldwiseError, and changes nothing, if it does not suit. */
   changeMetric(metric: string, reason: string): Promise<void>;
 }

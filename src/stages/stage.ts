@@ -1,6 +1,8 @@
+import type { Work } from "../budget/agenda.js";
+import { attemptPath } from "../core/run-folder.js";
 import { type AuthorName, type Problem, REFUSALS, type StageName } from "../execution/events.js";
-import { stageEnd } from "../modelling/workbench.js";
-import { attemptPath } from "../run/artifacts.js";
+import type { Idea } from "../features/idea.js";
+import type { Modeller } from "./modeller.js";
 import type { Run } from "./run.js";
 
 /** One author's attempt at a stage. */
@@ -44,6 +46,8 @@ export interface StageDefinition<Plan, Outcome> {
   validate(outcome: Outcome, brief: Brief): Promise<Problem[]> | Problem[];
   /** Runs once, after the last attempt, whether that passed or not. */
   conclude?(run: Run): Promise<void>;
+  /** Its built-in work that an idle worker may begin before the stage's turn, as while an LLM thinks. */
+  offer?(modeller: Modeller, ideas: readonly Idea[]): Work[];
 }
 
 export type Feedback = Partial<Record<AuthorName, Problem[]>>;
@@ -51,8 +55,7 @@ export type Feedback = Partial<Record<AuthorName, Problem[]>>;
 export type Attempts = Partial<Record<AuthorName, { outcome?: unknown; rejection?: Problem }>>;
 
 /** A stage as the pipeline sees it: an agent and its validator. */
-export interface Stage {
-  name: Exclude<StageName, "load">;
+export interface Stage extends Pick<StageDefinition<never, never>, "name" | "offer"> {
   agent(run: Run, attempt: number, feedback: Feedback): Promise<Attempts>;
   validator(run: Run, attempt: number, feedback: Feedback, attempts: Attempts): Promise<Feedback>;
   conclude(run: Run): Promise<void>;
@@ -66,7 +69,7 @@ export function defineStage<Plan, Outcome>(definition: StageDefinition<Plan, Out
     attempt,
     feedback: feedback[author] ?? [],
     stage: name,
-    deadline: stageEnd(run.modeller.bench, name),
+    deadline: run.modeller.context.budget.stageEnd(name),
     save(file, content) {
       const path = attemptPath(name, attempt, author, file);
       if (typeof content === "string") run.folder.write(path, content);
@@ -76,6 +79,7 @@ export function defineStage<Plan, Outcome>(definition: StageDefinition<Plan, Out
 
   return {
     name,
+    offer: definition.offer,
     // The authors work side by side, so that a slow one never holds up the other's fits.
     async agent(run, attempt, feedback) {
       const attempts: Attempts = {};

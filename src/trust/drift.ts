@@ -1,17 +1,16 @@
-import { PRIORITY } from "../execution/job-queue.js";
+import { listed, sortBy } from "../core/lists.js";
 import { JobFailure } from "../execution/jobs.js";
-import { modelOn, setOf } from "../modelling/feature-sets.js";
-import type { Workbench } from "../modelling/workbench.js";
-import { listed, sortBy } from "../run/lists.js";
+import { driftModel } from "../families/roles.js";
+import { modelOn, setOf } from "../solution/feature-set.js";
 import { DATA, node } from "../solution/graph.js";
+import type { FitContext } from "../training/context.js";
 
 const FEWEST_TEST_ROWS = 20;
 /** An AUC that is surely above this marks a drift worth a warning. */
 const NOTABLE = 0.55;
-const CLASSIFIER = { rounds: 40, learningRate: 0.15, leaves: 12, minLeaf: 10, maxBins: 63, columnShare: 0.7 };
 
 /** Adversarial validation: has a model tell test rows from training rows, and says which columns let it. */
-export async function measureDrift({ competition, scheduler, ledger, clock }: Workbench): Promise<void> {
+export async function measureDrift({ competition, scheduler, ledger, budget }: FitContext): Promise<void> {
   const { profile, rows, validation, task } = competition;
   // That test is later, or of other groups, is known already and built into the folds.
   const isExpected = (name: string) =>
@@ -20,19 +19,19 @@ export async function measureDrift({ competition, scheduler, ledger, clock }: Wo
     .filter(({ name, kind }) => kind !== "id" && kind !== "text" && !isExpected(name))
     .map(({ name }) => name);
   if (rows.test < FEWEST_TEST_ROWS || columns.length === 0 || ledger.current("drift_measured").length > 0) return;
+  const { family, params } = driftModel();
   const graph = modelOn(
     setOf(node("compared", "features.columns", [DATA.id], { columns })),
     "drift",
-    "model.lightgbm",
-    CLASSIFIER,
+    family.type,
+    params,
   );
   try {
-    const terms = { priority: PRIORITY.stage, deadline: clock.end };
     const { auc, error, importance } = await scheduler.job(
       "drift",
       scheduler.check(graph, "predictions"),
       { ownRows: rows.train - rows.outside },
-      terms,
+      budget.during("baseline"),
     );
     const hasDrifted = auc - 2 * error > NOTABLE;
     const leading = sortBy(Object.entries(importance), ([, share]) => -share)

@@ -1,32 +1,33 @@
+import { clamp, sum } from "es-toolkit/math";
 import type { Competition } from "../competition/competition.js";
+import { deviation, sortBy } from "../core/lists.js";
+import type { Ensemble } from "../ensemble/blending.js";
+import type { EstimateParts, Interval } from "../execution/estimates.js";
 import type { Measure } from "../execution/events.js";
-import { PRIORITY } from "../execution/job-queue.js";
 import { JobFailure } from "../execution/jobs.js";
-import type { Ensemble } from "../modelling/blending.js";
-import type { Workbench } from "../modelling/workbench.js";
-import { clamp, deviation, sortBy, sum } from "../run/lists.js";
-import type { Appraisal, Interval } from "./findings.js";
+import type { FitContext } from "../training/context.js";
 
 /** Of a normal distribution, for 90% in the middle. */
 const Z = 1.645;
 const MOST_CANDIDATES = 60;
 const MOST_SEGMENT_COLUMNS = 30;
-const GRACE_SECONDS = 20;
+const CORRELATIONS = ["mcc", "qwk", "gini", "pearson", "spearman"];
 
 function boundsOf({ family, higherIsBetter }: Competition["task"]["metric"]): [number, number] {
   if (!higherIsBetter) return [0, Infinity];
-  return [family === "r2" ? -Infinity : ["mcc", "qwk", "gini", "pearson", "spearman"].includes(family) ? -1 : 0, 1];
+  if (family === "r2") return [-Infinity, 1];
+  return [CORRELATIONS.includes(family) ? -1 : 0, 1];
 }
 
 /** Both the estimate and the test score are means over a limited number of rows, so the interval holds both errors. */
 export function intervalOf(
   { task, rows, validation }: Pick<Competition, "task" | "rows" | "validation">,
   measure: Measure,
-  appraisal: Appraisal,
+  parts: EstimateParts,
   validated: number,
 ): Interval {
-  const value = measure.score - appraisal.selection - appraisal.stopping - appraisal.rule + appraisal.averaging;
-  const sampling = appraisal.error ** 2 * appraisal.rows * (1 / validated + 1 / (rows.test || validated));
+  const value = measure.score - parts.selection - parts.stopping - parts.rule + parts.averaging;
+  const sampling = parts.error ** 2 * parts.rows * (1 / validated + 1 / (rows.test || validated));
   // One period differs from the next by more than its rows explain.
   const periods = validation.kind === "time" ? measure.foldScores.length : 0;
   const betweenPeriods = periods > 1 ? (deviation(measure.foldScores) ** 2 * (periods + 1)) / (periods - 1) : 0;
@@ -36,12 +37,12 @@ export function intervalOf(
 }
 
 /** Records what to expect of an ensemble on test, and where it errs. An evaluator is too slow to resample. */
-export async function appraise(
-  bench: Workbench,
+export async function estimateScore(
+  context: FitContext,
   { graph, measure, members }: Ensemble,
   isShifted: boolean,
 ): Promise<void> {
-  const { scheduler, ledger, competition, dataset, clock } = bench;
+  const { scheduler, ledger, competition, dataset, budget } = context;
   const candidates = sortBy(ledger.scoredModels(), ({ loss }) => loss)
     .slice(0, MOST_CANDIDATES)
     .map(({ key }) => key);
@@ -58,8 +59,12 @@ export async function appraise(
       isShifted,
       columns: columns.slice(0, MOST_SEGMENT_COLUMNS).map(({ name }) => name),
     };
-    const terms = { priority: PRIORITY.urgent, deadline: Math.max(clock.end, clock.now() + GRACE_SECONDS) };
-    const { errors, ...parts } = await scheduler.job("appraise", scheduler.check(graph, "submission"), input, terms);
+    const { errors, ...parts } = await scheduler.job(
+      "estimate",
+      scheduler.check(graph, "submission"),
+      input,
+      budget.urgently("trust"),
+    );
     const interval = competition.task.metric.isExternal
       ? null
       : intervalOf(competition, measure, parts, sum(Array.from(dataset.validated)));

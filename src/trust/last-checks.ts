@@ -1,11 +1,12 @@
 import type { Competition } from "../competition/competition.js";
 import { asLoss } from "../competition/metrics.js";
-import { PRIORITY } from "../execution/job-queue.js";
+import { figure } from "../core/format.js";
+import { at } from "../core/lists.js";
+import type { Solution } from "../ensemble/publisher.js";
 import type { JobResult } from "../execution/jobs.js";
-import type { Modeller } from "../modelling/modeller.js";
-import { DELIVERY_SECONDS, type Solution } from "../modelling/publisher.js";
-import { figure } from "../reporting/format.js";
-import { at } from "../run/lists.js";
+import { BASELINE_ID } from "../training/baseline.js";
+import type { FitContext } from "../training/context.js";
+import { assess } from "./assessment.js";
 import { shiftText } from "./shifted-columns.js";
 
 type Checked = JobResult<"check">;
@@ -74,15 +75,15 @@ export const failuresOf = (checked: Checked, score: number, competition: Judged)
 ];
 
 /** Records what is amiss with the submission, whatever the cause. These warnings come before all others. */
-export async function checkSubmission(modeller: Modeller, { ensemble, copies }: Solution): Promise<void> {
-  const { scheduler, ledger, competition, clock } = modeller.bench;
-  const baseline = await modeller.lab.baseline;
-  const input = { copies, ...(baseline.status === "scored" && { baseline: baseline.key }) };
-  const terms = { priority: PRIORITY.urgent, deadline: clock.now() + DELIVERY_SECONDS };
+export async function checkSubmission(context: FitContext, { ensemble, foldModels }: Solution): Promise<void> {
+  const { scheduler, ledger, competition, budget } = context;
+  const baseline = ledger.scoredModels().find(({ id }) => id === BASELINE_ID)?.key;
+  const nodes = scheduler.check(ensemble.graph, "submission");
   const [shifts, checked] = await Promise.all([
-    modeller.shifts(ensemble),
-    scheduler.job("check", scheduler.check(ensemble.graph, "submission"), input, terms),
+    assess(context, ensemble),
+    scheduler.job("check", nodes, { foldModels, baseline }, budget.urgently("delivery")),
   ]);
   const failures = [...shifts.map(shiftText), ...failuresOf(checked, ensemble.measure.score, competition)];
-  ledger.record({ type: "submission_checked", failures });
+  const naiveScore = competition.task.metric.isExternal ? null : checked.constantScore;
+  ledger.record({ type: "submission_checked", failures, naiveScore });
 }

@@ -1,11 +1,10 @@
 import { identifier } from "../competition/reading/database.js";
-import { PRIORITY } from "../execution/job-queue.js";
+import { percent } from "../core/format.js";
+import { sortBy } from "../core/lists.js";
+import type { Ensemble } from "../ensemble/blending.js";
 import type { JobResult } from "../execution/jobs.js";
-import type { Ensemble } from "../modelling/blending.js";
-import type { Workbench } from "../modelling/workbench.js";
-import { percent } from "../reporting/format.js";
-import { sortBy } from "../run/lists.js";
 import { DATA } from "../solution/graph.js";
+import type { FitContext } from "../training/context.js";
 
 export type Shift = JobResult<"shift">["shifts"][number];
 
@@ -13,10 +12,9 @@ const FEWEST_TEST_ROWS = 10;
 const LEAST_IMPORTANCE = 0.02;
 const LEAST_ASSOCIATION = 0.2;
 const MOST_COLUMNS = 30;
-const GRACE_SECONDS = 20;
 
 /** Each of the table's own columns' share of the trees' gains, traced back through the features. */
-function importanceBySource({ ledger, scheduler }: Workbench, { members }: Ensemble): Map<string, number> {
+function importanceBySource({ ledger, scheduler }: FitContext, { members }: Ensemble): Map<string, number> {
   const [model] = sortBy(
     ledger.scoredModels().filter(({ importance }) => Object.keys(importance).length > 0),
     ({ id, loss }) => (id in members ? -1 : loss),
@@ -33,9 +31,9 @@ function importanceBySource({ ledger, scheduler }: Workbench, { members }: Ensem
 }
 
 /** The columns that a solution depends on, the most important first. */
-function leanedOn(bench: Workbench, ensemble: Ensemble): string[] {
-  const shares = importanceBySource(bench, ensemble);
-  const { profile, validation } = bench.competition;
+function leanedOn(context: FitContext, ensemble: Ensemble): string[] {
+  const shares = importanceBySource(context, ensemble);
+  const { profile, validation } = context.competition;
   // That test is later, or of other groups, is built into the folds.
   const comparable = profile.columns.filter(
     ({ name, kind }) => kind !== "id" && name !== validation.timeColumn && identifier(name) !== validation.group,
@@ -48,12 +46,11 @@ function leanedOn(bench: Workbench, ensemble: Ensemble): string[] {
 }
 
 /** The columns that a solution leans on and that test has in another form than validation ever did. */
-export async function findShifts(bench: Workbench, ensemble: Ensemble): Promise<Shift[]> {
-  const { scheduler, clock, competition } = bench;
+export async function findShifts(context: FitContext, ensemble: Ensemble): Promise<Shift[]> {
+  const { scheduler, budget, competition } = context;
   if (competition.rows.test < FEWEST_TEST_ROWS) return [];
-  const terms = { priority: PRIORITY.urgent, deadline: Math.max(clock.end, clock.now() + GRACE_SECONDS) };
-  const columns = leanedOn(bench, ensemble).slice(0, MOST_COLUMNS);
-  return (await scheduler.job("shift", scheduler.check([DATA], "table"), { columns }, terms)).shifts;
+  const columns = leanedOn(context, ensemble).slice(0, MOST_COLUMNS);
+  return (await scheduler.job("shift", scheduler.check([DATA], "table"), { columns }, budget.urgently("trust"))).shifts;
 }
 
 export function shiftText({ column, kind, size }: Shift): string {

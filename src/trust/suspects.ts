@@ -1,3 +1,5 @@
+import { uniqBy } from "es-toolkit/array";
+import { range, sum } from "es-toolkit/math";
 import type { Competition } from "../competition/competition.js";
 import { shuffled } from "../competition/folds.js";
 import { sampleRows } from "../competition/profile.js";
@@ -5,8 +7,8 @@ import { type Cell, type Database, identifier } from "../competition/reading/dat
 import { matchName } from "../competition/reading/names.js";
 import { cellOf } from "../competition/reading/text-table.js";
 import { isClass } from "../competition/task.js";
-import { percent } from "../reporting/format.js";
-import { at, firstOfEach, listed, mean, range, sortBy, sum, tally } from "../run/lists.js";
+import { percent } from "../core/format.js";
+import { at, listed, mean, sortBy, tally } from "../core/lists.js";
 
 /** Dependences, on the scale below. A key with few values may rightly fix a numeric target's level, as a store does its sales. */
 const GIVEAWAY = { usual: 0.85, fewValues: 0.97 };
@@ -55,7 +57,7 @@ async function independentRows(
   const group = validation.kind === "group" ? validation.group : validation.twins;
   if (group === undefined) return all;
   const [groups = []] = await sampleRows(db, "train", [`(${group})::VARCHAR`], rows.train, profile.columns.length);
-  return firstOfEach(all, (row) => groups[row] ?? row);
+  return uniqBy(all, (row) => groups[row] ?? row);
 }
 
 async function giveaways(db: Database, competition: Competition): Promise<string[]> {
@@ -97,7 +99,7 @@ function duplicates({ twins, validation }: Competition): string[] {
   const effect = twins.areUsual
     ? ", which mostly lies in another fold. Test has such twins too, so the score should hold there, but not on truly new rows."
     : validation.twins
-      ? ". Copies of a row share a fold, so that they do not flatter the score."
+      ? ". FoldModels of a row share a fold, so that they do not flatter the score."
       : ", which may lie in another fold and flatter the score.";
   return [
     isRandom &&

@@ -1,7 +1,7 @@
 import { stringify } from "csv-stringify/sync";
+import { range } from "es-toolkit/math";
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import { range } from "../../src/run/lists.js";
 import { scratchFolder } from "./folders.js";
 
 export type Row = Record<string, string | number>;

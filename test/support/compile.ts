@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { PACKAGE_ROOT } from "../../src/run/paths.js";
+import { PACKAGE_ROOT } from "../../src/core/paths.js";
 
 // Tests start the command line dozens of times, and compiled it starts in half the time.
 export function setup() {

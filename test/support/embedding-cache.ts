@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
+import { cacheFolder } from "../../src/core/paths.js";
 import { type KnowledgeOptions, openKnowledge } from "../../src/knowledge/index.js";
-import { cacheFolder } from "../../src/run/paths.js";
 import { scratchFolder } from "./folders.js";
 
 const SHARED = cacheFolder();

@@ -6,11 +6,11 @@ import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { parse } from "csv-parse/sync";
 import { onTestFinished, vi } from "vitest";
+import { cacheFolder, PACKAGE_ROOT } from "../../src/core/paths.js";
 import { Ledger } from "../../src/execution/ledger.js";
 import { preparePython } from "../../src/execution/python-environment.js";
 import { exportRun } from "../../src/export/export-run.js";
 import { type RunResult, type SolveOptions, solve } from "../../src/index.js";
-import { cacheFolder, PACKAGE_ROOT } from "../../src/run/paths.js";
 import { scratchFolder } from "./folders.js";
 
 type Variables = Record<string, string>;

@@ -1,8 +1,8 @@
 import { stringify } from "csv-stringify/sync";
+import { range } from "es-toolkit/math";
 import type { Competition, Overrides } from "../../src/competition/competition.js";
 import type { Cell } from "../../src/competition/reading/database.js";
 import { withCompetition } from "../../src/pipeline/load.js";
-import { range } from "../../src/run/lists.js";
 import { dice } from "./competitions.js";
 import { scratchFolder } from "./folders.js";
 

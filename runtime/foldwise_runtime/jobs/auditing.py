@@ -16,7 +16,10 @@ from foldwise_runtime.trust import errors, expectation
 
 DRIFT_ROWS = 3000
 DRIFT_CELLS = 300_000
-APPRAISED_ROWS = 20_000
+# Each resample scores every output, so a task with many gets fewer rows, and then fewer resamples.
+ESTIMATE_ROWS = 20_000
+LEAST_ESTIMATE_ROWS = 1000
+ESTIMATE_CELLS = 200_000
 
 
 def drift(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -39,24 +42,26 @@ def drift(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     return {"auc": float(np.nan_to_num(np.mean(scores), nan=0.5)), "error": float(error), "importance": importance}
 
 
-def appraise(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     """The parts of the expected score, in the metric's units, and the tables of errors."""
     data, task = harness.data, harness.data.task
-    rows = data.labels.take(data.validated).sample(APPRAISED_ROWS)
+    most_rows = int(np.clip(ESTIMATE_CELLS // task.width, LEAST_ESTIMATE_ROWS, ESTIMATE_ROWS))
+    rows = data.labels.take(data.validated).sample(most_rows)
     labels, predictions = data.labels.take(data.validated[rows]), harness.members(harness.graph.last)[0][rows]
     rules = decisions.Decide().fit(predictions, labels, task)
     score = expectation.scorer(task, rules, labels)
-    draws = expectation.resamples(labels.units(), np.random.default_rng(data.seed))
+    draws = expectation.resamples(labels.units(), np.random.default_rng(data.seed), len(task.targets))
     candidates = np.array([harness.cache.get(key, SHARED, "oof")[rows] for key in job["candidates"]])
 
     averaging = stopping = 0.0
     # On a test set that is unlike train, the folds' models disagree for reasons that averaging does not mend.
     if len(data.folds) > 1 and len(data.test) and labels.times is None and not job["isShifted"]:
         repeats = sum(len(data.pair(fold)[1]) for fold in data.folds) / len(data.validated)
-        by_fold = np.array([_fold_on_test(harness, fold)[:APPRAISED_ROWS] for fold in data.folds])
+        by_fold = np.array([_fold_on_test(harness, fold, most_rows) for fold in data.folds])
         noise = expectation.FoldNoise(task, predictions, by_fold, data.seed)
         # A validation row is predicted by one fold's models in each repeat, and a test row by the mean of them all.
-        averaging = noise.cost(lambda values: score(values, None), 1 / repeats - 1 / len(data.folds))
+        averaged = 2 if data.predicts_test_once else len(data.folds)
+        averaging = noise.cost(lambda values: score(values, None), max(0, 1 / repeats - 1 / averaged))
         choices = job["stoppedShare"] * len(data.folds) / repeats * len(rows) / len(data.validated)
         undoing = expectation.stopping_variance(task, noise, predictions, labels, choices)
         stopping = noise.cost(lambda values: score(values, None), undoing)
@@ -82,12 +87,13 @@ def appraise(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _fold_on_test(harness: Harness, fold: str) -> Array:
+def _fold_on_test(harness: Harness, fold: str, most_rows: int) -> Array:
+    rows = min(most_rows, len(harness.data.compared_test))
     (node,) = harness.graph.inputs(harness.graph.last)
     return blended(
         harness.graph,
         node,
         harness.data.task,
         harness.final_state,
-        lambda model: harness.cache.get(model.key, fold, "test"),
+        lambda model: harness.cache.get(model.key, fold, "test")[:rows],
     )

@@ -8,7 +8,7 @@ from foldwise_runtime import decisions, losses
 from foldwise_runtime.dataset import Dataset
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.jobs.comparing import paired
-from foldwise_runtime.solution import decide, on_test
+from foldwise_runtime.solution import on_test
 from foldwise_runtime.tables import Array
 from foldwise_runtime.trust.shift import difference, find_shift
 
@@ -56,12 +56,13 @@ def agree(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     if not len(data.test):
         return {"agrees": True}
 
-    by_fold = np.array([cache.get(key, fold, "test") for fold in data.folds])
+    compared = len(data.compared_test)
+    by_fold = np.array([cache.get(key, fold, "test")[:compared] for fold in data.folds])
     # With a time split each fold is a period fresher than the one before, and the refit one more.
     nearest = by_fold[-1] if data.labels.times is not None else by_fold.mean(axis=0)
     error = _rms(task.responses(labels.values) - unseen)
     disagreement = max((_rms(step) for step in np.diff(by_fold, axis=0)), default=ERRORS_AWAY * error)
-    distance = _rms(cache.get(key, job["part"], "test") - nearest)
+    distance = _rms(cache.get(key, job["part"], "test")[:compared] - nearest)
     return {
         "agrees": bool(distance <= max(ERRORS_AWAY * error, DISAGREEMENTS_AWAY * disagreement) + 1e-6 * _rms(nearest))
     }
@@ -69,7 +70,7 @@ def agree(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
 def _constant(data: Dataset) -> Array:
     """Out-of-fold predictions of no model at all: the mean or the median label that a fold could have known."""
-    predictions = np.zeros((data.train_rows, sum(target.width for target in data.task.targets)))
+    predictions = np.zeros((data.train_rows, data.task.width))
     # With random folds, each one's own mean would lean away from its validation rows, and be too easy to beat.
     pairs = [data.pair(fold) for fold in data.folds] if data.labels.times is not None else [(data.validated,) * 2]
     for train, valid in pairs:
@@ -108,9 +109,10 @@ def check(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         }
 
     (blend,), tested = harness.graph.inputs(last), _thinned(np.arange(len(data.test)))
+    rules = harness.final_state(last)
     sides = [
-        (predictions, last.operator().apply(harness.final_state(last), predictions, task)),
-        (on_test(harness, blend, job["copies"])[tested], decide(harness, job["copies"])[tested]),
+        (raw, last.operator().apply(rules, raw, task))
+        for raw in (predictions, on_test(harness, blend, job["foldModels"])[tested])
     ]
     validation, test = (
         [

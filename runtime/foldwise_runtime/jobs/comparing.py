@@ -30,8 +30,8 @@ def compare(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
     mixed = np.array([loss(blend + share * (candidate - blend)) for share in SHARES])
     with_candidate = np.empty(len(labels))
-    for donors, served in labels.random_splits(data.seed):
-        with_candidate[served] = mixed[mixed[:, donors].sum(axis=1).argmin(), served]
+    for fitted_on, holdout in labels.random_splits(data.seed):
+        with_candidate[holdout] = mixed[mixed[:, fitted_on].sum(axis=1).argmin(), holdout]
     constant = losses.best_constant(data.task, labels)
     return {
         "own": paired(loss(parent), loss(candidate), labels),

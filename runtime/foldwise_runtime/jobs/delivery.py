@@ -20,7 +20,7 @@ from foldwise_runtime.tables import Array, is_category, is_number, read_table
 
 
 def submit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    return write_values(job["file"], decide(harness, job["copies"]))
+    return write_values(job["file"], decide(harness, job["foldModels"]))
 
 
 def _short(values: Array) -> Array:
@@ -55,23 +55,24 @@ def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     write("folds.csv", np.arange(data.train_rows), {"fold": first, **roles})
     write("oof.csv", data.validated, predictions(harness.out_of_fold))
     if len(data.test):
-        write("test.csv", data.test, predictions(lambda node: on_test(harness, node, job["copies"])))
+        write("test.csv", data.test, predictions(lambda node: on_test(harness, node, job["foldModels"])))
     return {}
 
 
 def save(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     states: dict[tuple[str, str], bytes] = {}
 
-    def keep(node: Node, fold: str, part: str) -> None:
-        if harness.cache.has(node.key, part, "state"):
-            states[node.key, part] = harness.cache.packed_state(node.key, part)
+    def keep_inputs(node: Node, fold: str) -> None:
         for source in harness.graph.inputs(node):
-            if (source.key, part_of(source, fold)) not in states:
-                keep(source, fold, part_of(source, fold))
+            name = (source.key, part_of(source, fold))
+            if name not in states and (state := harness.feature_state(source, fold)):
+                states[name] = state
+            keep_inputs(source, fold)
 
     for node in harness.graph.nodes.values():
-        for copy in job["copies"].get(node.id, []):
-            keep(node, copy["fold"], copy["part"])
+        for fit in job["foldModels"].get(node.id, []):
+            states[node.key, fit["part"]] = harness.cache.packed_state(node.key, fit["part"])
+            keep_inputs(node, fit["fold"])
         if node.type.startswith(("ensemble.", "submit.")):
             states[node.key, SHARED] = pack(harness.final_state(node))
     saved = {
@@ -79,7 +80,7 @@ def save(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         "task": harness.data.task_spec,
         "seed": harness.data.seed,
         "nodes": job["nodes"],
-        "copies": job["copies"],
+        "copies": job["foldModels"],
         "states": states,
     }
     content = io.BytesIO()

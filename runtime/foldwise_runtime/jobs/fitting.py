@@ -14,12 +14,14 @@ from foldwise_runtime.harness import SHARED, Harness
 from foldwise_runtime.losses import smooth_loss
 from foldwise_runtime.pooling import pooled
 from foldwise_runtime.screening import explained
-from foldwise_runtime.tables import take
+from foldwise_runtime.tables import Array, take
 
 SCREEN_ROWS = 10_000
 QUICK_SECONDS = 0.12
 CHEAP_SECONDS = 0.6
 PROBE_ROWS = 200_000
+PROBE_TARGETS = 4
+PROBE_PREDICTED_ROWS = 30_000
 WARM_UP_ROWS = 300
 
 
@@ -40,11 +42,18 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     else:
         valid = harness.labelled(table, valid_rows)
     fitted = model.fit(harness.labelled(table, train_rows), valid, context)
-    rows = np.concatenate([valid_rows, data.test])
-    predictions = pooled(model.apply(fitted.state, take(table, rows), context), data.pools(rows))
-    if not np.isfinite(predictions).all():
+
+    def predicted(rows: Array) -> Array:
+        return pooled(model.apply(fitted.state, take(table, rows), context), data.pools(rows))
+
+    test_rows, test_seconds = data.tested(fold), 0.0
+    if len(test_rows) > len(data.compared_test):
+        on_valid, test_started = predicted(valid_rows), time.perf_counter()
+        on_test, test_seconds = predicted(test_rows), time.perf_counter() - test_started
+    else:
+        on_valid, on_test = np.split(predicted(np.concatenate([valid_rows, test_rows])), [len(valid_rows)])
+    if not (np.isfinite(on_valid).all() and np.isfinite(on_test).all()):
         raise ValueError("Its predictions hold NaN or infinity.")
-    on_valid, on_test = np.split(predictions, [len(valid_rows)])
     cache.put_state(node.key, part, fitted.state)
     cache.put(node.key, part, "valid", on_valid)
     cache.put(node.key, part, "test", on_test)
@@ -54,6 +63,7 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         "importance": fitted.importance,
         "smearing": fitted.smearing,
         "fitSeconds": time.perf_counter() - started,
+        "testSeconds": test_seconds,
     }
     # Written last: a resumed run takes it as proof that the fit is whole.
     write_atomically(cache.path(node.key, part, "json"), json.dumps(result).encode())
@@ -61,22 +71,28 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
 
 def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    """Times a model at two small round counts, which separates its set-up from its cost per round."""
-    node, fold = harness.graph.last, harness.data.folds[-1]
+    """Times a fold at two small amounts of effort, which separates a model's set-up from its cost per round."""
+    node, data, fold = harness.graph.last, harness.data, harness.data.folds[-1]
     table, context = harness.inputs(node, fold), harness.context(node)
-    train_rows, valid_rows = harness.data.pair(fold)
-    predicted_rows = np.concatenate([valid_rows, harness.data.test])
+    # Each target is fitted apart, so a few of them tell the cost of all.
+    context = replace(context, task=replace(data.task, targets=data.task.targets[:PROBE_TARGETS]))
+    targets = len(data.task.targets) / len(context.task.targets)
+    train_rows, valid_rows = data.pair(fold)
+    own_test = data.test[:: len(data.folds)] if data.predicts_test_once else data.test
+    predicted_rows = np.concatenate([valid_rows, own_test])
     most_rows = node.params.get("maxRows") or len(train_rows)
 
-    def timed(rounds: int, step: int) -> float:
+    def timed(amount: int, step: int) -> float:
         """On one row in every `step`."""
-        model = node.operator(rounds=rounds, max_rows=-(-most_rows // step))
+        model = node.operator(**{job["param"]: amount}, max_rows=-(-most_rows // step))
         train, valid = (harness.labelled(table, rows[::step]) for rows in (train_rows, valid_rows))
-        predicted, started = take(table, predicted_rows[::step]), time.perf_counter()
-        model.apply(model.fit(train, valid, context).state, predicted, context)
-        return time.perf_counter() - started
+        thinning = -(-len(predicted_rows[::step]) // PROBE_PREDICTED_ROWS)
+        predicted, started = take(table, predicted_rows[:: step * thinning]), time.perf_counter()
+        state, fitted = model.fit(train, valid, context).state, time.perf_counter()
+        model.apply(state, predicted, context)
+        return fitted - started + thinning * (time.perf_counter() - fitted)
 
-    few, more = job["rounds"]
+    few, more = job["amounts"]
     step = -(-min(most_rows, len(train_rows)) // PROBE_ROWS)
     # A library's first fit pays for things that no later one does.
     timed(1, -(-len(train_rows) // WARM_UP_ROWS))
@@ -87,8 +103,8 @@ def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     # A slow first fit would hide the cost of the rounds, so a cheap one is timed again.
     first = min(first, timed(few, step)) if first < CHEAP_SECONDS else first
     # A row costs more once the rows outgrow the processor's caches.
-    scale = step**1.1
-    return {"rounds": [few, more], "seconds": [scale * first, scale * second]}
+    scale = targets * step**1.1
+    return {"amounts": [few, more], "seconds": [scale * first, scale * second]}
 
 
 def screen(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:

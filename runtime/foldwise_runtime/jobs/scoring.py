@@ -42,8 +42,8 @@ def weigh(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     data, members = harness.data, harness.members(harness.graph.last)
     labels = data.labels.take(data.validated)
     predictions, weights = np.empty(members.shape[1:]), []
-    for donors, served in labels.random_splits(data.seed):
-        weights.append(greedy_weights(members[:, donors], labels.take(donors), data.task))
-        predictions[served] = np.tensordot(weights[-1], members[:, served], axes=1)
+    for fitted_on, holdout in labels.random_splits(data.seed):
+        weights.append(greedy_weights(members[:, fitted_on], labels.take(fitted_on), data.task))
+        predictions[holdout] = np.tensordot(weights[-1], members[:, holdout], axes=1)
     # The mean over the splits is steadier than one selection on all rows.
     return {**_measure(harness, predictions, job), "weights": np.mean(weights, axis=0).tolist()}

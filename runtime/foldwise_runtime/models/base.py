@@ -39,7 +39,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class FitInput:
     train: Sample
     # Only for stopping early; None in a refit on all rows.
     valid: Sample | None
@@ -52,7 +52,7 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Learned:
+class FitResult:
     estimator: Any
     rounds: int | None = None
     importance: dict[str, float] | None = None
@@ -89,7 +89,7 @@ class Model(ABC):
     def encoder(self, table: Table, context: Context) -> Encoder: ...
 
     @abstractmethod
-    def learn(self, lesson: Lesson) -> Learned: ...
+    def learn(self, given: FitInput) -> FitResult: ...
 
     @abstractmethod
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
@@ -106,13 +106,13 @@ class Model(ABC):
                 _counted(Sample(features, labels.values[:, index], labels.weights, labels.queries, labels.outcomes))
                 for features, labels in encoded
             ]
-            state, learned = self._fit_target(target, samples, encoder, context)
+            state, result = self._fit_target(target, samples, encoder, context)
             if self.log_target and not target.is_class and context.task.loss == "l2" and state.estimator is not None:
                 inherited = context.smearing[index] if context.smearing else None
                 state = replace(state, smearing=inherited or self._smearing(target, state, samples[-1], context))
             states.append(state)
-            rounds += [] if learned.rounds is None else [learned.rounds]
-            for name, share in (learned.importance or {}).items():
+            rounds += [] if result.rounds is None else [result.rounds]
+            for name, share in (result.importance or {}).items():
                 importance[name] = importance.get(name, 0) + share / len(context.task.targets)
         return Fitted((encoder, states), rounds, importance, [state.smearing for state in states])
 
@@ -130,10 +130,10 @@ class Model(ABC):
 
     def _fit_target(
         self, target: Target, samples: list[Sample], encoder: Encoder, context: Context
-    ) -> tuple[TargetState, Learned]:
+    ) -> tuple[TargetState, FitResult]:
         present = np.unique(samples[0].labels)
         if len(present) <= 1:
-            return TargetState(None, present if len(present) else np.zeros(1)), Learned(None)
+            return TargetState(None, present if len(present) else np.zeros(1)), FitResult(None)
         centre, scale, bounds = 0.0, 1.0, (-np.inf, np.inf)
         if target.is_class:
             samples = [_with_classes(sample, present) for sample in samples]
@@ -146,10 +146,12 @@ class Model(ABC):
             samples = [replace(s, labels=(v - centre) / scale) for s, v in zip(samples, values, strict=True)]
             present = present[:0]
         valid = samples[1] if len(samples) > 1 and len(samples[1].labels) else None
-        learned = self.learn(
-            Lesson(samples[0], valid, len(present), encoder, context.seed + self.seed, context.threads, context.sandbox)
+        result = self.learn(
+            FitInput(
+                samples[0], valid, len(present), encoder, context.seed + self.seed, context.threads, context.sandbox
+            )
         )
-        return TargetState(learned.estimator, present, centre, scale, bounds), learned
+        return TargetState(result.estimator, present, centre, scale, bounds), result
 
     def _smearing(self, target: Target, state: TargetState, sample: Sample, context: Context) -> float:
         """Duan's smearing estimate, with large predictions counting most, as they do in a squared error.

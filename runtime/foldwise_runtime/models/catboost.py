@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from catboost import CatBoost, Pool
 
-from foldwise_runtime.models.base import Learned, Lesson
+from foldwise_runtime.models.base import FitResult, FitInput
 from foldwise_runtime.models.boosting import Booster
 from foldwise_runtime.models.encoding import TreeEncoder
 from foldwise_runtime.rows import Context
@@ -36,37 +36,37 @@ class CatBoostModel(Booster):
         # Its ordered target statistics cope with any number of levels.
         return TreeEncoder.fit(table, context.kinds, most_levels=1_000_000)
 
-    def learn(self, lesson: Lesson) -> Learned:
-        objective = {"loss_function": "MultiClass" if lesson.classes > 2 else "Logloss"}
+    def learn(self, given: FitInput) -> FitResult:
+        objective = {"loss_function": "MultiClass" if given.classes > 2 else "Logloss"}
         model = CatBoost(
             {
-                **(objective if lesson.classes else OBJECTIVES[self.loss]),
+                **(objective if given.classes else OBJECTIVES[self.loss]),
                 "iterations": self.rounds,
                 "learning_rate": self.learning_rate,
                 "depth": self.depth,
                 "l2_leaf_reg": self.l2,
                 "random_strength": self.random_strength,
-                "rsm": self.share_of(lesson.encoder),
+                "rsm": self.share_of(given.encoder),
                 "boosting_type": "Plain",
                 "bootstrap_type": "Bernoulli",
                 "subsample": self.row_share,
                 "one_hot_max_size": 16,
                 "max_ctr_complexity": self.combinations,
                 "leaf_estimation_iterations": 1,
-                "border_count": 254 if len(lesson.train.labels) > 5000 else 96,
-                "random_seed": lesson.seed,
-                "thread_count": lesson.threads,
+                "border_count": 254 if len(given.train.labels) > 5000 else 96,
+                "random_seed": given.seed,
+                "thread_count": given.threads,
                 "allow_writing_files": False,
                 "logging_level": "Silent",
             }
         )
-        categorical = self.native_categories(lesson.encoder)
+        categorical = self.native_categories(given.encoder)
         train, valid = (
-            sample and _pool(sample.features, categorical, lesson.threads, label=sample.labels, weight=sample.weights)
-            for sample in (lesson.train, lesson.valid)
+            sample and _pool(sample.features, categorical, given.threads, label=sample.labels, weight=sample.weights)
+            for sample in (given.train, given.valid)
         )
-        model.fit(train, eval_set=valid, early_stopping_rounds=self.patience if lesson.valid else None)
-        return Learned((model, categorical, lesson.classes), model.tree_count_)
+        model.fit(train, eval_set=valid, early_stopping_rounds=self.patience if given.valid else None)
+        return FitResult((model, categorical, given.classes), model.tree_count_)
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         model, categorical, classes = estimator
@@ -74,3 +74,6 @@ class CatBoostModel(Booster):
         pool = _pool(features, categorical, context.threads)
         predictions: Array = model.predict(pool, kind, thread_count=context.threads)
         return predictions
+
+
+MODEL = CatBoostModel

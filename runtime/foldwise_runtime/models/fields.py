@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from foldwise_runtime.models.base import Lesson
+from foldwise_runtime.models.base import FitInput
 from foldwise_runtime.models.encoding import common_levels
 from foldwise_runtime.tables import Array, Table, is_category, is_number, level_codes
 
@@ -50,11 +50,11 @@ class Link:
     is_probability: bool
 
     @classmethod
-    def fit(cls, scores: Array, lesson: Lesson) -> "Link":
-        if lesson.classes > 2:
+    def fit(cls, scores: Array, given: FitInput) -> "Link":
+        if given.classes > 2:
             raise ValueError("This model takes a binary or a numeric target.")
-        labels, weights = lesson.train.labels, lesson.train.weights
-        if not lesson.classes:
+        labels, weights = given.train.labels, given.train.weights
+        if not given.classes:
             slope, intercept = (
                 np.polyfit(scores, labels, 1, w=None if weights is None else np.sqrt(weights))
                 if scores.std()

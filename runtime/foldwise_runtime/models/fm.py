@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise_runtime.models.base import Learned, Lesson, Model
+from foldwise_runtime.models.base import FitResult, FitInput, Model
 from foldwise_runtime.models.fields import FieldEncoder, Link
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
@@ -73,11 +73,11 @@ class FactorisationMachine(Model):
     def encoder(self, table: Table, context: Context) -> FieldEncoder:
         return FieldEncoder.fit(table)
 
-    def learn(self, lesson: Lesson) -> Learned:
-        train = lesson.train
+    def learn(self, given: FitInput) -> FitResult:
+        train = given.train
         values = train.labels if self.outcome is None or train.outcomes is None else train.outcomes[:, self.outcome]
         responses = np.nan_to_num((values - np.nanmean(values)) / (np.nanstd(values) or 1))
-        sampler = Sampler(train.features, lesson.encoder.sizes, responses, train.weights, self.factors, lesson.seed)
+        sampler = Sampler(train.features, given.encoder.sizes, responses, train.weights, self.factors, given.seed)
         kept = set(np.linspace(self.rounds // 5, self.rounds - 1, KEPT_DRAWS).astype(int))
         draws, fitted = [], np.zeros(len(responses))
         for sweep in range(self.rounds):
@@ -86,9 +86,12 @@ class FactorisationMachine(Model):
                 draws.append([field.astype(np.float32) for field in sampler.fields])
                 # One draw is about as sure of a training row as their mean is of a new one.
                 fitted = responses - sampler.errors
-        return Learned((draws, Link.fit(fitted, lesson)))
+        return FitResult((draws, Link.fit(fitted, given)))
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         draws, link = estimator
         codes = np.ascontiguousarray(features.T)
         return np.asarray(np.mean([link(_score(fields, codes)) for fields in draws], axis=0))
+
+
+MODEL = FactorisationMachine

@@ -11,7 +11,7 @@ from scipy.linalg import inv, solve
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 
-from foldwise_runtime.models.base import Learned, Lesson, Model, blocks
+from foldwise_runtime.models.base import FitResult, FitInput, Model, blocks
 from foldwise_runtime.models.encoding import DenseEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
@@ -83,13 +83,13 @@ class Kernel(Model):
     def encoder(self, table: Table, context: Context) -> DenseEncoder:
         return DenseEncoder.fit(table, context.kinds, self.bins)
 
-    def learn(self, lesson: Lesson) -> Learned:
-        order = np.random.default_rng(lesson.seed).permutation(len(lesson.train.labels))
-        rows, labels = lesson.train.features[order], lesson.train.labels[order]
-        codes = np.arange(lesson.classes == 2, lesson.classes)
-        responses = (labels[:, None] == codes if lesson.classes else labels[:, None]).astype(np.float64)
+    def learn(self, given: FitInput) -> FitResult:
+        order = np.random.default_rng(given.seed).permutation(len(given.train.labels))
+        rows, labels = given.train.features[order], given.train.labels[order]
+        codes = np.arange(given.classes == 2, given.classes)
+        responses = (labels[:, None] == codes if given.classes else labels[:, None]).astype(np.float64)
         # A row that counts twice as much bears half the penalty.
-        counts = np.ones(len(labels)) if lesson.train.weights is None else lesson.train.weights[order]
+        counts = np.ones(len(labels)) if given.train.weights is None else given.train.weights[order]
         responses -= np.average(responses, axis=0, weights=counts)
 
         pilot, known, counted = rows[:PILOT_ROWS], responses[:PILOT_ROWS], counts[:PILOT_ROWS]
@@ -101,15 +101,15 @@ class Kernel(Model):
         penalty = min(trials, key=lambda each: float((counted @ (trials[each] - known) ** 2).sum()))
 
         calibration = None
-        if lesson.classes:
+        if given.classes:
             # One made-up row a class, so that a class too rare for the pilot still gets an output.
-            scores = np.vstack([trials[penalty], np.eye(lesson.classes)[:, codes] / 2 - 0.25])
-            classes = np.concatenate([labels[:PILOT_ROWS], np.arange(lesson.classes)])
+            scores = np.vstack([trials[penalty], np.eye(given.classes)[:, codes] / 2 - 0.25])
+            classes = np.concatenate([labels[:PILOT_ROWS], np.arange(given.classes)])
             calibration = LogisticRegression(C=10).fit(
-                scores, classes, np.concatenate([counted, np.ones(lesson.classes)])
+                scores, classes, np.concatenate([counted, np.ones(given.classes)])
             )
         rows = rows * scales
-        return Learned(
+        return FitResult(
             (scales, rows[: self.centres], _weights(rows, responses, counts, self.centres, penalty), calibration)
         )
 
@@ -119,3 +119,6 @@ class Kernel(Model):
         rows, centres = (features * scales).astype(np.float64), centres.astype(np.float64)
         scores = np.vstack([_kernel(rows[block], centres) @ weights for block in blocks(len(rows))])
         return np.asarray(scores if calibration is None else calibration.predict_proba(scores))
+
+
+MODEL = Kernel

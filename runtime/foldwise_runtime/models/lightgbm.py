@@ -3,7 +3,7 @@ from typing import Any
 
 import lightgbm as lgb
 
-from foldwise_runtime.models.base import Learned, Lesson, Sample
+from foldwise_runtime.models.base import FitResult, FitInput, Sample
 from foldwise_runtime.models.boosting import Booster
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array
@@ -27,15 +27,15 @@ class LightGbm(Booster):
     linear_leaves: bool = False
     split_levels: int | None = None
 
-    def learn(self, lesson: Lesson) -> Learned:
+    def learn(self, given: FitInput) -> FitResult:
         params: dict[str, Any] = {
-            **self.objective(lesson.classes),
+            **self.objective(given.classes),
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves,
             "min_data_in_leaf": self.min_leaf,
             "bagging_fraction": self.row_share,
             "bagging_freq": 1,
-            "feature_fraction": self.share_of(lesson.encoder),
+            "feature_fraction": self.share_of(given.encoder),
             "lambda_l2": self.l2,
             "max_bin": self.max_bins,
             "extra_trees": self.extra_trees,
@@ -43,15 +43,15 @@ class LightGbm(Booster):
             "linear_tree": self.linear_leaves,
             "linear_lambda": 20,
             **({"max_cat_threshold": self.split_levels, "cat_l2": 30} if self.split_levels else {}),
-            "min_data_per_group": min(100, max(5, len(lesson.train.labels) // 200)),
-            "seed": lesson.seed,
-            "num_threads": lesson.threads,
+            "min_data_per_group": min(100, max(5, len(given.train.labels) // 200)),
+            "seed": given.seed,
+            "num_threads": given.threads,
             # Left to choose, LightGBM times both layouts, and a rerun could then differ.
             "force_col_wise": True,
             "verbose": -1,
         }
-        train, valid = lesson.train, lesson.valid
-        categorical = self.native_categories(lesson.encoder)
+        train, valid = given.train, given.valid
+        categorical = self.native_categories(given.encoder)
         data = self.dataset(train, categorical_feature=categorical)
         booster = lgb.train(
             params,
@@ -61,8 +61,8 @@ class LightGbm(Booster):
             callbacks=[lgb.early_stopping(self.patience, verbose=False, min_delta=SMALLEST_GAIN)] if valid else None,
         )
         gains = booster.feature_importance("gain")
-        importance = dict(zip(lesson.encoder.names, (gains / (gains.sum() or 1)).tolist(), strict=True))
-        return Learned(booster, booster.best_iteration or self.rounds, importance)
+        importance = dict(zip(given.encoder.names, (gains / (gains.sum() or 1)).tolist(), strict=True))
+        return FitResult(booster, booster.best_iteration or self.rounds, importance)
 
     def dataset(self, sample: Sample, **settings: Any) -> Any:
         return lgb.Dataset(sample.features, sample.labels, weight=sample.weights, **settings)
@@ -75,3 +75,6 @@ class LightGbm(Booster):
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         predictions: Array = estimator.predict(features, num_threads=context.threads)
         return predictions
+
+
+MODEL = LightGbm

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from foldwise_runtime.models.base import Learned, Lesson, Model
+from foldwise_runtime.models.base import FitResult, FitInput, Model
 from foldwise_runtime.models.encoding import ScaledEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
@@ -23,11 +23,14 @@ class Linear(Model):
             table, context.kinds, most_levels=50_000, bags=True, bins=self.bins, number_weight=self.number_weight
         )
 
-    def learn(self, lesson: Lesson) -> Learned:
-        model = LogisticRegression(C=1 / self.l2, max_iter=150) if lesson.classes else Ridge(self.l2)
-        features = lesson.train.features if lesson.classes else lesson.train.features.astype(np.float64)
-        return Learned(model.fit(features, lesson.train.labels, sample_weight=lesson.train.weights))
+    def learn(self, given: FitInput) -> FitResult:
+        model = LogisticRegression(C=1 / self.l2, max_iter=150) if given.classes else Ridge(self.l2)
+        features = given.train.features if given.classes else given.train.features.astype(np.float64)
+        return FitResult(model.fit(features, given.train.labels, sample_weight=given.train.weights))
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         predictions: Array = getattr(estimator, "predict_proba", estimator.predict)(features)
         return predictions
+
+
+MODEL = Linear

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from foldwise_runtime.losses import SMALLEST_LIKELIHOOD
-from foldwise_runtime.models.base import Learned, Lesson, Model, Sample, blocks
+from foldwise_runtime.models.base import FitResult, FitInput, Model, Sample, blocks
 from foldwise_runtime.models.encoding import DenseEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
@@ -43,10 +43,10 @@ class Mlp(Model):
     def encoder(self, table: Table, context: Context) -> DenseEncoder:
         return DenseEncoder.fit(table, context.kinds, self.bins)
 
-    def learn(self, lesson: Lesson) -> Learned:
-        train = lesson.train
+    def learn(self, given: FitInput) -> FitResult:
+        train = given.train
         batch = int(np.clip(len(train.labels) // 30, min(32, len(train.labels)), 256))
-        network = (MLPClassifier if lesson.classes else MLPRegressor)(
+        network = (MLPClassifier if given.classes else MLPRegressor)(
             hidden_layer_sizes=(self.width,) * self.depth,
             # scikit-learn divides the penalty by the batch's size; this makes it a prior that more rows outweigh.
             alpha=self.l2 * batch / len(train.labels),
@@ -54,33 +54,33 @@ class Mlp(Model):
             beta_2=0.95,
             n_iter_no_change=self.rounds + 1,
             warm_start=True,
-            random_state=np.random.RandomState(lesson.seed),
+            random_state=np.random.RandomState(given.seed),
         )
         rounds, phases = self.rounds, schedule(self.rounds)
-        if self.stops_early and lesson.valid:
-            best = self._run_to_best(network, lesson, lesson.valid, phases[0][0])
+        if self.stops_early and given.valid:
+            best = self._run_to_best(network, given, given.valid, phases[0][0])
             rounds = int(np.ceil(best / min(PHASES))) if best else rounds
             phases = schedule(rounds)[1:]
         for phase in phases:
-            self._run(network, lesson, *phase)
-        return Learned(_weights(network, lesson), rounds if self.stops_early else None)
+            self._run(network, given, *phase)
+        return FitResult(_weights(network, given), rounds if self.stops_early else None)
 
-    def _run(self, network: Any, lesson: Lesson, epochs: int, pace: float) -> None:
-        train = lesson.train
-        labels = train.labels if lesson.classes else train.labels.astype(np.float32)
+    def _run(self, network: Any, given: FitInput, epochs: int, pace: float) -> None:
+        train = given.train
+        labels = train.labels if given.classes else train.labels.astype(np.float32)
         network.set_params(max_iter=epochs, learning_rate_init=self.step * pace)
         network.fit(train.features, labels, sample_weight=train.weights)
         _drop_denormals(network.coefs_)
 
-    def _run_to_best(self, network: Any, lesson: Lesson, valid: Sample, epochs: int) -> int | None:
+    def _run_to_best(self, network: Any, given: FitInput, valid: Sample, epochs: int) -> int | None:
         """Runs at full pace. A network that begins to learn the rows by heart goes back to the epoch returned."""
         losses: list[float] = []
         for epoch in range(1, epochs + 1):
-            self._run(network, lesson, 1, 1)
-            losses.append(self._loss(_weights(network, lesson), valid))
+            self._run(network, given, 1, 1)
+            losses.append(self._loss(_weights(network, given), valid))
             best = int(np.argmin(losses)) + 1
             if best == epoch:
-                kept = deepcopy(_weights(network, lesson))
+                kept = deepcopy(_weights(network, given))
             elif epoch >= 2 * best and has_turned(losses):
                 network.coefs_, network.intercepts_, _ = kept
                 return best
@@ -112,11 +112,14 @@ class Mlp(Model):
         return np.asarray(values)
 
 
-def _weights(network: Any, lesson: Lesson) -> Any:
-    return network.coefs_, network.intercepts_, lesson.classes
+def _weights(network: Any, given: FitInput) -> Any:
+    return network.coefs_, network.intercepts_, given.classes
 
 
 def _drop_denormals(weights: list[Array]) -> None:
     """The weights of dead units decay into a range where the processor is a hundred times slower."""
     for weight in weights:
         weight[np.abs(weight) < 1e-12] = 0
+
+
+MODEL = Mlp

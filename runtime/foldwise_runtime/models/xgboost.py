@@ -3,7 +3,7 @@ from typing import Any
 
 import xgboost as xgb
 
-from foldwise_runtime.models.base import Learned, Lesson, Sample
+from foldwise_runtime.models.base import FitResult, FitInput, Sample
 from foldwise_runtime.models.boosting import Booster
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array
@@ -20,37 +20,37 @@ class XgBoost(Booster):
     depth: int
     min_child_weight: float
 
-    def learn(self, lesson: Lesson) -> Learned:
+    def learn(self, given: FitInput) -> FitResult:
         params: dict[str, Any] = {
-            **self._objective(lesson.classes),
+            **self._objective(given.classes),
             "eta": self.learning_rate,
             "max_depth": self.depth,
             "min_child_weight": self.min_child_weight,
             "subsample": self.row_share,
-            "colsample_bytree": self.share_of(lesson.encoder),
+            "colsample_bytree": self.share_of(given.encoder),
             "lambda": self.l2,
             "max_cat_to_onehot": 8,
-            "seed": lesson.seed,
-            "nthread": lesson.threads,
+            "seed": given.seed,
+            "nthread": given.threads,
             "verbosity": 0,
         }
-        categorical = set(self.native_categories(lesson.encoder))
-        types = ["c" if position in categorical else "q" for position in range(len(lesson.encoder.names))]
+        categorical = set(self.native_categories(given.encoder))
+        types = ["c" if position in categorical else "q" for position in range(len(given.encoder.names))]
 
         def matrix(sample: Sample) -> Any:
-            settings: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": lesson.threads}
+            settings: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": given.threads}
             return xgb.DMatrix(sample.features, sample.labels, weight=sample.weights, **settings)
 
         booster = xgb.train(
             params,
-            matrix(lesson.train),
+            matrix(given.train),
             self.rounds,
-            evals=[(matrix(lesson.valid), "valid")] if lesson.valid else None,
-            early_stopping_rounds=self.patience if lesson.valid else None,
+            evals=[(matrix(given.valid), "valid")] if given.valid else None,
+            early_stopping_rounds=self.patience if given.valid else None,
             verbose_eval=False,
         )
-        rounds = booster.best_iteration + 1 if lesson.valid else self.rounds
-        return Learned(booster[:rounds], rounds)
+        rounds = booster.best_iteration + 1 if given.valid else self.rounds
+        return FitResult(booster[:rounds], rounds)
 
     def _objective(self, classes: int) -> dict[str, Any]:
         if classes > 2:
@@ -61,3 +61,6 @@ class XgBoost(Booster):
         estimator.set_param("nthread", context.threads)
         predictions: Array = estimator.inplace_predict(features)
         return predictions
+
+
+MODEL = XgBoost

@@ -10,6 +10,9 @@ from foldwise_runtime.tables import Array
 from foldwise_runtime.task import Task
 
 RESAMPLES = 120
+# Of a task with many targets, each of which is scored in every resample.
+MOST_SCORINGS = 1200
+LEAST_RESAMPLES = 20
 NOISE_DRAWS = 6
 # Where the folds' models hardly differ, stopping cannot have changed much either.
 MOST_VARIANCE = 2.0
@@ -28,10 +31,10 @@ def scorer(task: Task, rules: list[decisions.Rule], labels: Labels) -> Scorer:
     return score
 
 
-def resamples(units: Array, random: np.random.Generator) -> list[Array]:
+def resamples(units: Array, random: np.random.Generator, targets: int = 1) -> list[Array]:
     """How often each row is drawn. Rows of one unit are drawn together, since their errors go together."""
-    count = units.max() + 1
-    return [np.bincount(random.integers(count, size=count), minlength=count)[units] for _ in range(RESAMPLES)]
+    count, draws = units.max() + 1, int(np.clip(MOST_SCORINGS // targets, LEAST_RESAMPLES, RESAMPLES))
+    return [np.bincount(random.integers(count, size=count), minlength=count)[units] for _ in range(draws)]
 
 
 def standard_error(score: Scorer, predictions: Array, draws: list[Array]) -> float:
@@ -54,10 +57,10 @@ def selection_optimism(task: Task, score: Scorer, candidates: Array, labels: Lab
 def rule_optimism(task: Task, score: Scorer, predictions: Array, labels: Labels, seed: int) -> float:
     """What a threshold or cut points gain from being fitted on the rows that they are scored on."""
     leads = []
-    for donors, served in labels.random_splits(seed):
+    for fitted_on, holdout in labels.random_splits(seed):
         counts = np.zeros(len(labels))
-        counts[served] = 1
-        rules = decisions.Decide().fit(predictions[donors], labels.take(donors), task)
+        counts[holdout] = 1
+        rules = decisions.Decide().fit(predictions[fitted_on], labels.take(fitted_on), task)
         leads.append(score(predictions, counts) - scorer(task, rules, labels)(predictions, counts))
     return float(np.nan_to_num(np.nanmean(leads)))
 

@@ -1,4 +1,5 @@
-import { at, listed, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { at, listed } from "../../core/lists.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { findColumn } from "../reading/names.js";
 
@@ -14,7 +15,7 @@ export function carriedTargets(
   sample: FileReader | undefined,
   warn: (message: string) => void,
 ): string[] {
-  const isFiller = (name: string) => unique(test.sample(name)).length === 1 && unique(train.sample(name)).length > 1;
+  const isFiller = (name: string) => uniq(test.sample(name)).length === 1 && uniq(train.sample(name)).length > 1;
   const candidates = trainOnly(train, test);
   const asked = (sample?.table.spelledHeader ?? []).map((name) => findColumn(name, train.table));
   const named = asked.filter((name) => name !== undefined);
@@ -29,7 +30,7 @@ export function carriedTargets(
     if (targets.length > 0 && (asked.length === 2 || targets.at(-1) === named.at(-1))) return targets;
     // The target comes last, unless that is the id.
     const [first, last] = [at(named, 0), at(named, named.length - 1)];
-    const repeats = (name: string) => unique(test.sample(name)).length < test.sample(name).length / 2;
+    const repeats = (name: string) => uniq(test.sample(name)).length < test.sample(name).length / 2;
     const target = named.length === 2 && repeats(first) && !repeats(last) ? first : last;
     warn(`${test.table.file} holds values of "${target}", which is taken as the target. They are not used.`);
     return [target];

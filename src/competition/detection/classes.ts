@@ -1,5 +1,6 @@
-import { FoldwiseError } from "../../run/errors.js";
-import { at, listed, sortBy, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { FoldwiseError } from "../../core/errors.js";
+import { at, listed, sortBy } from "../../core/lists.js";
 import type { Metric } from "../metrics.js";
 import { matchName } from "../reading/names.js";
 import { TRUTH_PAIRS, truthOf } from "../reading/truth.js";
@@ -140,6 +141,6 @@ function spellLikeSample(classes: readonly LabelClass[], look: SampleLook, shows
     ...otherWords.flatMap((words) => cases.map((recase) => words.map(recase))),
   ];
   const fits = (each: string[]) =>
-    unique(each).length === each.length && look.values.every((value) => each.includes(value));
+    uniq(each).length === each.length && look.values.every((value) => each.includes(value));
   return spelled.find(fits) ?? names;
 }

@@ -1,4 +1,5 @@
-import { at, range } from "../../run/lists.js";
+import { range } from "es-toolkit/math";
+import { at } from "../../core/lists.js";
 import { literal } from "../reading/database.js";
 import { cellOf } from "../reading/text-table.js";
 import type { Tables } from "./roles.js";

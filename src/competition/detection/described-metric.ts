@@ -1,4 +1,4 @@
-import { sortBy } from "../../run/lists.js";
+import { sortBy } from "../../core/lists.js";
 import { type Metric, metricOf, plainWords } from "../metrics.js";
 import { type Finding, guessed, known } from "./finding.js";
 import { evaluationSection, type Mention, mentionsIn, WEIGHT } from "./mentions.js";

@@ -1,4 +1,4 @@
-import { unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
 import { plainWords } from "../metrics.js";
 import { isBulk } from "../reading/blanks.js";
 import { findColumn } from "../reading/names.js";
@@ -51,7 +51,7 @@ export function describedWeight(
 
   const holdsWeights = (name: string): boolean => {
     const cells = train.sample(name);
-    const values = unique(cells.map((cell) => toNumber(cell, train.numberStyle(name).style)));
+    const values = uniq(cells.map((cell) => toNumber(cell, train.numberStyle(name).style)));
     return (
       isBulk(cells, isNumber) &&
       !values.some((value) => value < 0) &&

@@ -1,5 +1,7 @@
-import { FoldwiseError } from "../../run/errors.js";
-import { at, groupBy, listed, sortBy, sum, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { sum } from "es-toolkit/math";
+import { FoldwiseError } from "../../core/errors.js";
+import { at, groupBy, listed, sortBy } from "../../core/lists.js";
 import { isBlank, isBlankLevel, isBulkOf, isOddWord, isPlaceholder } from "../reading/blanks.js";
 import { literal } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
@@ -238,7 +240,7 @@ export function classSql(column: string, classes: readonly LabelClass[], codes: 
   const byKey = new Map([...spelled].map(([name, code]) => [looseKey(name), code]));
   return (file) => {
     // Outside rows may spell the classes their own way.
-    const cases = unique([...spelled.keys(), ...file.sample(column)]).flatMap((name) => {
+    const cases = uniq([...spelled.keys(), ...file.sample(column)]).flatMap((name) => {
       const code = spelled.get(name) ?? byKey.get(looseKey(name));
       return code === undefined ? [] : `WHEN ${literal(name)} THEN ${code}`;
     });

@@ -1,4 +1,4 @@
-import { sortBy } from "../../run/lists.js";
+import { sortBy } from "../../core/lists.js";
 import {
   METRIC_FAMILIES,
   METRICS,

@@ -1,5 +1,5 @@
-import { FoldwiseError } from "../../run/errors.js";
-import { listed, sortBy } from "../../run/lists.js";
+import { FoldwiseError } from "../../core/errors.js";
+import { listed, sortBy } from "../../core/lists.js";
 import { plainWords } from "../metrics.js";
 import type { ColumnProfile } from "../profile.js";
 import { identifier } from "../reading/database.js";

@@ -1,4 +1,5 @@
-import { at, deviation, mean, range } from "../../run/lists.js";
+import { range } from "es-toolkit/math";
+import { at, deviation, mean } from "../../core/lists.js";
 import { identifier } from "../reading/database.js";
 import type { Evidence } from "./validation.js";
 

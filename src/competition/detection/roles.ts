@@ -1,5 +1,6 @@
-import { FoldwiseError } from "../../run/errors.js";
-import { at, listed, risingShare, share, sortBy, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { FoldwiseError } from "../../core/errors.js";
+import { at, listed, risingShare, share, sortBy } from "../../core/lists.js";
 import { plainWords } from "../metrics.js";
 import { isBulk } from "../reading/blanks.js";
 import type { Database } from "../reading/database.js";
@@ -82,7 +83,7 @@ export async function findTargets(
 ): Promise<Finding<string[]>> {
   const { db, train, test, sample } = tables;
   if (wanted.length > 0) {
-    return known(unique(wanted.map((name) => requireColumn(name, train.table, "--target"))), "given by --target");
+    return known(uniq(wanted.map((name) => requireColumn(name, train.table, "--target"))), "given by --target");
   }
   const candidates = train.table.header.filter((name) => !filledInTest(name, tables) && !otherRoles.includes(name));
   const outputs = sampleOutputs(
@@ -101,7 +102,7 @@ export async function findTargets(
       const classes = await db.column<string>(
         `SELECT DISTINCT ${cell} FROM ${train.table.name} WHERE ${cell} NOT NULL LIMIT 5000`,
       );
-      const matched = unique(outputs.flatMap((output) => classNamedBy(output, classes) ?? []));
+      const matched = uniq(outputs.flatMap((output) => classNamedBy(output, classes) ?? []));
       if (matched.length === classes.length)
         return known([name], `its classes are the columns of ${sample?.table.file}`);
     }
@@ -142,7 +143,7 @@ export async function looksLikeId(file: FileReader, column: string): Promise<boo
   const isLikely =
     !areWholes || isOrdered || column === first || Math.max(...numbers) - Math.min(...numbers) <= table.rows;
   const variety = column === first ? ID_VARIETY : 1;
-  if (!isLikely || unique(values).length < variety * values.length) return false;
+  if (!isLikely || uniq(values).length < variety * values.length) return false;
   const [distinct = 0] = await db.numbers(`SELECT count(DISTINCT ${cellOf(table, column)}) FROM ${table.name}`);
   return distinct >= variety * table.rows;
 }

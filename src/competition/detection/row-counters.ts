@@ -1,4 +1,4 @@
-import { unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
 import type { FileReader } from "../reading/file-reader.js";
 import { positionOf } from "../reading/names.js";
 import { cellOf } from "../reading/text-table.js";
@@ -10,7 +10,7 @@ export const isUnnamed = ({ table }: FileReader, column: string): boolean =>
 
 function areDistinctWholes(file: FileReader, column: string): boolean {
   const cells = file.sample(column);
-  return cells.length > 0 && cells.every((cell) => /^\d+$/.test(cell)) && unique(cells).length === cells.length;
+  return cells.length > 0 && cells.every((cell) => /^\d+$/.test(cell)) && uniq(cells).length === cells.length;
 }
 
 async function countsRows({ db, table }: FileReader, column: string): Promise<boolean> {
@@ -29,7 +29,7 @@ export async function findRowCounters(train: FileReader, test: FileReader | unde
     const isIndex =
       isUnnamed(train, name) &&
       train.sample(name).every((cell) => /^\d+$/.test(cell)) &&
-      unique(train.sample(name)).length > train.sample(name).length / 4;
+      uniq(train.sample(name)).length > train.sample(name).length / 4;
     const mayCount =
       !isIndex && test !== undefined && areDistinctWholes(train, name) && /^[01]$/.test(train.sample(name)[0] ?? "");
     if (isIndex || (mayCount && (await countsRows(train, name)) && (await countsRows(test, name)))) counters.push(name);

@@ -1,5 +1,6 @@
-import { FoldwiseError } from "../../run/errors.js";
-import { sum, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { sum } from "es-toolkit/math";
+import { FoldwiseError } from "../../core/errors.js";
 import { leavesOutZeros, type Metric, type MetricFamily, metricOf, parseMetric, rankingMetric } from "../metrics.js";
 import { matchName, spelledName } from "../reading/names.js";
 import { truthOf } from "../reading/truth.js";
@@ -31,7 +32,7 @@ const unfit = (problem: string, remedy: string) => new FoldwiseError("METRIC_UNF
 export async function detectTask(tables: Tables, request: TaskRequest): Promise<DetectedTask> {
   const { train, sample } = tables;
   const columns = sampleOutputs(tables, request.targets);
-  const look = { outputs: columns, values: unique(columns.flatMap((name) => sample?.sample(name) ?? [])) };
+  const look = { outputs: columns, values: uniq(columns.flatMap((name) => sample?.sample(name) ?? [])) };
   const asked = sample ? columns.map((name) => spelledName(name, sample.table)) : [];
   const all: Labels[] = [];
   for (const name of request.targets) all.push(await readLabels(train, name, asked));
@@ -120,7 +121,7 @@ function isContinuous(labels: Labels): boolean {
 /** 4.1 beside 4.10 */
 const hasSections = ({ classes = [] }: Labels): boolean =>
   classes.every(({ value }) => value !== null && !Number.isInteger(value)) &&
-  unique(classes.map(({ value, name }) => value ?? name)).length < classes.length;
+  uniq(classes.map(({ value, name }) => value ?? name)).length < classes.length;
 
 function mismatch(metric: Metric, labels: Labels): string | undefined {
   const target = `the target "${labels.column}"`;

@@ -1,4 +1,4 @@
-import { sum } from "../../run/lists.js";
+import { sum } from "es-toolkit/math";
 import type { ColumnProfile } from "../profile.js";
 import { type Database, identifier } from "../reading/database.js";
 

@@ -1,5 +1,6 @@
-import { FoldwiseError } from "../../run/errors.js";
-import { at, combinations, risingShare, share, sortBy, unique } from "../../run/lists.js";
+import { combinations, uniq } from "es-toolkit/array";
+import { FoldwiseError } from "../../core/errors.js";
+import { at, risingShare, share, sortBy } from "../../core/lists.js";
 import { instantName } from "../columns.js";
 import { POOL } from "../pooling.js";
 import { type ColumnProfile, numbersIn, type Samples } from "../profile.js";
@@ -111,7 +112,7 @@ async function withForecastShape({ db, columns, rows }: Evidence, validation: Va
 function goesOn(train: readonly number[], test: readonly number[]): boolean {
   const [first, last] = [Math.min(...train), Math.max(...train)];
   const gap = Math.min(...test) - last;
-  const step = (last - first) / (unique(train).length - 1);
+  const step = (last - first) / (uniq(train).length - 1);
   const isInOrder = risingShare(train) > 0.95;
   // Days or weeks fill their range evenly, where amounts thin out toward its ends.
   const isEven = [first, last].every(

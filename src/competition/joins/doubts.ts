@@ -1,4 +1,4 @@
-import { listed } from "../../run/lists.js";
+import { listed } from "../../core/lists.js";
 import type { TypedColumn } from "../columns.js";
 import { identifier } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";

@@ -1,4 +1,5 @@
-import { combinations, sortBy } from "../../run/lists.js";
+import { combinations } from "es-toolkit/array";
+import { sortBy } from "../../core/lists.js";
 import type { TypedColumn } from "../columns.js";
 import { stemOf } from "../files.js";
 import type { Database } from "../reading/database.js";

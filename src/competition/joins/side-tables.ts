@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path";
-import { FoldwiseError } from "../../run/errors.js";
-import { at, sortBy } from "../../run/lists.js";
+import { FoldwiseError } from "../../core/errors.js";
+import { at, sortBy } from "../../core/lists.js";
 import { isTyped, type TypedColumn } from "../columns.js";
 import { requireColumn } from "../detection/roles.js";
 import { isKey, type Validation } from "../detection/validation.js";

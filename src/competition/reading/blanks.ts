@@ -1,4 +1,4 @@
-import { tally } from "../../run/lists.js";
+import { tally } from "../../core/lists.js";
 import { literal } from "./database.js";
 
 const BLANKS = ["na", "n/a", "n.a.", "nan", "null", "nat", "<na>", "#n/a", "\\n", "?"];

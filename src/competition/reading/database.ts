@@ -3,7 +3,9 @@ import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
-import { chunks, range } from "../../run/lists.js";
+import { chunk } from "es-toolkit/array";
+import { range } from "es-toolkit/math";
+import { atExit } from "../../core/exit.js";
 
 export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 export const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
@@ -11,10 +13,10 @@ export const identifier = (name: string): string => `"${name.replaceAll('"', '""
 export const pathLiteral = (path: string): string => literal(path.replace(/[[*?]/g, "[$&]"));
 
 /**
- * The first turns a long IN into a join, which shuffles a large table's rows away from their labels. The second takes
- * time in the square of a query's width: minutes, for 5,000 columns.
+ * The first turns a long IN into a join, which shuffles a large table's rows away from their labels. The others take
+ * time in the square of a query's width: minutes, for 5,000 columns, even in a query that has no join to order.
  */
-const HARMFUL_OPTIMIZERS = "in_clause,common_subexpressions";
+const HARMFUL_OPTIMIZERS = "in_clause,common_subexpressions,join_order";
 
 export type Cell = string | number | null;
 /** The SQL of each field of a row of aggregates, given that of a cell. */
@@ -34,6 +36,7 @@ export class Database {
   /** Each file that was read, with the user's file that it is or was made from. */
   readonly inputs = new Map<string, Input>();
   private isFirstBusy = false;
+  private readonly forget = atExit(() => this.abandon());
 
   private constructor(
     private readonly instance: DuckDBInstance,
@@ -53,11 +56,6 @@ export class Database {
     await db.run("SET GLOBAL TimeZone = 'UTC'");
     await db.run(`SET disabled_optimizers = '${HARMFUL_OPTIMIZERS}'`);
     return db;
-  }
-
-  /** Ordering joins also takes minutes on thousands of columns, even in a query that has none. */
-  async allowForWidth(): Promise<void> {
-    await this.run(`SET disabled_optimizers = '${HARMFUL_OPTIMIZERS},join_order'`);
   }
 
   private async lend<T>(use: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
@@ -109,7 +107,7 @@ export class Database {
     expressions: Expressions<Row>,
   ): Promise<Row[]> {
     const rows: Row[] = [];
-    for (const batch of chunks(cells.map(expressions), 100)) {
+    for (const batch of chunk(cells.map(expressions), 100)) {
       const values = (await this.columns(`SELECT ${batch.flatMap(Object.values).join(", ")} FROM ${table}`)).flat();
       for (const names of batch.map(Object.keys)) {
         rows.push(Object.fromEntries(names.map((name) => [name, values.shift()])) as Row);
@@ -137,7 +135,14 @@ export class Database {
     );
   }
 
+  /** A process cannot exit while a statement runs. */
+  private abandon(): void {
+    for (const connection of this.connections) connection.interrupt();
+    rmSync(this.scratch, { recursive: true, force: true });
+  }
+
   close(): void {
+    this.forget();
     for (const connection of this.connections) connection.closeSync();
     this.instance.closeSync();
     rmSync(this.scratch, { recursive: true, force: true });

@@ -1,5 +1,6 @@
+import { uniq } from "es-toolkit/array";
 import { z } from "zod";
-import { at, mean, risingShare, share, unique } from "../../run/lists.js";
+import { at, mean, risingShare, share } from "../../core/lists.js";
 import { literal } from "./database.js";
 
 export const dateSpellingSchema = z.object({
@@ -55,7 +56,7 @@ export const isDate = (value: string): boolean => DATE.test(value);
 
 /** `Jan-10` is a month and a year, unless the numbers run through the days of a month. */
 export function lacksYear(values: readonly string[]): boolean {
-  const numbers = unique(values.flatMap((value) => MONTH_AND_NUMBER.exec(value)?.[1] ?? [])).map(Number);
+  const numbers = uniq(values.flatMap((value) => MONTH_AND_NUMBER.exec(value)?.[1] ?? [])).map(Number);
   return (
     numbers.some((number) => number >= 28) &&
     numbers.every((number) => number >= 1 && number <= 31) &&
@@ -70,7 +71,7 @@ export const isSerialDate = (value: string): boolean => SERIAL_DATE.test(value);
 
 /** The hours by which each stamp that says so is ahead of UTC. */
 export function offsetsIn(values: readonly string[]): number[] {
-  return unique(
+  return uniq(
     values.flatMap((value) => {
       const [, , sign, hours, minutes = "0"] = TIME_IN_JS.exec(value) ?? [];
       if (sign) return Number(`${sign}1`) * (Number(hours) + Number(minutes) / 60);
@@ -88,7 +89,7 @@ const MOST_YEARS_AHEAD = 15;
  */
 export function shortYears(values: readonly string[]): { first: number; last: number; lastYear: number } | undefined {
   const days = values.filter(isDate).map((value) => value.replace(TIME_IN_JS, ""));
-  const years = unique(days.flatMap((day) => (/\d{4}/.test(day) ? [] : Number(day.slice(-2))))).sort((a, b) => a - b);
+  const years = uniq(days.flatMap((day) => (/\d{4}/.test(day) ? [] : Number(day.slice(-2))))).sort((a, b) => a - b);
   if (years.length === 0) return undefined;
   const gaps = years.map((year, index) => (years[index + 1] ?? at(years, 0) + 100) - year);
   const widest = Math.max(...gaps);
@@ -153,7 +154,7 @@ const CLEAR_RHYTHM = 10;
 
 /** Whether seconds behave as times do: in order, later in test, on whole minutes, or with a daily rhythm. */
 function behaveAsTimes(train: readonly number[], test: readonly number[]): boolean {
-  const all = unique([...train, ...test]);
+  const all = uniq([...train, ...test]);
   const isRising = [train, test].every((seconds) => risingShare(seconds) > 0.9);
   const latest = train.toSorted((a, b) => a - b)[Math.floor(0.95 * train.length)] ?? 0;
   const angles = all.map((seconds) => (2 * Math.PI * seconds) / DAY_SECONDS);

@@ -1,4 +1,5 @@
-import { mean, tally, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { mean, tally } from "../../core/lists.js";
 import { fitsMark, isNumber, isPlain, type Mark, type NumberStyle, undecorated } from "./numbers.js";
 
 /** What the rest of a file says about a column such as `1.742`, which either decimal mark fits. */
@@ -42,7 +43,7 @@ export function fileHabit(columns: readonly (readonly string[])[], separator: st
 
 /** For a column in which every mark is followed by three digits: whether it parts thousands, and whether that is sure. */
 function readThreeDigits(written: Mark, bare: readonly string[], habit: Habit): { groups: boolean; isSure: boolean } {
-  const wholes = unique(bare.filter((value) => /^[+-]?[1-9]\d*$/.test(value)));
+  const wholes = uniq(bare.filter((value) => /^[+-]?[1-9]\d*$/.test(value)));
   const sizes = wholes.map((value) => Math.abs(Number(value)));
   // Under thousands they reach up toward 1,000, which 1, 2 and 5 beside 3.271 do not.
   const hasSmallWholes = sizes.every((size) => size < 1000) && sizes.some((size) => size >= 100);

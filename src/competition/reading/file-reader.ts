@@ -1,4 +1,5 @@
-import { at, range } from "../../run/lists.js";
+import { range } from "es-toolkit/math";
+import { at } from "../../core/lists.js";
 import { filledSql, isBlank, isBlankLevel } from "./blanks.js";
 import type { Database } from "./database.js";
 import { type DateOrder, NUMERIC_DAY } from "./dates.js";

@@ -1,5 +1,7 @@
 import { parse } from "csv-parse/sync";
-import { at, clamp, share, sortBy, tally, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { clamp } from "es-toolkit/math";
+import { at, share, sortBy, tally } from "../../core/lists.js";
 import { isBlank } from "./blanks.js";
 import { isDate } from "./dates.js";
 import { toNumber } from "./numbers.js";
@@ -62,7 +64,7 @@ function looksLikeData(first: readonly string[], rest: readonly string[][]): boo
       .replace(/\d+/g, "0");
   const standsOut = ({ name, cells, holdsValues }: (typeof named)[number]) => {
     if (holdsValues) return !cells.some((cell) => isDate(cell) === isDate(name)) || !isValue(name);
-    const areLevels = unique(cells).length <= cells.length / 3;
+    const areLevels = uniq(cells).length <= cells.length / 3;
     return areLevels ? !cells.includes(name) : !cells.some((cell) => shapeOf(cell) === shapeOf(name));
   };
   if (named.some(standsOut)) return false;

@@ -1,5 +1,7 @@
+import { uniq } from "es-toolkit/array";
+import { sum } from "es-toolkit/math";
 import { z } from "zod";
-import { at, groupBy, sum, tally, unique } from "../../run/lists.js";
+import { at, groupBy, tally } from "../../core/lists.js";
 import { filledSql, isBlankLevel } from "./blanks.js";
 import { literal } from "./database.js";
 import { isYesNo, truthOf } from "./truth.js";
@@ -73,14 +75,14 @@ export function levelSpelling(
   train: readonly string[],
   test: readonly string[],
 ): { spelling: StringSpelling; keptApart: string[] } {
-  const values = [unique(train), unique(test)];
+  const values = [uniq(train), uniq(test)];
   const width = codeWidth(values);
   const trimsWholes = values.flat().some((value) => /^-?\d+$/.test(value) || WHOLE_IN_JS.test(value));
   const spelling: StringSpelling = { ...AS_WRITTEN, ...(trimsWholes && { trimsWholes }), ...(width && { width }) };
   const [inTrain = [], inTest = []] = [train, test].map((cells) =>
     tally(cells.map((cell) => tidyLevel(cell, spelling))),
   );
-  const names = unique([...inTrain, ...inTest].map(([name]) => name));
+  const names = uniq([...inTrain, ...inTest].map(([name]) => name));
   const keyOf = levelKey(names);
   const meant = [...groupBy(inTrain, ([name]) => keyOf(name))].filter(([key, twins]) => isCaseMeant(twins, key));
   const groups = [...groupBy(names, keyOf)];
@@ -103,7 +105,7 @@ export function withAliases(known: StringSpelling, cells: readonly string[]): St
   if (!levels) return spelling;
   const keyOf = levelKey(levels);
   const byKey = groupBy(levels, keyOf);
-  const aliases = unique(cells).flatMap((cell): [string, string][] => {
+  const aliases = uniq(cells).flatMap((cell): [string, string][] => {
     const name = tidyLevel(cell, known);
     const [level, other] = byKey.get(keyOf(name)) ?? [];
     return level === undefined || level === name || other !== undefined || isBlankLevel(cell) ? [] : [[cell, level]];

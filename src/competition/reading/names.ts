@@ -1,4 +1,4 @@
-import { at, groupBy } from "../../run/lists.js";
+import { at, groupBy } from "../../core/lists.js";
 
 const loosely = (name: string): string =>
   name

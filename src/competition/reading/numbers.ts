@@ -1,5 +1,6 @@
+import { uniq } from "es-toolkit/array";
 import { z } from "zod";
-import { at, share, tally, unique } from "../../run/lists.js";
+import { at, share, tally } from "../../core/lists.js";
 import { literal } from "./database.js";
 import { truthOf, truthSql } from "./truth.js";
 
@@ -83,7 +84,7 @@ export function currenciesIn(values: readonly string[]): string[] {
   const named = values
     .filter((value) => /[^\d.,-]/.test(value))
     .flatMap((value) => (isPlain(value) || !isNumber(value) ? [] : (IN_JS.currency.exec(value) ?? [])));
-  return unique(named.map((name) => signs[name.toUpperCase()] ?? name.toUpperCase().replace(/\.$/, "")));
+  return uniq(named.map((name) => signs[name.toUpperCase()] ?? name.toUpperCase().replace(/\.$/, "")));
 }
 
 function unscaledSql(cell: string, style: NumberStyle): string {

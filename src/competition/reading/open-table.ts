@@ -1,5 +1,5 @@
-import { FoldwiseError } from "../../run/errors.js";
-import { at, listed } from "../../run/lists.js";
+import { FoldwiseError } from "../../core/errors.js";
+import { at, listed } from "../../core/lists.js";
 import type { Database } from "./database.js";
 import { FileReader } from "./file-reader.js";
 import { hasName } from "./names.js";

@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import { FoldwiseError, messageOf } from "../../run/errors.js";
-import { at, listed, range } from "../../run/lists.js";
+import { range } from "es-toolkit/math";
+import { FoldwiseError, messageOf } from "../../core/errors.js";
+import { at, listed } from "../../core/lists.js";
 import { type Database, identifier, literal, pathLiteral } from "./database.js";
 import { findLayout } from "./layout.js";
 import { uniqueNames } from "./names.js";
@@ -91,7 +92,6 @@ async function load(db: Database, name: string, given: string, options: ReadOpti
       remedy: "Select or compress the columns first.",
     });
   }
-  if (header.length > WIDE_COLUMNS) await db.allowForWidth();
   const isPacked = header.length > WIDE_COLUMNS && statSync(path).size < MOST_PACKED_BYTES * header.length;
   const shape = { name, file, header: uniqueNames(header), spelledHeader: header, isPacked, separator };
 

@@ -4,8 +4,8 @@ import { basename, join } from "node:path";
 import { pipeline as chain, type Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import { FoldwiseError } from "../../run/errors.js";
-import { listed } from "../../run/lists.js";
+import { FoldwiseError } from "../../core/errors.js";
+import { listed } from "../../core/lists.js";
 import type { Database } from "./database.js";
 import type { SheetChoice } from "./workbook.js";
 
@@ -37,7 +37,7 @@ export const rowTooLong = (where: string): FoldwiseError =>
 async function requireWithinLimits(path: string, file: string): Promise<void> {
   const { size } = statSync(path);
   if (size <= LONGEST_ROW_BYTES && !isGzip(path)) return;
-  const most = isGzip(path) ? Math.min(MOST_BYTES, (await import("../../run/unpack.js")).limitsFor(size).bytes) : size;
+  const most = isGzip(path) ? Math.min(MOST_BYTES, (await import("../../core/unpack.js")).limitsFor(size).bytes) : size;
   let [bytes, lineBytes] = [0, 0];
   for await (const chunk of bytesOf(path) as AsyncIterable<Buffer>) {
     const lastBreak = Math.max(chunk.lastIndexOf("\n"), chunk.lastIndexOf("\r"));
@@ -53,7 +53,7 @@ async function requireWithinLimits(path: string, file: string): Promise<void> {
 }
 
 async function unzipTable(archive: string, folder: string): Promise<string> {
-  const { unpackArchive } = await import("../../run/unpack.js");
+  const { unpackArchive } = await import("../../core/unpack.js");
   await unpackArchive(archive, folder, { name: basename(archive) });
   const tables = (await readdir(folder, { recursive: true })).filter((name) => TABLE_NAME.test(name));
   if (tables.length === 1) return join(folder, String(tables[0]));

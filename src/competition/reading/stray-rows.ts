@@ -1,4 +1,6 @@
-import { at, groupBy, range, share, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { range } from "es-toolkit/math";
+import { at, groupBy, share } from "../../core/lists.js";
 import { isBlank, isBulk } from "./blanks.js";
 import { literal } from "./database.js";
 import type { FileReader } from "./file-reader.js";
@@ -160,7 +162,7 @@ async function totalsAndNotes(file: FileReader): Promise<StrayRows[]> {
   const numbersOf = (rows: readonly Row[]) => rows.map(({ number }) => number);
   return [
     {
-      rows: unique([...totals, ...numbersOf(unlabelled), ...numbersOf(edge.filter(isNote))]),
+      rows: uniq([...totals, ...numbersOf(unlabelled), ...numbersOf(edge.filter(isNote))]),
       what: "totals or a note",
     },
     { rows: numbersOf(edge.filter(isUnits)), what: "units or a second header" },

@@ -1,4 +1,5 @@
-import { at, range } from "../../run/lists.js";
+import { range } from "es-toolkit/math";
+import { at } from "../../core/lists.js";
 import type { Cell, Database, Expressions } from "./database.js";
 import { type Header, namedLike, positionOf } from "./names.js";
 

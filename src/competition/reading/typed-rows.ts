@@ -1,4 +1,5 @@
-import { at, groupBy, listed, sum } from "../../run/lists.js";
+import { sum } from "es-toolkit/math";
+import { at, groupBy, listed } from "../../core/lists.js";
 import { filledSql } from "./blanks.js";
 import { type Database, identifier } from "./database.js";
 import type { FileReader } from "./file-reader.js";

@@ -1,10 +1,11 @@
 import { writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { stringify } from "csv-stringify/sync";
+import { range } from "es-toolkit/math";
 import readWorkbook from "read-excel-file/node";
 import { openPromise } from "yauzl";
-import { FoldwiseError, messageOf } from "../../run/errors.js";
-import { listed, range } from "../../run/lists.js";
+import { FoldwiseError, messageOf } from "../../core/errors.js";
+import { listed } from "../../core/lists.js";
 import { matchName } from "./names.js";
 
 /** A workbook is read whole, and its XML takes several times its size in memory. */

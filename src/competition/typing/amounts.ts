@@ -1,4 +1,4 @@
-import { listed } from "../../run/lists.js";
+import { listed } from "../../core/lists.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { currenciesIn, type NumberSpelling, numberSpelling, toNumber } from "../reading/numbers.js";
 

@@ -1,4 +1,5 @@
-import { listed, mean, share, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { listed, mean, share } from "../../core/lists.js";
 import type { Column } from "../columns.js";
 import { isUnnamed } from "../detection/row-counters.js";
 import { isBulk } from "../reading/blanks.js";
@@ -104,15 +105,15 @@ function areCodes(inTrain: readonly string[], cells: readonly string[]): boolean
   const [padded = [], long = []] = [/^0\d+$/, /^\d{16,}$/].map((pattern) => cells.filter((cell) => pattern.test(cell)));
   const isCommon = (some: readonly string[], least: number) => some.length > Math.max(1, least * cells.length);
   const looksCoded = () =>
-    isCommon(padded, unique(inTrain.map(({ length }) => length)).length === 1 ? 0.005 : 0.05) ||
-    isCommon(unique(long), 0.005);
+    isCommon(padded, uniq(inTrain.map(({ length }) => length)).length === 1 ? 0.005 : 0.05) ||
+    isCommon(uniq(long), 0.005);
   return padded.length + long.length > 1 && looksCoded() && share(cells, (cell) => /^\d+([.,]0)?$/.test(cell)) > 0.9;
 }
 
 /** Many different amounts would make a useless category, so they stay numbers beside more odd cells than a few values do. */
 function holdsNumbers(inTrain: readonly string[], cells: readonly string[]): boolean {
   if (isBulk(cells, isNumber)) return true;
-  const areMany = unique(inTrain.filter(isNumber)).length > FEW_VALUES;
+  const areMany = uniq(inTrain.filter(isNumber)).length > FEW_VALUES;
   return areMany && (isBulk(inTrain, isNumber) || share(cells, (cell) => /[.,]/.test(cell) && isNumber(cell)) > 0.5);
 }
 
@@ -120,7 +121,7 @@ async function typeColumn(name: string, request: TypingRequest): Promise<[Column
   const { train, test } = request;
   const [inTrain, inTest] = [train.sample(name), test?.sample(name) ?? []];
   const cells = [...inTrain, ...inTest];
-  const isId = name === request.id && (request.idRepeats || unique(inTrain).length >= ID_VARIETY * inTrain.length);
+  const isId = name === request.id && (request.idRepeats || uniq(inTrain).length >= ID_VARIETY * inTrain.length);
 
   if (holdsDates(inTrain, inTest)) return dateColumns(name, request);
   const isFlag = inTrain.every((cell) => /^[01]$/.test(cell)) && isBulk(cells, (cell) => truthOf(cell) !== undefined);
@@ -139,14 +140,14 @@ async function typeColumn(name: string, request: TypingRequest): Promise<[Column
 
 /** A column such as `-3.5 °C`. With few values it is as good a category. */
 function measurements(name: string, { train, test, warn }: TypingRequest): Column | undefined {
-  const unit = unique(train.sample(name)).length > FEW_VALUES ? sharedUnit(train.sample(name)) : undefined;
+  const unit = uniq(train.sample(name)).length > FEW_VALUES ? sharedUnit(train.sample(name)) : undefined;
   if (unit === undefined) return undefined;
   const bare = { train: train.withoutUnit(name, unit), test: test?.withoutUnit(name, unit), warn };
   return { name, kind: "number", spelling: { ...settleAmount(name, bare), unit } };
 }
 
 function isText(cells: readonly string[], isSide: boolean): boolean {
-  const variety = unique(cells).length / cells.length;
+  const variety = uniq(cells).length / cells.length;
   if (variety <= 0.3) return false;
   const words = mean(cells.map((cell) => cell.split(/\s+/).length));
   const isUnspaced = mean(cells.map((cell) => cell.match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Thai}]/gu)?.length ?? 0)) > 8;
@@ -176,10 +177,10 @@ function stringColumn(name: string, isId: boolean, { train, test, isSide = false
 function warnOfRespelling(name: string, train: FileReader, test: FileReader, warn: TypingRequest["warn"]): void {
   const plain = (value: string) => value.normalize("NFKC").toLowerCase();
   const loose = (value: string) => plain(value).replace(/[.,;]+$/, "");
-  const levels = unique(train.sample(name));
+  const levels = uniq(train.sample(name));
   if (levels.length > MOST_LEVELS_COMPARED) return;
   const [known, alike] = [new Set(levels.map(plain)), new Map(levels.map((level) => [loose(level), level]))];
-  const stray = unique(test.sample(name)).find((value) => !known.has(plain(value)) && alike.has(loose(value)));
+  const stray = uniq(test.sample(name)).find((value) => !known.has(plain(value)) && alike.has(loose(value)));
   if (stray)
     warn(
       `"${name}" is ${JSON.stringify(stray)} in ${test.table.file} but ${JSON.stringify(alike.get(loose(stray)))} in ${train.table.file}. They count as different; spell them alike if they are not.`,

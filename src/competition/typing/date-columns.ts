@@ -1,4 +1,5 @@
-import { at, share, unique } from "../../run/lists.js";
+import { uniq } from "es-toolkit/array";
+import { at, share } from "../../core/lists.js";
 import { type Column, instantName } from "../columns.js";
 import { isBulk } from "../reading/blanks.js";
 import {
@@ -36,7 +37,7 @@ export function holdsDates(train: readonly string[], test: readonly string[]): b
   const looks = (some: readonly string[]) => some.slice(0, 20).some(isDate);
   if (!looks(train) && !looks(test) && !looks(cells.slice(-20))) return false;
   const written = (some: readonly string[]) => share(some, (value) => isDate(value) && /\D/.test(value));
-  if (written(cells) > MOSTLY_DATES && unique(cells).length > FEW_DATES) return !lacksYear(cells);
+  if (written(cells) > MOSTLY_DATES && uniq(cells).length > FEW_DATES) return !lacksYear(cells);
   const hasDates = [train, test].some((some) => written(some) >= 0.9);
   return isBulk(cells, (value) => isDate(value) || (hasDates && isSerialDate(value))) && !lacksYear(cells);
 }
@@ -45,7 +46,7 @@ async function settleOrder(name: string, values: readonly string[], request: Typ
   const found = [await request.train.dateOrder(name), await request.test?.dateOrder(name)];
   const proven = found.find((order) => order === "dmy" || order === "mdy") ?? request.dateOrder;
   if (proven || !found.includes("either")) return proven ?? "dmy";
-  const varies = (field: number) => unique(values.map((value) => value.split(/[-/.]/)[field])).length > 1;
+  const varies = (field: number) => uniq(values.map((value) => value.split(/[-/.]/)[field])).length > 1;
   // Monthly data keeps the day fixed. Failing that, slashes are the American habit.
   const guess = !varies(0) || (varies(1) && !at(values, 0).includes("/")) ? "dmy" : "mdy";
   const [taken, other] = guess === "dmy" ? ["day", "mdy"] : ["month", "dmy"];

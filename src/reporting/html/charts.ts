@@ -1,7 +1,7 @@
 import { asLoss } from "../../competition/metrics.js";
-import { leaderboard } from "../../modelling/workbench.js";
-import { at, sortBy } from "../../run/lists.js";
-import { appraisalOf, type RunRecord } from "../record.js";
+import { at, sortBy } from "../../core/lists.js";
+import { leaderboard } from "../../training/leaderboard.js";
+import { estimateOf, type RunRecord } from "../record.js";
 import { importances } from "../sections/modelling.js";
 
 interface Point {
@@ -65,7 +65,7 @@ export function importanceChart(record: RunRecord): Chart | undefined {
 }
 
 export function errorChart(record: RunRecord): Chart | undefined {
-  const { calibration, residuals } = appraisalOf(record)?.errors ?? {};
+  const { calibration, residuals } = estimateOf(record)?.errors ?? {};
   const guide = (label: string, points: Point[], y: (x: number) => number) => ({
     label,
     style: "guide" as const,

@@ -1,4 +1,4 @@
-import { groupBy } from "../../run/lists.js";
+import { groupBy } from "../../core/lists.js";
 import type { Graph } from "../../solution/graph.js";
 
 const BOX = { width: 168, height: 38, across: 214, down: 48 };

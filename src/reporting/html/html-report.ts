@@ -2,17 +2,18 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
-import { FILES } from "../../run/artifacts.js";
-import { asset, fill } from "../../run/templates.js";
-import { isKept, type Step } from "../../search/step.js";
+import { duration, figure } from "../../core/format.js";
+import { FILES } from "../../core/run-folder.js";
+import { asset, fill } from "../../core/templates.js";
+import { isKept, type Step } from "../../execution/search-step.js";
 import { savedSolution } from "../../solution/saved.js";
-import { duration, figure } from "../format.js";
-import { appraisalOf, type RunRecord } from "../record.js";
+import { MOVE_VERDICTS } from "../account.js";
+import { estimateOf, type RunRecord } from "../record.js";
 import { knowledge, stages } from "../sections/account.js";
 import { data } from "../sections/data.js";
 import { ideas, models, solution } from "../sections/modelling.js";
 import { headline, roundedInterval, summary, warnings } from "../sections/opening.js";
-import { gainText, interventions, searchSummary, stepsOf } from "../sections/search.js";
+import { differenceText, interventions, searchSummary, stepsOf } from "../sections/search.js";
 import { type Section, section } from "../sections/section.js";
 import { drift, errors, expectation, nextSteps } from "../sections/trust.js";
 import { type Chart, errorChart, importanceChart, scoreChart } from "./charts.js";
@@ -32,14 +33,15 @@ function branches(steps: readonly Step[], parent: string | null): object[] {
     .filter((step) => step.parent === parent)
     .map((step) => ({
       ...step,
+      verdict: MOVE_VERDICTS[step.verdict],
       isKept: isKept(step),
-      gain: gainText(step.own),
+      gain: differenceText(step.own),
       facts: [
         step.id,
         step.author,
         step.moveClass,
         step.score !== null && `score ${figure(step.score)}`,
-        step.blend && `on the blend ${gainText(step.blend)}`,
+        step.blend && `on the blend ${differenceText(step.blend)}`,
         step.seconds > 0 && duration(step.seconds),
       ]
         .filter(Boolean)
@@ -68,7 +70,7 @@ function card(
 /** One file with no outside request. With `refreshSeconds`, it reloads itself. */
 export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
   const { competition, ledger, folder } = record;
-  const interval = appraisalOf(record)?.interval;
+  const interval = estimateOf(record)?.interval;
   const final = ledger.current("submission_written").at(-1);
   const diagram =
     final !== undefined &&
@@ -82,6 +84,7 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
       : `${ledger.status() ?? "interrupted"} after ${duration(ledger.now())}`,
     refreshSeconds,
     metric: competition.task.metric.title,
+    expectedOn: competition.rows.test > 0 ? "the test set" : "new rows",
     expected: interval && roundedInterval(interval),
     headline: headline(record),
     warnings: card(warnings(record)),

@@ -1,6 +1,6 @@
+import { sum } from "es-toolkit/math";
+import { count, duration, percent } from "../../core/format.js";
 import type { Usage } from "../../llm/usage.js";
-import { sum } from "../../run/lists.js";
-import { count, duration, percent } from "../format.js";
 import { type RunRecord, usageOf } from "../record.js";
 import { type Section, section } from "./section.js";
 

@@ -1,4 +1,4 @@
-import { sortBy } from "../../run/lists.js";
+import { sortBy } from "../../core/lists.js";
 import { findingRows } from "../inspection.js";
 import { PROFILE_HEADER, profileRow, targetText } from "../profile-text.js";
 import type { RunRecord } from "../record.js";

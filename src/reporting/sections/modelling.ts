@@ -1,24 +1,24 @@
-import { leaderboard } from "../../modelling/workbench.js";
-import { deviation, mean } from "../../run/lists.js";
-import { count, duration, figure, percent } from "../format.js";
+import { count, duration, figure, percent } from "../../core/format.js";
+import { deviation, mean } from "../../core/lists.js";
+import { leaderboard } from "../../training/leaderboard.js";
+import { ideasOf, ideaVerdict } from "../account.js";
 import type { RunRecord } from "../record.js";
 import { MOST_ROWS, type Section, section } from "./section.js";
 
 export function ideas({ ledger }: RunRecord): Section {
-  // A resumed run may come back to an idea that it had no time for.
-  const judged = [...new Map(ledger.current("idea_judged").map((event) => [event.nodes.join(), event])).values()];
+  const judged = ideasOf(ledger);
   const hasLlm = judged.some(({ author }) => author === "llm");
   return section(
     "Ideas",
     judged.length > 0 &&
-      "The gain is the relative fall in error on the shared folds: for features, that of a quick LightGBM; for a model, against the best built-in one.",
+      "The gain is the relative fall in error on the shared folds: for features, that of the baseline; for a model, against the best built-in one.",
     {
       header: ["idea", "hypothesis", "gain", "verdict", ...(hasLlm ? ["author", "tokens"] : [])],
       rows: judged.map(({ name, hypothesis, gain, verdict, author, tokens }) => [
         name,
         hypothesis,
         gain === null ? "" : percent(gain, 2),
-        verdict,
+        ideaVerdict({ verdict, gain }),
         ...(hasLlm ? [author, author === "llm" ? count(tokens) : ""] : []),
       ]),
     },
@@ -32,8 +32,10 @@ export function ideas({ ledger }: RunRecord): Section {
 
 export function models(record: RunRecord): Section {
   const finished = record.ledger.current("model_finished");
-  const pruned = finished.filter(({ outcome }) => outcome.status === "pruned").length;
-  const failed = finished.flatMap(({ id, outcome }) => (outcome.status === "failed" ? [{ id, ...outcome }] : []));
+  // The fits behind an idea or a move are told by its verdict.
+  const own = finished.filter(({ stage }) => stage !== "feature_engineering" && stage !== "improve");
+  const pruned = own.filter(({ outcome }) => outcome.status === "pruned").length;
+  const failed = own.flatMap(({ id, outcome }) => (outcome.status === "failed" ? [{ id, ...outcome }] : []));
   const late = failed.filter(({ cause }) => cause === "timeout" || cause === "cancelled");
   return section(
     "Models",
@@ -61,7 +63,10 @@ export function models(record: RunRecord): Section {
 
 export function solution({ ledger }: RunRecord): Section {
   const members = Object.entries(ledger.current("submission_written").at(-1)?.members ?? {});
-  const latest = new Map(ledger.current("ensemble_measured").map((event) => [event.method, event]));
+  // Those of the last pick, where a run has been given more time.
+  const since = ledger.current("stage_started").findLast(({ stage }) => stage === "improve")?.at ?? 0;
+  const compared = ledger.current("ensemble_measured").filter(({ at }) => at >= since);
+  const latest = new Map(compared.map((event) => [event.method, event]));
   return section(
     "Solution",
     {
@@ -69,7 +74,7 @@ export function solution({ ledger }: RunRecord): Section {
       rows: members.map(([id, weight]) => [id, weight === null ? "set by the stacker" : percent(weight, 1)]),
     },
     {
-      header: ["ensemble compared", "members", "out of fold", "smooth loss"],
+      header: ["solution compared", "members", "out of fold", "smooth loss"],
       rows: [...latest.values()].map(({ method, members, measure }) => [
         method,
         members,
@@ -80,7 +85,7 @@ export function solution({ ledger }: RunRecord): Section {
   );
 }
 
-/** The columns that the best LightGBM gained most from. */
+/** The columns that the best boosted model gained most from. */
 export function importances(record: RunRecord): { model: string; shares: [string, number][] } | undefined {
   const best = leaderboard(record).find(({ importance }) => Object.keys(importance).length > 0);
   return best && { model: best.id, shares: Object.entries(best.importance).slice(0, 15) };

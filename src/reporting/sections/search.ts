@@ -1,34 +1,36 @@
-import type { Difference, Step } from "../../search/step.js";
-import { duration, percent } from "../format.js";
+import { duration, percent } from "../../core/format.js";
+import type { Difference, Step } from "../../execution/search-step.js";
+import { changeText, MOVE_VERDICTS, movesOf } from "../account.js";
 import { type RunRecord, searchTally } from "../record.js";
 import { MOST_ROWS, type Section, section } from "./section.js";
 
 export const stepsOf = ({ ledger }: RunRecord): Step[] => ledger.current("search_step").map(({ step }) => step);
 
-export const gainText = (difference: Difference | null): string =>
+export const differenceText = (difference: Difference | null): string =>
   difference ? `${percent(difference.gain, 2)} ± ${percent(difference.sigma, 2)}` : "";
 
 export function searchSummary(record: RunRecord): string | false {
   const { proposed, accepted } = searchTally(record);
   return (
     proposed > 0 &&
-    `Proposals tested: ${proposed}. Accepted: ${accepted}. A gain is the relative fall in the smooth loss, with its standard error.`
+    `Proposals tested: ${proposed}. Accepted: ${accepted}. A bag of seeds is kept without a test. A gain is the relative fall in the smooth loss, with its standard error.`
   );
 }
 
 export function search(record: RunRecord): Section {
-  const moves = stepsOf(record).filter(({ action }) => action !== "start");
+  const moves = movesOf(record.ledger);
   const shown = moves.filter(
     (step, index) => step.verdict !== "rejected" || step.author === "llm" || index >= moves.length - MOST_ROWS,
   );
   return section("Search", searchSummary(record), {
-    header: ["from", "author", "hypothesis", "gain", "verdict", "tokens"],
-    rows: shown.map(({ parent, author, hypothesis, own, verdict, tokens }) => [
+    header: ["from", "author", "change", "hypothesis", "gain", "verdict", "tokens"],
+    rows: shown.map(({ parent, author, hypothesis, own, verdict, tokens, patches }) => [
       parent ?? "",
       author,
+      changeText({ patches }),
       hypothesis,
-      gainText(own),
-      verdict,
+      differenceText(own),
+      MOVE_VERDICTS[verdict],
       tokens || "",
     ]),
   });

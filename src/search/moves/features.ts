@@ -1,19 +1,20 @@
+import { combinations } from "es-toolkit/array";
 import { isKey } from "../../competition/detection/validation.js";
-import { sourcesOf } from "../../modelling/ideas/standard.js";
-import type { Modeller } from "../../modelling/modeller.js";
-import { at, combinations, listed, sortBy } from "../../run/lists.js";
+import { at, listed, sortBy } from "../../core/lists.js";
+import { sourcesOf } from "../../features/ideas/standard.js";
 import { DATA, missingFrom, node } from "../../solution/graph.js";
 import { crossName } from "../../solution/operators/fitted-features.js";
 import { ARITHMETIC } from "../../solution/operators/row-features.js";
+import type { SearchParts } from "../parts.js";
 import type { Move, Position } from "../search.js";
 import { neighbourMoves } from "./neighbours.js";
 import { add, available, freshId, telling } from "./screened.js";
 
 /** New features, each screened against the parent's residuals before any fit is spent on it. */
-export async function* featureMoves(modeller: Modeller, position: Position): AsyncGenerator<Move> {
-  const { shape, ledger, settings } = modeller.bench;
+export async function* featureMoves(parts: SearchParts, position: Position): AsyncGenerator<Move> {
+  const { shape, ledger, settings } = parts.context;
   const most = settings.search.moves;
-  const columns = available(modeller, position);
+  const columns = available(parts, position);
   const varied = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2);
   // Made columns outrank the plain ones that they are made of, and would crowd out those that matter only in a pair.
   const spare = varied.filter(({ distinct }) => distinct === Infinity).slice(most.madeNumbers);
@@ -24,14 +25,14 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
   const present = new Set(position.graph.map(({ id }) => id));
   const fresh = (name: string) => freshId(position, name);
 
-  yield* neighbourMoves(modeller, position, columns);
+  yield* neighbourMoves(parts, position, columns);
 
   const pairs = combinations(numbers, 2).flatMap((pair) =>
     ARITHMETIC.map((op) => ({ left: at(pair, 0).name, op, right: at(pair, 1).name })),
   );
   const arithmetic = (chosen: readonly (typeof pairs)[number][]) =>
     node(fresh("interactions"), "features.arithmetic", sourcesOf(numbers), { pairs: chosen });
-  const goodPairs = await telling(modeller, position, pairs, arithmetic, 6);
+  const goodPairs = await telling(parts, position, pairs, arithmetic, 6);
   if (goodPairs.length > 0) {
     yield {
       hypothesis: `The errors follow ${listed(
@@ -47,7 +48,7 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
     .map((key) => key.map(({ name }) => name));
   const cross = (chosen: readonly string[][]) =>
     node(fresh("combinations"), "features.cross", sourcesOf(keys), { keys: chosen });
-  const goodCrosses = await telling(modeller, position, crosses, cross, 4);
+  const goodCrosses = await telling(parts, position, crosses, cross, 4);
   if (goodCrosses.length > 0) {
     const crossed = cross(goodCrosses);
     const encoded = node(fresh("combination_means"), "features.target_encode", [crossed.id], {
@@ -67,7 +68,7 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
       node(fresh("meeting_counts"), "features.frequency", [crossed.id], { columns: chosen.map(crossName) }),
     ];
   };
-  const goodCounts = await telling(modeller, position, several, counted, 10);
+  const goodCounts = await telling(parts, position, several, counted, 10);
   if (goodCounts.length > 0) {
     yield {
       hypothesis: `The errors follow how many rows share ${listed(goodCounts.map(crossName), 3)}.`,
@@ -83,7 +84,7 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
   );
   const grouped = (chosen: readonly (typeof aggregates)[number][]) =>
     node(fresh("group_context"), "features.group_stats", sourcesOf([...keys, ...numbers]), { aggregates: chosen });
-  const goodAggregates = await telling(modeller, position, aggregates, grouped, 6);
+  const goodAggregates = await telling(parts, position, aggregates, grouped, 6);
   if (goodAggregates.length > 0) {
     yield {
       hypothesis: `The errors follow ${listed(
@@ -94,7 +95,7 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
     };
   }
 
-  const ids = modeller.bench.competition.profile.columns.filter(
+  const ids = parts.context.competition.profile.columns.filter(
     (column) => isKey(column) && column.distinct > 50 && column.distinct * 3 <= shape.rows,
   );
   const entities = keys.filter((key) => ids.some(({ name }) => name === key.name)).slice(0, 3);
@@ -111,17 +112,17 @@ export async function* featureMoves(modeller: Modeller, position: Position): Asy
       patches: add(...tastes),
     };
 
-  // An idea that a quick LightGBM had no use for, or no time for, may still suit this model.
+  // An idea that the baseline had no use for, or no time for, may still suit this model.
   const gains = new Map(
     ledger
       .current("idea_judged")
       .map(({ name, gain, verdict }) => [name, verdict === "not measured" ? 0 : (gain ?? -1)]),
   );
-  const unused = (await modeller.firstIdeas).filter(
+  const unused = (await parts.firstIdeas).filter(
     ({ name, nodes }) => (gains.get(name) ?? 0) > -0.002 && !nodes.some(({ id }) => present.has(id)),
   );
   for (const idea of sortBy(unused, ({ name }) => -(gains.get(name) ?? 0))) {
-    const needed = missingFrom(position.graph, modeller.lab.base.nodes).filter(({ id }) =>
+    const needed = missingFrom(position.graph, parts.features.base.nodes).filter(({ id }) =>
       idea.nodes.some(({ inputs }) => inputs.includes(id)),
     );
     yield { hypothesis: idea.hypothesis, patches: add(...needed, ...idea.nodes) };

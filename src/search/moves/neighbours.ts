@@ -1,19 +1,19 @@
-import { bothWays, rhythm, timelinesOf } from "../../modelling/ideas/neighbours.js";
-import { sourcesOf } from "../../modelling/ideas/standard.js";
-import type { Modeller } from "../../modelling/modeller.js";
-import { listed } from "../../run/lists.js";
+import { listed } from "../../core/lists.js";
+import { bothWays, rhythm, timelinesOf } from "../../features/ideas/neighbours.js";
+import { sourcesOf } from "../../features/ideas/standard.js";
 import { DATA, node } from "../../solution/graph.js";
 import { type NeighbourMeasure, neighbourName } from "../../solution/operators/fitted-features.js";
+import type { SearchParts } from "../parts.js";
 import type { Move, Position } from "../search.js";
 import { type Available, add, freshId, telling } from "./screened.js";
 
 /** What the rows around a row in time say, among all rows and then among those that share a leading key with it. */
 export async function* neighbourMoves(
-  modeller: Modeller,
+  parts: SearchParts,
   position: Position,
   columns: readonly Available[],
 ): AsyncGenerator<Move> {
-  const { competition, settings } = modeller.bench;
+  const { competition, settings } = parts.context;
   const [time] = timelinesOf(competition);
   if (time === undefined) return;
   const limits = settings.search.neighbours;
@@ -43,7 +43,7 @@ export async function* neighbourMoves(
           measures: chosen,
         },
       );
-    const good = await telling(modeller, position, measures, make, key.length > 0 ? 3 : 6);
+    const good = await telling(parts, position, measures, make, key.length > 0 ? 3 : 6);
     if (good.length > 0) made.push({ node: make(good), names: good.map((each) => neighbourName(each, time, by)) });
   }
   if (made.length === 0) return;

@@ -1,14 +1,14 @@
-import type { Modeller } from "../../modelling/modeller.js";
-import { percent } from "../../reporting/format.js";
-import { sortBy } from "../../run/lists.js";
+import { percent } from "../../core/format.js";
+import { sortBy } from "../../core/lists.js";
+import type { SearchParts } from "../parts.js";
 import type { Move, Position } from "../search.js";
 
 /** Takes out what the ablation, or the model's own importances, show to be idle or harmful. */
 export async function* pruningMoves(
-  { bench, lab }: Modeller,
+  { context, baseline }: SearchParts,
   { graph, parent, evidence }: Position,
 ): AsyncGenerator<Move> {
-  const { negligible, thinnedFrom } = bench.settings.search.moves;
+  const { negligible, thinnedFrom } = context.settings.search.moves;
   const idle = sortBy(
     evidence.filter(({ share }) => share < negligible),
     ({ share }) => share,
@@ -20,13 +20,13 @@ export async function* pruningMoves(
     };
   for (const { node, share } of idle.filter((each) => each.share < 0)) {
     yield {
-      hypothesis: `${node} does harm: the quick model's loss is ${percent(-share, 2)} lower without it.`,
+      hypothesis: `${node} does harm: the baseline's loss is ${percent(-share, 2)} lower without it.`,
       patches: [{ op: "remove_node", id: node }],
     };
   }
 
-  const own = bench.ledger.scoredModels().find(({ id }) => id === parent.id)?.importance ?? {};
-  const importance = Object.keys(own).length > 0 ? own : (lab.reference?.importance ?? {});
+  const own = context.ledger.scoredModels().find(({ id }) => id === parent.id)?.importance ?? {};
+  const importance = Object.keys(own).length > 0 ? own : (baseline.scored?.importance ?? {});
   for (const { id, type, params } of graph) {
     const columns = type === "features.columns" ? (params.columns as string[]) : [];
     if (columns.length < thinnedFrom) continue;

@@ -1,5 +1,5 @@
 import { type AnyNode, type BinaryExpression, type CallExpression, parse } from "acorn";
-import { messageOf } from "../../run/errors.js";
+import { messageOf } from "../../core/errors.js";
 import {
   BINARY_OPERATORS,
   type FormulaTree,

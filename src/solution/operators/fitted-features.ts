@@ -1,5 +1,5 @@
+import { range } from "es-toolkit/math";
 import { z } from "zod";
-import { range } from "../../run/lists.js";
 import { defineFeatures, type FeatureKind, LeakError } from "../operator.js";
 import { columnList, numberColumn } from "./row-features.js";
 

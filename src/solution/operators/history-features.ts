@@ -1,5 +1,6 @@
+import { range } from "es-toolkit/math";
 import { z } from "zod";
-import { listed, range } from "../../run/lists.js";
+import { listed } from "../../core/lists.js";
 import { defineFeatures, GraphError, type Inputs, LeakError, type Operator } from "../operator.js";
 import { columnList, numberColumn } from "./row-features.js";
 

@@ -1,9 +1,10 @@
+import { range } from "es-toolkit/math";
 import { z } from "zod";
 import type { Competition } from "../../competition/competition.js";
 import type { Cell } from "../../competition/reading/database.js";
 import { isClass } from "../../competition/task.js";
-import { figure } from "../../reporting/format.js";
-import { at, deviation, groupBy, mean, range, sortBy } from "../../run/lists.js";
+import { figure } from "../../core/format.js";
+import { at, deviation, groupBy, mean, sortBy } from "../../core/lists.js";
 
 export const aggregateSchema = z.object({
   stat: z.enum(["mean_by", "correlation"]),

@@ -1,7 +1,7 @@
 import type { Profile } from "../../competition/profile.js";
-import { percent, textTable } from "../../reporting/format.js";
+import { percent, textTable } from "../../core/format.js";
+import { listed, sortBy } from "../../core/lists.js";
 import { PROFILE_HEADER, profileRow, targetText } from "../../reporting/profile-text.js";
-import { listed, sortBy } from "../../run/lists.js";
 import { builtIn } from "../stage.js";
 
 export interface ProfilePlan {

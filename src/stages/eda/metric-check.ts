@@ -1,5 +1,5 @@
 import { parseMetric, plainWords } from "../../competition/metrics.js";
-import { FoldwiseError } from "../../run/errors.js";
+import { FoldwiseError } from "../../core/errors.js";
 import type { Run } from "../run.js";
 import type { Exploration } from "./llm.js";
 
@@ -10,7 +10,7 @@ const SHORTEST_QUOTE = 3;
  * quote must be in the description and, to overrule a metric that the description names, must name the other.
  */
 export async function considerMetric(run: Run, { name, quote }: Exploration["metric"]): Promise<void> {
-  const { task, description, findings } = run.modeller.bench.competition;
+  const { task, description, findings } = run.modeller.context.competition;
   const words = plainWords(quote).trim();
   const isQuoted = words.length >= SHORTEST_QUOTE && plainWords(description).includes(words);
   if (run.settings.metric !== undefined || task.metric.isExternal || !isQuoted) return;

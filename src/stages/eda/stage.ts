@@ -1,4 +1,3 @@
-import { PRIORITY } from "../../execution/job-queue.js";
 import { JobFailure } from "../../execution/jobs.js";
 import { DATA } from "../../solution/graph.js";
 import { reject } from "../llm-author.js";
@@ -13,7 +12,7 @@ import { judgeExploration } from "./validate.js";
 const OUTPUT = "eda/eda_output.txt";
 
 function saveProfile({ leaveOut }: ProfilePlan, { modeller, ledger, folder }: Run): string[] {
-  const { profile, rows } = modeller.bench.competition;
+  const { profile, rows } = modeller.context.competition;
   const columns = profile.columns.map((column) =>
     leaveOut.includes(column.name) ? { ...column, spread: undefined } : column,
   );
@@ -25,19 +24,15 @@ function saveProfile({ leaveOut }: ProfilePlan, { modeller, ledger, folder }: Ru
 }
 
 async function explore({ script, aggregates = [] }: Exploration, { run, deadline }: Brief): Promise<string> {
-  const { scheduler, dataset, competition } = run.modeller.bench;
+  const { scheduler, dataset, competition, budget } = run.modeller.context;
   if (script === undefined) return describeAggregates(competition, aggregates);
-  const terms = {
-    priority: PRIORITY.urgent,
-    deadline: Math.min(run.clock.end, Math.max(deadline, run.clock.now() + 5)),
-  };
   try {
     return (
       await scheduler.job(
         "script",
         scheduler.check([DATA], "table"),
         { code: script, targets: dataset.source.targets },
-        terms,
+        budget.urgently("script", deadline),
       )
     ).output;
   } catch (error) {
@@ -54,7 +49,7 @@ export const eda = defineStage<ProfilePlan | Exploration, { overflowed: string[]
     if ("leaveOut" in plan) return { overflowed: saveProfile(plan, run) };
     await considerMetric(run, plan.metric);
     const output = await explore(plan, brief);
-    const { profile, rows } = run.modeller.bench.competition;
+    const { profile, rows } = run.modeller.context.competition;
     run.folder.write(OUTPUT, `${describeProfile(profile, rows.train)}\nThe LLM's exploration:\n\n${output}\n`);
     return { output };
   },

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { quoteAsData } from "../../competition/input-scan.js";
 import type { Problem } from "../../execution/events.js";
-import { quoteAsData } from "../../guards/input-scan.js";
 import { parseReply } from "../../llm/reply.js";
 import { briefing } from "../briefing.js";
 import { situationOf } from "../llm-author.js";
@@ -23,7 +23,7 @@ export async function judgeExploration(output: string, { run, stage, attempt, de
     ...briefing(await situationOf(run)),
     output: quoteAsData(output, LONGEST_OUTPUT),
   });
-  const reply = await run.consultant?.ask({ stage, attempt, prefix: "judge-", messages, isRepair: true, deadline });
+  const reply = await run.llm?.ask({ stage, attempt, prefix: "judge-", messages, isRepair: true, deadline });
   const verdict = reply && !reply.cutOff ? parseReply(reply.text, verdictSchema) : undefined;
   // The judge's own failure is not the author's to mend.
   if (!verdict?.ok) return [];

@@ -1,4 +1,4 @@
-import type { Idea } from "../../modelling/feature-lab.js";
+import type { Idea } from "../../features/idea.js";
 import { node } from "../../solution/graph.js";
 import { builtIn } from "../stage.js";
 

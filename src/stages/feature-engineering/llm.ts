@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { quoteAsData } from "../../guards/input-scan.js";
-import type { BaseFeatures } from "../../modelling/base-features.js";
-import type { Idea } from "../../modelling/feature-lab.js";
-import { listed } from "../../run/lists.js";
+import { quoteAsData } from "../../competition/input-scan.js";
+import { listed } from "../../core/lists.js";
+import type { BaseFeatures } from "../../features/base-features.js";
+import type { Idea } from "../../features/idea.js";
 import { DATA } from "../../solution/graph.js";
 import { briefing, type Situation } from "../briefing.js";
 import { llmAuthor, parsed, situationOf } from "../llm-author.js";
@@ -37,11 +37,11 @@ export function featurePrompt(situation: Situation, base: BaseFeatures) {
 }
 
 export const llmFeatures = llmAuthor<Idea[]>({
-  prompt: async ({ run }) => featurePrompt(await situationOf(run, "features"), run.modeller.lab.base),
+  prompt: async ({ run }) => featurePrompt(await situationOf(run, "features"), run.modeller.features.base),
   read({ text, tokens }, { run, attempt, save }) {
     const { ideas } = parsed(text, replySchema);
     return ideas.map((written) => {
-      const idea = toIdea(written, text, `llm${attempt}`, run.modeller.lab.base);
+      const idea = toIdea(written, text, `llm${attempt}`, run.modeller.features.base);
       for (const { params } of idea.nodes) if (typeof params.code === "string") save(`${idea.name}.py`, params.code);
       return { ...idea, tokens: Math.round(tokens / ideas.length) };
     });

@@ -1,16 +1,18 @@
-import { PRIORITY } from "../../execution/job-queue.js";
+import type { Work } from "../../budget/agenda.js";
+import { at } from "../../core/lists.js";
 import { JobFailure } from "../../execution/jobs.js";
-import { modelOn } from "../../modelling/feature-sets.js";
-import { at } from "../../run/lists.js";
+import type { Judgement } from "../../features/feature-judge.js";
+import type { Idea } from "../../features/idea.js";
+import type { Modeller } from "../modeller.js";
 import type { Run } from "../run.js";
 import { defineStage } from "../stage.js";
 import { builtInFeatures } from "./built-in.js";
 import { llmFeatures } from "./llm.js";
 
 /** Writes the chosen features and their lineage. Training goes on meanwhile. */
-async function saveFeatures({ modeller, folder, ledger, clock }: Run): Promise<void> {
-  const { bench, lab } = modeller;
-  const nodes = bench.scheduler.check(modelOn(lab.sets.best, "model", "model.lightgbm", {}), "predictions");
+async function saveFeatures({ modeller, folder, ledger }: Run): Promise<void> {
+  const { context, baseline, features } = modeller;
+  const nodes = context.scheduler.check(baseline.graphOn(features.sets.best, "model"), "predictions");
   const { inputs } = at(nodes, nodes.length - 1);
   const columns = nodes
     .filter(({ id }) => inputs.includes(id))
@@ -19,22 +21,37 @@ async function saveFeatures({ modeller, folder, ledger, clock }: Run): Promise<v
   const files = {
     train: folder.place("feature_engineering", "train.parquet"),
     test: folder.place("feature_engineering", "test.parquet"),
-    targets: bench.competition.task.targets.map(({ name }) => name),
+    targets: context.competition.task.targets.map(({ name }) => name),
   };
-  bench.scheduler
-    .job("tabulate", nodes, files, { priority: PRIORITY.stage, deadline: clock.end })
+  context.scheduler
+    .job("tabulate", nodes, files, {
+      ...context.budget.during("baseline"),
+      deadline: context.budget.stageEnd("submission"),
+    })
     .catch((error: unknown) => {
       if (!(error instanceof JobFailure)) modeller.onError(error);
       else if (error.cause !== "cancelled") ledger.warn(`The processed tables were not saved. ${error.message}`);
     });
 }
 
+/** It fits nothing itself: each of its ideas then asks for time of its own. */
+const firstRound = ({ features }: Modeller, ideas: readonly Idea[]): Work<Judgement[]> => ({
+  key: "the built-in ideas",
+  phase: "baseline",
+  leastSeconds: 0,
+  run: () => features.judge(ideas, "built-in"),
+});
+
 export const featureEngineering = defineStage({
   name: "feature_engineering",
   authors: [builtInFeatures, llmFeatures],
-  async run(ideas, { run, author, deadline }) {
-    const trials = await run.modeller.lab.judge(ideas, author, deadline);
-    return trials.map(({ idea, ...trial }) => ({ name: idea.name, ...trial }));
+  offer: (modeller, ideas) => [firstRound(modeller, ideas)],
+  async run(ideas, { run: { modeller }, author, attempt }) {
+    const isFirst = author === "built-in" && attempt === 1;
+    const judged = isFirst
+      ? modeller.context.budget.agenda.add(firstRound(modeller, ideas))
+      : modeller.features.judge(ideas, author);
+    return ((await judged) ?? []).map(({ idea, ...judgement }) => ({ name: idea.name, ...judgement }));
   },
   validate: (trials) =>
     trials.flatMap(({ name, failure }) =>

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Idea } from "../../modelling/feature-lab.js";
-import type { FeatureSet } from "../../modelling/feature-sets.js";
-import { CATALOGUE } from "../../solution/catalogue.js";
+import { CATALOGUE } from "../../families/index.js";
+import type { Idea } from "../../features/idea.js";
+import type { FeatureSet } from "../../solution/feature-set.js";
 import { FORMULA_REFERENCE } from "../../solution/formula/index.js";
 import { DATA, type GraphNode, node } from "../../solution/graph.js";
 import { operatorLine } from "../../solution/signature.js";

@@ -1,13 +1,13 @@
-import type { Modeller } from "../../modelling/modeller.js";
-import { sortBy } from "../../run/lists.js";
+import { sortBy } from "../../core/lists.js";
+import type { MoveClass } from "../../execution/search-step.js";
 import { featureMoves } from "../../search/moves/features.js";
 import { bagMoves, swapMoves } from "../../search/moves/models.js";
 import { parameterMoves } from "../../search/moves/parameters.js";
 import { pruningMoves } from "../../search/moves/pruning.js";
 import { transferMoves } from "../../search/moves/transfer.js";
 import type { Explorer, Move, Position } from "../../search/search.js";
-import type { MoveClass } from "../../search/step.js";
 import { modelOf } from "../../solution/patches.js";
+import type { Modeller } from "../modeller.js";
 
 const MOVES: Record<MoveClass, (modeller: Modeller, position: Position) => AsyncGenerator<Move>> = {
   features: featureMoves,
@@ -16,9 +16,6 @@ const MOVES: Record<MoveClass, (modeller: Modeller, position: Position) => Async
   "model swap": swapMoves,
   ensembling: bagMoves,
 };
-
-/** The quick model is there to try features on; a better version of it would still trail the others. */
-const SCOUTED: MoveClass[] = ["features", "pruning", "model swap"];
 
 /** Gains that are each too small to show may show together. */
 function combination({ tree, parent }: Position, most: number): Move | undefined {
@@ -55,13 +52,12 @@ export function builtInExplorer(modeller: Modeller): Explorer {
     async propose(position) {
       // A move from the bag's own parent tests the same idea at a fraction of the cost.
       if (position.parent.verdict === "bagged") return undefined;
-      const together = combination(position, modeller.bench.settings.search.combined);
+      const together = combination(position, modeller.context.settings.search.combined);
       const proven = [...transferMoves(modeller, position), together].find((move) => claim(position, move));
       if (proven) return proven;
-      const isScout = modeller.lab.isYardstick(modelOf(position.graph));
-      const classes = position.classes.filter((name) => !isScout || SCOUTED.includes(name));
+      const classes = position.classes.filter((name) => position.rules.classes.includes(name));
       // A bag is wasted when its model is then improved on, so it waits for the other moves or for the clock.
-      const isEarly = position.progress < modeller.bench.settings.search.bagAfter;
+      const isEarly = position.progress < modeller.context.settings.search.bagAfter;
       for (const moveClass of sortBy(classes, (name) => Number(isEarly && name === "ensembling"))) {
         const name = JSON.stringify([position.parent.id, moveClass, moveClass === "parameters" && position.target]);
         const moves = begun.get(name) ?? MOVES[moveClass](modeller, position);
@@ -73,7 +69,7 @@ export function builtInExplorer(modeller: Modeller): Explorer {
     },
     async repair({ graph }, broken, { cause }, attempt) {
       if (cause !== "memory") return undefined;
-      const maxRows = Math.ceil(modeller.bench.shape.rows / 2 ** attempt);
+      const maxRows = Math.ceil(modeller.context.shape.rows / 2 ** attempt);
       return {
         ...broken,
         patches: [

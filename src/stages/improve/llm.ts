@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { quoteAsData } from "../../guards/input-scan.js";
+import { quoteAsData } from "../../competition/input-scan.js";
+import { sortBy } from "../../core/lists.js";
+import { CATALOGUE } from "../../families/index.js";
 import { shareable } from "../../guards/privacy.js";
 import type { Message } from "../../llm/client.js";
-import type { Reply } from "../../llm/consultant.js";
+import type { Reply } from "../../llm/llm.js";
 import { fencedBlocks, parseReply } from "../../llm/reply.js";
-import { sortBy } from "../../run/lists.js";
 import { type Embed, memoryOf } from "../../search/memory.js";
 import type { Explorer, Move, Position } from "../../search/search.js";
-import { CATALOGUE } from "../../solution/catalogue.js";
 import { DATA, type GraphNode, isModel } from "../../solution/graph.js";
 import { modelOf, patchSchema } from "../../solution/patches.js";
 import { briefing, TERSE } from "../briefing.js";
@@ -53,7 +53,7 @@ function nodeLine(node: GraphNode, isTarget: boolean, isPrivate: boolean): strin
 }
 
 export function llmExplorer(run: Run): Explorer {
-  const { settings, library, consultant } = run;
+  const { settings, library, llm } = run;
   const threads = new Map<number, Message[]>();
   const embedder =
     ({ deadline }: Position): Embed =>
@@ -73,7 +73,7 @@ export function llmExplorer(run: Run): Explorer {
     let tokens = 0;
     for (let calls = 0; ; calls++) {
       const prefix = `${String(number).padStart(3, "0")}-${repair > 0 ? `repair-${repair}-` : ""}${calls > 0 ? `tool-${calls}-` : ""}`;
-      const reply = await consultant?.ask({
+      const reply = await llm?.ask({
         stage: "improve",
         attempt: 1,
         prefix,

@@ -1,5 +1,5 @@
-import type { Modeller } from "../../modelling/modeller.js";
 import { Search } from "../../search/search.js";
+import type { Modeller } from "../modeller.js";
 import { type Author, type Brief, builtIn, defineStage } from "../stage.js";
 import { builtInExplorer } from "./built-in.js";
 import { llmExplorer } from "./llm.js";
@@ -16,7 +16,7 @@ const builtInImprove = builtIn((brief) => planOf(brief, null));
 
 const llmImprove: Author<Iterations> = {
   name: "llm",
-  isAvailable: ({ consultant }) => consultant?.isAvailable ?? false,
+  isAvailable: ({ llm }) => llm?.isAvailable ?? false,
   propose: (brief) => planOf(brief, LLM_ITERATIONS),
 };
 
@@ -28,8 +28,8 @@ export const improve = defineStage({
   authors: [builtInImprove, llmImprove],
   async run(iterations, { run, author }) {
     const { modeller } = run;
-    await modeller.stated;
-    const search = searches.get(modeller) ?? new Search(modeller);
+    const given = await modeller.given;
+    const search = searches.get(modeller) ?? new Search(modeller, given);
     searches.set(modeller, search);
     await search.explore(author === "llm" ? llmExplorer(run) : builtInExplorer(modeller), iterations ?? Infinity);
     const own = search.steps.filter((step) => step.author === author && step.action !== "start");

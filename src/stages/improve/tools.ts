@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, posix, relative } from "node:path";
+import { uniq } from "es-toolkit/array";
 import { z } from "zod";
-import { messageOf } from "../../run/errors.js";
-import { unique } from "../../run/lists.js";
-import { PACKAGE_ROOT } from "../../run/paths.js";
+import { messageOf } from "../../core/errors.js";
+import { PACKAGE_ROOT } from "../../core/paths.js";
 import type { Run } from "../run.js";
 
 export const toolCallSchema = z.object({
@@ -27,7 +27,7 @@ function readable({ folder, settings, modeller }: Run): Map<string, () => string
     });
   const isShown = (name: string) => CODE.test(name) || (!settings.private && LOGS.test(name));
   return new Map([
-    ["description.md", () => modeller.bench.competition.description],
+    ["description.md", () => modeller.context.competition.description],
     ...filesIn(join(PACKAGE_ROOT, "docs"), "docs", (name) => name.endsWith(".md")),
     // The saved solution names words and levels that were learned from the cells.
     ...filesIn(
@@ -67,7 +67,7 @@ export async function callTool(run: Run, { tool, argument }: ToolCall): Promise<
     case "list_directory": {
       const inside = [...readable(run).keys()].filter((path) => name === "" || path.startsWith(`${name}/`));
       return (
-        unique(inside.map((path) => posix.relative(name, path).replace(/\/.*/, "/"))).join("\n") ||
+        uniq(inside.map((path) => posix.relative(name, path).replace(/\/.*/, "/"))).join("\n") ||
         "There is no such folder."
       );
     }

@@ -1,6 +1,8 @@
 import { z } from "zod";
-import { quoteAsData } from "../../guards/input-scan.js";
-import { percent } from "../../reporting/format.js";
+import { quoteAsData } from "../../competition/input-scan.js";
+import { percent } from "../../core/format.js";
+import { isKept } from "../../execution/search-step.js";
+import { ideasOf, ideaText, movesOf, moveText } from "../../reporting/account.js";
 import { summaryFigures } from "../../reporting/summary.js";
 import { briefing } from "../briefing.js";
 import { llmAuthor, reject, situationOf } from "../llm-author.js";
@@ -15,19 +17,12 @@ export const llmReport = llmAuthor<string>({
     const members = Object.entries(final.members).map(([id, weight]) =>
       weight === null ? id : `${id} ${percent(weight)}`,
     );
-    const ideas = run.ledger
-      .current("idea_judged")
-      .map(
-        ({ name, verdict, gain, hypothesis }) =>
-          `${name} (${verdict}${gain === null ? "" : `, error ${gain > 0 ? "down" : "up"} ${percent(Math.abs(gain), 1)}`}): ${hypothesis}`,
-      );
-    const figures = Object.entries(summaryFigures(run.modeller.bench));
+    const ideas = ideasOf(run.ledger).map((idea) => `${ideaText(idea)}. ${idea.hypothesis}`);
+    const moves = movesOf(run.ledger).filter(isKept).map(moveText);
+    const figures = Object.entries(summaryFigures(run.modeller.context));
     return conversation("report/prompt", {
       ...briefing(await situationOf(run)),
-      account: quoteAsData(
-        [`The submission blends: ${members.join(", ")}.`, "Ideas tried:", ...ideas].join("\n"),
-        4000,
-      ),
+      account: quoteAsData([`The submission blends: ${members.join(", ")}.`, ...ideas, ...moves].join("\n"), 4000),
       placeholders: figures.map(([name, value]) => `{{${name}}} = ${value}`).join("\n"),
     });
   },

@@ -14,7 +14,7 @@ export const report = defineStage({
     return text;
   },
   validate(text, { run, author }) {
-    const problems = summaryProblems(text, summaryFigures(run.modeller.bench));
+    const problems = summaryProblems(text, summaryFigures(run.modeller.context));
     if (problems.length === 0) run.ledger.record({ type: "summary_written", author, text });
     return problems;
   },

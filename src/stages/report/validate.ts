@@ -1,6 +1,6 @@
+import { listed } from "../../core/lists.js";
 import type { Problem } from "../../execution/events.js";
 import { PLACEHOLDER } from "../../reporting/summary.js";
-import { listed } from "../../run/lists.js";
 
 /** Prose may cite only figures that code fills in. */
 export function summaryProblems(text: string, figures: Readonly<Record<string, string>>): Problem[] {

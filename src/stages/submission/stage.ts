@@ -1,21 +1,23 @@
 import { readFileSync } from "node:fs";
 import { fromCsv, submissionProblems } from "../../competition/submission-file.js";
+import { FILES } from "../../core/run-folder.js";
+import { singleModel } from "../../ensemble/blending.js";
+import type { FinalSolution } from "../../ensemble/final-solution.js";
+import { withoutRefit } from "../../ensemble/refit.js";
 import { JobFailure } from "../../execution/jobs.js";
-import { singleModel } from "../../modelling/blending.js";
-import type { Solution } from "../../modelling/publisher.js";
-import { withoutRefit } from "../../modelling/refit.js";
-import { contenders } from "../../modelling/workbench.js";
-import { FILES } from "../../run/artifacts.js";
+import { contenders } from "../../training/leaderboard.js";
 import { builtIn, defineStage } from "../stage.js";
-import { saveCompanions, saveModel } from "./keepsakes.js";
+import { saveCompanions, saveModel } from "./artifacts.js";
 
 /** The chosen ensemble; if that cannot be delivered, the best single models in turn. */
-const builtInSubmission = builtIn<Solution>(({ run, attempt }) => {
-  const { bench } = run.modeller;
+const builtInSubmission = builtIn<FinalSolution>(({ run, attempt }) => {
+  const { context } = run.modeller;
   if (attempt === 1) return run.modeller.choose();
-  const model = contenders(bench)[attempt - 2];
-  const ensemble = model && singleModel(bench, model);
-  return ensemble && { ensemble, copies: withoutRefit(bench, ensemble) };
+  // What an earlier process delivered is better than these, and is still on disk.
+  if (run.modeller.publisher.delivered) return undefined;
+  const model = contenders(context)[attempt - 2];
+  const ensemble = model && singleModel(context, model);
+  return ensemble && { ensemble, foldModels: withoutRefit(context, ensemble) };
 });
 
 export const submission = defineStage({
@@ -25,7 +27,7 @@ export const submission = defineStage({
     // Saved together, so that model.joblib is always the model behind the submission.
     const [published, saved] = await Promise.allSettled([
       run.modeller.publisher.publish(solution),
-      saveModel(run.modeller.bench, solution),
+      saveModel(run.modeller.context, solution),
     ]);
     const failures = [published, saved].flatMap((each) => (each.status === "rejected" ? [each.reason] : []));
     for (const failure of failures) if (!(failure instanceof JobFailure)) throw failure;
@@ -38,7 +40,7 @@ export const submission = defineStage({
   },
   conclude: saveCompanions,
   async validate({ refusals }, { run }) {
-    const { submission: format, task } = run.modeller.bench.competition;
+    const { submission: format, task } = run.modeller.context.competition;
     const onDisk = () =>
       submissionProblems(fromCsv(readFileSync(run.folder.path(FILES.submission), "utf8")), format, task);
     const problems = (refusals.length > 0 ? refusals : onDisk()).map((message) => ({
@@ -47,7 +49,7 @@ export const submission = defineStage({
       message,
     }));
     const objection =
-      problems.length === 0 && (await run.modeller.bench.referee.objection(run.folder.path(FILES.submission)));
+      problems.length === 0 && (await run.modeller.context.evaluator.objection(run.folder.path(FILES.submission)));
     if (objection) run.ledger.warn(objection);
     return objection ? [{ subject: "submission.csv", cause: "checker", message: objection }] : problems;
   },

@@ -1,5 +1,6 @@
 import type { Problem } from "../../execution/events.js";
-import { type ModelPlan, portfolio } from "../../modelling/portfolio.js";
+import { findFamily } from "../../families/index.js";
+import { type ModelPlan, portfolio } from "../../training/plans.js";
 import { builtIn } from "../stage.js";
 
 const FEWEST_ROWS = 500;
@@ -13,13 +14,13 @@ export function revised(plan: ModelPlan, problem: Problem, attempt: number, rows
     return { ...plan, features, params: { ...plan.params, maxRows } };
   }
   if (attempt > 2) return undefined;
-  const plainer = "learningRate" in plan.params ? { categories: "codes", loss: "l2" } : {};
+  const plainer = findFamily(plan.type)?.plainParams;
   return { ...plan, features, params: { ...plan.params, ...plainer, logTarget: false, seed: attempt } };
 }
 
 export const builtInTrain = builtIn<ModelPlan[]>(({ run, attempt, feedback }) => {
-  const { shape } = run.modeller.bench;
-  const plans = portfolio(run.modeller.bench);
+  const { shape } = run.modeller.context;
+  const plans = portfolio(run.modeller.context);
   if (attempt === 1) return run.modeller.trainer.affordable();
   const retries = feedback.flatMap((problem) => {
     const plan = plans.find(({ name }) => name === problem.subject);

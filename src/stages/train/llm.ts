@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { type ModelPlan, portfolio } from "../../modelling/portfolio.js";
-import { CATALOGUE } from "../../solution/catalogue.js";
-import { isModel } from "../../solution/graph.js";
+import type { Family } from "../../families/family.js";
+import { FAMILIES, findFamily } from "../../families/index.js";
 import { operatorLine } from "../../solution/signature.js";
+import { featuresFor, type ModelPlan, portfolio } from "../../training/plans.js";
 import { briefing } from "../briefing.js";
 import { proposalName } from "../feature-engineering/written-ideas.js";
 import { llmAuthor, parsed, pythonBlock, reject, situationOf } from "../llm-author.js";
 import { conversation } from "../prompts.js";
 
 const MOST_MODELS = 3;
-/** The clock's to set. */
+/** The allocator's to set. */
 export const CLOCK_PARAMS = ["rounds", "learningRate", "maxRows", "seed"];
 
 const replySchema = z.object({
@@ -25,36 +25,44 @@ const replySchema = z.object({
     .transform((models) => models.slice(0, MOST_MODELS)),
 });
 
+/** A family and one of its params, to show the shape of an answer. */
+export function exampleOf(families: readonly Family[]) {
+  const ranges = families.flatMap(({ name, type, space = {} }) =>
+    Object.entries(space).flatMap(([param, span]) => ("low" in span ? [{ name, type, param, ...span }] : [])),
+  );
+  return ranges[0] ?? { name: "NAME", type: "model.NAME", param: "PARAM", low: 1, high: 10, log: false };
+}
+
 export const llmTrain = llmAuthor<ModelPlan[]>({
-  async prompt({ run, deadline }) {
-    const { dataset, queue } = run.modeller.bench;
-    const plans = portfolio(run.modeller.bench);
-    const coreSeconds = (run.clock.until(deadline) * queue.slots) / (plans.length + MOST_MODELS);
-    const offered = [...CATALOGUE.values()].filter(
-      (operator) => isModel(operator) && plans.some(({ type }) => type === operator.type),
-    );
+  async prompt({ run }) {
+    const { dataset, budget } = run.modeller.context;
+    const plans = portfolio(run.modeller.context);
+    const coreSeconds = budget.secondsLeft("models") / (plans.length + MOST_MODELS);
+    const offered = FAMILIES.filter((family) => plans.some(({ type }) => type === family.type));
     return conversation("train/prompt", {
       ...briefing(await situationOf(run)),
       planned: plans.map(({ name }) => name).join(", "),
       operators: offered.map((operator) => operatorLine(operator, CLOCK_PARAMS)).join("\n"),
       foldSeconds: Math.max(1, Math.round(coreSeconds / dataset.folds.length)),
       mostModels: MOST_MODELS,
+      codeType: FAMILIES.find(({ isGenerated }) => isGenerated)?.type,
+      example: exampleOf(offered),
     });
   },
-  read({ text, tokens }, { save }) {
+  read({ text, tokens }, { run, save }) {
     const { models } = parsed(text, replySchema);
     return models.map(({ name, hypothesis, type, params }): ModelPlan => {
-      const isBoosted = "learningRate" in (CATALOGUE.get(type)?.params.shape ?? {});
+      const family = findFamily(type);
       const code =
-        type === "model.code" &&
+        family?.isGenerated &&
         (pythonBlock(text, name) ??
           reject(name, "format", `No block opens with \`\`\`python ${name}. Send the whole answer again.`));
       if (code) save(`${name}.py`, code);
       return {
         name: `llm_${name}`,
         type,
-        features: type === "model.linear" ? "wide" : type === "model.catboost" ? "categorical" : "best",
-        params: code ? { code } : { ...(isBoosted && { learningRate: 0.03 }), ...params },
+        features: featuresFor(run.modeller.context, family?.features ?? "best"),
+        params: code ? { code } : { ...family?.startingParams, ...params },
         share: 1,
         isRequired: true,
         proposal: { name, hypothesis: hypothesis.slice(0, 300), tokens: Math.round(tokens / models.length) },

@@ -1,15 +1,15 @@
-import { REFUSALS } from "../../execution/events.js";
-import { portfolio } from "../../modelling/portfolio.js";
-import type { Training } from "../../modelling/trainer.js";
-import { errorOf, leaderboard } from "../../modelling/workbench.js";
-import { deviation, mean } from "../../run/lists.js";
+import { deviation, mean } from "../../core/lists.js";
+import { type EventOf, REFUSALS } from "../../execution/events.js";
+import { errorOf, leaderboard } from "../../training/leaderboard.js";
+import { warmUps } from "../../training/plans.js";
+import type { Training } from "../../training/trainer.js";
 import type { Run } from "../run.js";
 import { defineStage } from "../stage.js";
 import { builtInTrain } from "./built-in.js";
 import { llmTrain } from "./llm.js";
 
-async function saveMetrics({ modeller: { bench }, folder, ledger }: Run): Promise<void> {
-  const models = leaderboard(bench).map(({ id, family, score, foldScores, seconds }) => ({
+async function saveMetrics({ modeller: { context }, folder, ledger }: Run): Promise<void> {
+  const models = leaderboard(context).map(({ id, family, score, foldScores, seconds }) => ({
     name: id,
     family,
     score,
@@ -21,25 +21,34 @@ async function saveMetrics({ modeller: { bench }, folder, ledger }: Run): Promis
   const failed = ledger
     .current("model_finished")
     .flatMap(({ id, outcome }) => (outcome.status === "failed" ? [{ name: id, reason: outcome.message }] : []));
-  const { name: metric, higherIsBetter } = bench.competition.task.metric;
+  const { name: metric, higherIsBetter } = context.competition.task.metric;
   folder.writeJson("train/exploration_metrics.json", { formatVersion: 1, metric, higherIsBetter, models, failed });
 }
 
+function verdictOf(outcome: Training["outcome"], gain: number | null): EventOf<"idea_judged">["verdict"] {
+  if (outcome?.status === "failed") return REFUSALS.includes(outcome.cause) ? "refused" : "failed";
+  if (gain === null) return "not measured";
+  return gain > 0 ? "kept" : "no gain";
+}
+
 /** An LLM's model is set against the best built-in one. One that trails may still earn a place in the blend. */
-function recordProposal({ modeller: { bench }, ledger }: Run, { plan, outcome }: Training): void {
+function recordProposal(
+  { modeller: { context }, ledger }: Run,
+  { plan, outcome }: Training,
+  siblings: readonly string[],
+): void {
   if (!plan.proposal) return;
-  const rival = leaderboard(bench).find(({ id }) => !id.startsWith("llm_"));
+  const proposed = new Set([...ledger.current("idea_judged").flatMap(({ nodes }) => nodes), ...siblings]);
+  const rival = leaderboard(context).find(({ id }) => !proposed.has(id));
   const gain =
-    outcome?.status === "scored" && rival ? 1 - errorOf(bench, outcome) / (errorOf(bench, rival) || 1) : null;
-  const failure = outcome?.status === "failed" && (REFUSALS.includes(outcome.cause) ? "refused" : "failed");
-  const verdict = failure || (gain === null ? "not measured" : gain > 0 ? "kept" : "no gain");
+    outcome?.status === "scored" && rival ? 1 - errorOf(context, outcome) / (errorOf(context, rival) || 1) : null;
   ledger.record({
     type: "idea_judged",
     ...plan.proposal,
     name: plan.name,
     nodes: [plan.name],
     author: "llm",
-    verdict,
+    verdict: verdictOf(outcome, gain),
     gain,
   });
 }
@@ -47,18 +56,12 @@ function recordProposal({ modeller: { bench }, ledger }: Run, { plan, outcome }:
 export const train = defineStage({
   name: "train",
   authors: [builtInTrain, llmTrain],
+  offer: ({ trainer, context }) => [...warmUps(context), ...trainer.affordable()].map((plan) => trainer.workOf(plan)),
   async run(plans, { run }) {
-    const { trainer, publisher } = run.modeller;
-    // A late plan, such as a second attempt, still gets a part of whatever time remains.
-    const usual = Math.max(trainer.plannedEnd, (2 * run.clock.now() + publisher.fitsEnd) / 3);
-    // When fits are dear, tuning could not finish one, so its time goes to these.
-    const end =
-      trainer.affordable().length < portfolio(run.modeller.bench).length
-        ? Math.max(usual, 0.95 * publisher.fitsEnd)
-        : usual;
-    await run.modeller.stated;
-    const trainings = await trainer.trainAll(plans, end, () => publisher.fitsEnd);
-    for (const training of trainings) recordProposal(run, training);
+    await run.modeller.given;
+    const trainings = await run.modeller.trainer.trainAll(plans);
+    const names = plans.map(({ name }) => name);
+    for (const training of trainings) recordProposal(run, training, names);
     return trainings.map(({ plan, outcome }) => ({
       name: plan.proposal?.name ?? plan.name,
       status: outcome?.status ?? "skipped",

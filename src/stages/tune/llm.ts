@@ -1,18 +1,17 @@
 import { z } from "zod";
+import { figure } from "../../core/format.js";
+import { listed } from "../../core/lists.js";
 import type { Span } from "../../execution/jobs.js";
-import { bestOfEachFamily } from "../../modelling/blending.js";
-
-import { type StudyPlan, tunable } from "../../modelling/tuner.js";
-import { figure } from "../../reporting/format.js";
-import { listed } from "../../run/lists.js";
-import { CATALOGUE } from "../../solution/catalogue.js";
+import { findFamily } from "../../families/index.js";
+import { type StudyPlan, tunable } from "../../search/tuner.js";
 import type { Operator } from "../../solution/operator.js";
 import { isWholeParam, signatureOf } from "../../solution/signature.js";
+import { bestOfEachFamily } from "../../training/leaderboard.js";
 import { briefing } from "../briefing.js";
 import { llmAuthor, parsed, reject, situationOf } from "../llm-author.js";
 import { conversation } from "../prompts.js";
 import type { Run } from "../run.js";
-import { CLOCK_PARAMS } from "../train/llm.js";
+import { CLOCK_PARAMS, exampleOf } from "../train/llm.js";
 
 const spanSchema = z.union([
   z.object({ choices: z.array(z.union([z.string(), z.number(), z.boolean()])).min(1) }),
@@ -22,9 +21,9 @@ const replySchema = z.object({
   studies: z.array(z.object({ family: z.string(), space: z.record(z.string(), spanSchema) })).max(2),
 });
 
-function leaders({ modeller: { bench }, ledger }: Run) {
-  return bestOfEachFamily(tunable(bench)).flatMap((model) => {
-    const operator = CATALOGUE.get(`model.${model.family}`);
+function leaders({ modeller: { context }, ledger }: Run) {
+  return bestOfEachFamily(tunable(context)).flatMap((model) => {
+    const operator = findFamily(`model.${model.family}`);
     const params = Object.entries(ledger.nodes().find(({ id }) => id === model.id)?.params ?? {}).filter(
       ([name]) => !CLOCK_PARAMS.includes(name),
     );
@@ -57,12 +56,12 @@ export const llmTune = llmAuthor<StudyPlan[]>({
       leaders: best
         .map(({ family, score, params }) => `${family}: ${figure(score)} with ${JSON.stringify(params)}`)
         .join("\n"),
+      example: exampleOf(best.map(({ operator }) => operator)),
       operators: best
         .map(({ family, operator }) => `${family} ${signatureOf(operator, [...CLOCK_PARAMS, "logTarget"])}`)
         .join("\n"),
     });
   },
-  deadline: ({ run, deadline }) => Math.min(deadline, run.modeller.publisher.fitsEnd),
   read({ text }, { run }) {
     const best = leaders(run);
     return parsed(text, replySchema).studies.map(({ family, space }) => {

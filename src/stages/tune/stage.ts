@@ -1,21 +1,15 @@
-import { groupBy } from "../../run/lists.js";
+import { groupBy } from "../../core/lists.js";
 import { defineStage } from "../stage.js";
 import { builtInTune } from "./built-in.js";
 
 import { llmTune } from "./llm.js";
 
-const TUNING_SHARE = 0.3;
-
 export const tune = defineStage({
   name: "tune",
   authors: [builtInTune, llmTune],
+  offer: ({ tuner }) => [tuner.extraTrial() ?? []].flat(),
   async run(studies, { run }) {
-    const { tuner, publisher } = run.modeller;
-    // What is left is shared with the search that follows.
-    const began = run.clock.now();
-    const end = () =>
-      run.settings.iterations === 0 ? publisher.fitsEnd : began + TUNING_SHARE * (publisher.fitsEnd - began);
-    const results = await tuner.tune(studies, end, () => publisher.fitsEnd);
+    const results = await run.modeller.tuner.tune(studies);
     return [...groupBy(results, ({ leader }) => leader)].map(([leader, trials]) => ({
       leader,
       trials: trials.length,

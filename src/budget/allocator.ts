@@ -1,0 +1,96 @@
+import { sumBy } from "es-toolkit/math";
+import { sortBy } from "../core/lists.js";
+import { type Accounts, PHASES, type PhaseName, PRIORITY, phaseDeadline, phaseEnd } from "./timetable.js";
+
+/** Something that could be fitted next. */
+export interface Candidate {
+  phase: PhaseName;
+  /** When its stage asked for it. */
+  since: number;
+  /** Its claim on its phase's time, beside the others that wait. With none, it may use all that is left. */
+  share?: number;
+  /** The core time of its cheapest useful form, on all folds. */
+  leastSeconds: number;
+  /** Whether it is worth making even when its phase's time is spent. */
+  isRequired?: boolean;
+  /** The wall time after which it is given up, where that is before its phase's deadline. */
+  patience?: number;
+  /** No stage awaits it yet, so it gets only a worker that would otherwise idle. */
+  isSpare?: boolean;
+}
+
+export interface Grant<Granted = Candidate> {
+  candidate: Granted;
+  priority: number;
+  /** The core time that it should be sized to. */
+  coreSeconds: number;
+  /** The core time that there is before its deadline. */
+  mostSeconds: number;
+  deadline: number;
+}
+
+/** Features may yet change, and a spare model is then fitted again. */
+const SPARE_SHARE = 0.6;
+/** A required model that takes more of the time left than this at its very least would be too weak to be worth it. */
+const REQUIRED_SHARE = 1 / 3;
+/** A model is given up after this many times its grant, but never sooner than the other two. */
+const PATIENCE = { grants: 3, seconds: 3, runShare: 0.15 };
+
+/** Spare models come before the search as any model does. Other spare work comes last. */
+export function priorityOf({ phase, isSpare }: Candidate): number {
+  const { priority } = PHASES[phase];
+  return isSpare && priority === PRIORITY.search ? PRIORITY.spare : priority;
+}
+
+const coreSecondsUntil = (moment: number, { workers }: Accounts, now: number): number =>
+  Math.max(0, moment - now) * workers;
+
+export function isAffordable(candidate: Candidate, accounts: Accounts, now: number): boolean {
+  const { phase, since, leastSeconds, isRequired } = candidate;
+  // A fold has one core, however many are idle.
+  const until = (moment: number) => (moment - now) * Math.min(accounts.workers, accounts.folds);
+  if (!isRequired) return leastSeconds < until(phaseEnd(phase, accounts, since));
+  // With no model yet, one that may well be late is still the best hope.
+  const needed = accounts.hasModel ? leastSeconds / REQUIRED_SHARE : 0;
+  return needed < until(phaseDeadline(phase, accounts, since));
+}
+
+function patienceOf({ patience, share, isSpare }: Candidate, coreSeconds: number, accounts: Accounts): number {
+  // Spare work yields its workers to all else, so its wall time says nothing of it.
+  if (isSpare) return Infinity;
+  if (share === undefined) return patience ?? Infinity;
+  const wallSeconds = coreSeconds / Math.min(accounts.workers, accounts.folds);
+  return Math.max(
+    PATIENCE.grants * wallSeconds,
+    PATIENCE.seconds,
+    PATIENCE.runShare * (accounts.end - accounts.origin),
+  );
+}
+
+/**
+ * What a free worker does next, and how large that may be: the first affordable candidate of the earliest phase, with
+ * spare ones after all that are awaited. Undefined when none is affordable.
+ */
+export function nextGrant<Each extends Candidate>(
+  candidates: readonly Each[],
+  accounts: Accounts,
+  now: number,
+): Grant<Each> | undefined {
+  const affordable = candidates.filter((each) => isAffordable(each, accounts, now));
+  const [candidate] = sortBy(sortBy(affordable, priorityOf), ({ isSpare }) => Number(isSpare ?? false));
+  if (!candidate) return undefined;
+
+  const { phase, since, share, isSpare } = candidate;
+  const rivals = affordable.filter((each) => each.phase === phase && each.isSpare === isSpare);
+  const portion = share === undefined ? 1 : share / sumBy(rivals, (each) => each.share ?? 0);
+  const left = coreSecondsUntil(phaseEnd(phase, accounts, since), accounts, now);
+  const coreSeconds = left * portion * (isSpare && share !== undefined ? SPARE_SHARE : 1);
+  const last = phaseDeadline(phase, accounts, since);
+  return {
+    candidate,
+    priority: priorityOf(candidate),
+    coreSeconds,
+    mostSeconds: coreSecondsUntil(last, accounts, now),
+    deadline: Math.min(last, now + patienceOf(candidate, coreSeconds, accounts)),
+  };
+}

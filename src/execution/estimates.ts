@@ -1,0 +1,38 @@
+import { z } from "zod";
+
+const points = z.array(z.object({ x: z.number(), y: z.number() })).nullable();
+
+/** Where the out-of-fold predictions of the first target go wrong. */
+export const errorsSchema = z.object({
+  confusion: z.array(z.array(z.number())).nullable(),
+  calibration: points,
+  residuals: points,
+  /** A segment with neither a level nor a range holds the missing values. */
+  segments: z.array(
+    z.object({
+      column: z.string(),
+      level: z.string().optional(),
+      low: z.number().optional(),
+      high: z.number().optional(),
+      rows: z.int(),
+      ratio: z.number(),
+    }),
+  ),
+});
+
+/** All in the metric's units, and signed as the metric is. */
+export const estimatePartsSchema = z.object({
+  rows: z.int(),
+  /** The standard error of the score on that many rows. */
+  error: z.number(),
+  /** What the score owes to picking the best of many models, to stopping early, and to fitting the last step. */
+  selection: z.number(),
+  stopping: z.number(),
+  rule: z.number(),
+  /** What test gains from the mean of the folds' models. */
+  averaging: z.number(),
+});
+export type EstimateParts = z.infer<typeof estimatePartsSchema>;
+
+export const intervalSchema = z.object({ value: z.number(), low: z.number(), high: z.number() });
+export type Interval = z.infer<typeof intervalSchema>;

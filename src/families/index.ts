@@ -1,0 +1,59 @@
+import type { Extra } from "../execution/python-environment.js";
+import type { Catalogue } from "../solution/operator.js";
+import { closingOperators, featureOperators } from "../solution/operators/general.js";
+import { catboost } from "./catboost.js";
+import { code } from "./code.js";
+import { deepfm } from "./deepfm.js";
+import { discriminant } from "./discriminant.js";
+import { extraTrees } from "./extra-trees.js";
+import type { Family } from "./family.js";
+import { fm } from "./fm.js";
+import { kernel } from "./kernel.js";
+import { lightgbm } from "./lightgbm.js";
+import { lightgbmBinary } from "./lightgbm-binary.js";
+import { lightgbmRank } from "./lightgbm-rank.js";
+import { linear } from "./linear.js";
+import { mlp } from "./mlp.js";
+import { multitask } from "./multitask.js";
+import { randomForest } from "./random-forest.js";
+import { xgboost } from "./xgboost.js";
+
+/** Where several can fill a role, the earlier is preferred. */
+export const FAMILIES: readonly Family[] = [
+  lightgbm,
+  discriminant,
+  linear,
+  xgboost,
+  catboost,
+  kernel,
+  mlp,
+  randomForest,
+  extraTrees,
+  lightgbmBinary,
+  lightgbmRank,
+  fm,
+  deepfm,
+  multitask,
+  code,
+];
+
+export const FAMILY_NAMES: readonly string[] = FAMILIES.map(({ name }) => name);
+
+export const CATALOGUE: Catalogue = new Map(
+  [...featureOperators, ...FAMILIES, ...closingOperators].map((operator) => [operator.type, operator]),
+);
+
+/** Undefined for a type that an author made up, and for one that is no model. */
+export const findFamily = (type: string): Family | undefined => FAMILIES.find((family) => family.type === type);
+
+/** For a model of a graph that has been checked. */
+export function familyOf({ type }: { type: string }): Family {
+  const family = findFamily(type);
+  if (!family) throw new Error(`${type} is not a model family.`);
+  return family;
+}
+
+/** The Python packages, beyond the core ones, that some operators need. */
+export const extrasOf = (types: readonly string[]): Extra[] => [
+  ...new Set(types.flatMap((type) => findFamily(type)?.needs ?? [])),
+];

@@ -1,0 +1,97 @@
+import { clamp } from "es-toolkit/math";
+import type { Shape } from "../competition/shape.js";
+import type { Params } from "../solution/graph.js";
+import { variant } from "../solution/variants.js";
+import { defineFamily, type Preset } from "./family.js";
+import { objective } from "./shared/boosting.js";
+import { lightgbmTraits, rankingParams } from "./shared/lightgbm.js";
+
+/** LightGBM's own limit of 32 lets it learn a category of many levels by heart. */
+const SPLIT_LEVELS = 4;
+const QUICK = { rounds: 20, learningRate: 0.3, leaves: 12, maxRows: 4000, maxBins: 63 };
+/** Binning takes most of so short a fit, so a wide table gets fewer rows and bins. */
+const WIDE = { columns: 500, cells: 600_000, leastRows: 200, maxBins: 15 };
+
+function quickParams({ columns }: Shape): Params {
+  if (columns < WIDE.columns) return QUICK;
+  return { ...QUICK, maxRows: Math.max(WIDE.leastRows, Math.round(WIDE.cells / columns)), maxBins: WIDE.maxBins };
+}
+
+/** No leaf need hold more than an eightieth of the rows. */
+const minLeaf = ({ rows }: Shape, usual: number): number => clamp(Math.round(rows / 80), 2, usual);
+
+function mainParams(shape: Shape): Params {
+  const least = shape.hasClasses ? { leaves: 31, minLeaf: 20 } : { leaves: 63, minLeaf: 8 };
+  return {
+    ...objective(shape),
+    learningRate: 0.025,
+    leaves: shape.isSmall ? 8 : clamp(Math.round(Math.sqrt(shape.rows) / 7), least.leaves, 255),
+    minLeaf: minLeaf(shape, clamp(Math.round(shape.rows / 5000), least.minLeaf, 200)),
+    columnShare: 0.4,
+    splitLevels: SPLIT_LEVELS,
+    ...(!shape.isSmall && { pathSmoothing: 20 }),
+  };
+}
+
+function presets(shape: Shape): Preset[] {
+  if (shape.isRanking) {
+    const pointwise = { name: "lightgbm", order: 20, share: 1.5, isRequired: true, params: rankingParams(shape) };
+    return shape.hasClasses ? [] : [pointwise];
+  }
+  const randomSplits = {
+    ...objective(shape),
+    learningRate: 0.03,
+    leaves: shape.isSmall ? 16 : 48,
+    minLeaf: minLeaf(shape, 5),
+    rowShare: 0.9,
+    columnShare: 0.5,
+    extraTrees: true,
+    splitLevels: SPLIT_LEVELS,
+  };
+  const shallow = {
+    loss: shape.isAbsolute ? "l1" : "l2",
+    learningRate: 0.04,
+    leaves: shape.isSmall ? 4 : 10,
+    minLeaf: minLeaf(shape, 5),
+    rowShare: 0.95,
+    columnShare: 0.6,
+    maxBins: 1023,
+  };
+  return [
+    { name: "lightgbm", order: 20, share: 2, shortShare: 3, isRequired: true, params: mainParams(shape) },
+    { name: "lightgbm_random_splits", order: 90, share: 1.2, params: randomSplits },
+    { name: "lightgbm_shallow", order: 100, share: 0.8, features: "base", params: shallow },
+  ];
+}
+
+export const lightgbm = defineFamily({
+  ...lightgbmTraits,
+  name: "lightgbm",
+  description: "LightGBM.",
+  presets,
+  baseline: (shape) => ({
+    params: {
+      ...objective(shape),
+      rounds: 300,
+      learningRate: shape.isSmall ? 0.1 : 0.15,
+      leaves: shape.isSmall ? 8 : 24,
+      minLeaf: clamp(Math.round(shape.rows / 100), 2, 20),
+      rowShare: 1,
+      columnShare: 0.5,
+      l2: 3,
+      splitLevels: SPLIT_LEVELS,
+    },
+    quick: quickParams(shape),
+  }),
+  driftParams: { rounds: 40, learningRate: 0.15, leaves: 12, minLeaf: 10, maxBins: 63, columnShare: 0.7 },
+  contrast: () =>
+    variant("Trees with a line in each leaf follow trends that steps cannot.", {
+      linearLeaves: true,
+      leaves: 15,
+      minLeaf: 40,
+      columnShare: 0.6,
+      learningRate: 0.06,
+      rounds: 600,
+      pathSmoothing: 0,
+    }),
+});

@@ -1,0 +1,72 @@
+import { clamp } from "es-toolkit/math";
+import { z } from "zod";
+import type { FitSize } from "../../budget/sizing.js";
+import type { Shape } from "../../competition/shape.js";
+import type { Params } from "../../solution/graph.js";
+import { variant } from "../../solution/variants.js";
+import {
+  boostingCost,
+  boostingEffort,
+  boostingParams,
+  boostingSpace,
+  boostingTraits,
+  boostingVariants,
+} from "./boosting.js";
+import { fewerColumns, penaltyVariants, smallerLeaves, whole } from "./params.js";
+
+const params = {
+  ...boostingParams,
+  leaves: z.int().min(2).max(4096).default(31),
+  minLeaf: z.int().min(1).default(20),
+  maxBins: z.int().min(3).max(4095).default(255),
+  extraTrees: z.boolean().default(false),
+  pathSmoothing: z.number().min(0).optional().describe("Pulls a small leaf toward its parent, as so many rows would"),
+  linearLeaves: z.boolean().optional(),
+  splitLevels: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(
+      "The most levels of a category that one split may set apart. Setting it also triples the penalty on such splits",
+    ),
+};
+type LightGbm = z.output<z.ZodObject<typeof params>>;
+
+const USUAL_LEAVES = 63;
+
+/** Random splits need twice the rounds, and larger trees fewer. */
+function reach({ extraTrees, leaves = 0 }: Params): number {
+  return (extraTrees ? 2.4 : 1.2) / Math.sqrt(Math.max(1, Number(leaves) / USUAL_LEAVES));
+}
+
+/** What LightGBM's objectives share. */
+export const lightgbmTraits = {
+  ...boostingTraits,
+  params,
+  effort: boostingEffort({ reach }),
+  cost: ({ rounds }: LightGbm, size: FitSize) => boostingCost(rounds, size),
+  space: {
+    ...boostingSpace,
+    leaves: whole(4, 160, true),
+    minLeaf: whole(2, 100, true),
+    extraTrees: { choices: [false, true] },
+  },
+  variants: (own: LightGbm, shape: Shape) => [
+    ...boostingVariants(own, shape),
+    fewerColumns(own),
+    variant("Random split points change how smooth the fit is.", { extraTrees: !own.extraTrees }, 1.5),
+    variant("Larger trees reach deeper interactions.", { leaves: Math.round(2.5 * own.leaves) }, 1.6),
+    variant("Smaller trees overfit less.", { leaves: Math.round(0.4 * own.leaves) }),
+    own.maxBins === 255 && variant("Finer bins separate close values.", { maxBins: 1023 }, 1.5),
+    smallerLeaves(own),
+    ...penaltyVariants(own),
+  ],
+};
+
+export const rankingParams = (shape: Shape): Params => ({
+  learningRate: 0.04,
+  leaves: shape.isSmall ? 8 : 31,
+  minLeaf: clamp(Math.round(shape.rows / 500), 2, 100),
+  columnShare: 0.4,
+  l2: 10,
+});

@@ -1,0 +1,69 @@
+import { combinations, uniqBy } from "es-toolkit/array";
+import { at, sortBy } from "../../core/lists.js";
+import { node } from "../../solution/graph.js";
+import { ARITHMETIC } from "../../solution/operators/row-features.js";
+import { BASELINE_ID, type Baseline } from "../../training/baseline.js";
+import type { Context } from "../../training/context.js";
+import type { BaseFeatures } from "../base-features.js";
+import type { Idea } from "../idea.js";
+import { historyIdeas } from "./history.js";
+import { neighbourIdeas } from "./neighbours.js";
+import { recipeIdeas } from "./recipes.js";
+import { type Screen, screenOf } from "./screening.js";
+import { idea, type Material, sourcesOf, standardIdeas } from "./standard.js";
+
+const SCREENED_COLUMNS = 12;
+const KEPT_PAIRS = 16;
+
+async function materialOf({ competition, shape }: Context, base: BaseFeatures, baseline: Baseline): Promise<Material> {
+  const outcome = await baseline.outcome;
+  const importance = new Map(Object.entries(outcome?.status === "scored" ? outcome.importance : {}));
+  return { competition, shape, columns: sortBy(base.columns, ({ name }) => -(importance.get(name) ?? 0)) };
+}
+
+/** Of all the pairs of leading numbers, those that best explain what the baseline gets wrong. */
+async function screenedArithmetic({ columns }: Material, screen: Screen): Promise<Idea[]> {
+  const numbers = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2).slice(0, SCREENED_COLUMNS);
+  const pairs = combinations(numbers, 2).flatMap((pair) =>
+    ARITHMETIC.map((op) => ({ left: at(pair, 0).name, op, right: at(pair, 1).name })),
+  );
+  const arithmetic = (chosen: Readonly<typeof pairs>) =>
+    node("arithmetic", "features.arithmetic", sourcesOf(numbers), { pairs: chosen });
+  const ranked = (await screen(pairs, arithmetic)).map(({ item }) => item);
+  const distinct = uniqBy(ranked, ({ left, right }) => JSON.stringify([left, right]));
+  return distinct.length > 0
+    ? [
+        idea("arithmetic", "Ratios and differences expose what axis-parallel splits miss.", [
+          arithmetic(distinct.slice(0, KEPT_PAIRS)),
+        ]),
+      ]
+    : [];
+}
+
+/** The built-in author's ideas. They wait for the baseline, which says which columns matter. */
+export async function firstIdeas(context: Context, base: BaseFeatures, baseline: Baseline): Promise<Idea[]> {
+  const material = await materialOf(context, base, baseline);
+  const screen: Screen = baseline.scored
+    ? screenOf(context, base.nodes, BASELINE_ID, context.budget.during("ideas"))
+    : async () => [];
+  const [arithmetic, neighbours] = await Promise.all([
+    screenedArithmetic(material, screen),
+    neighbourIdeas(material, screen),
+  ]);
+  // A recipe that names its columns, or that the user chose, must not be what the clock cuts off.
+  const recipes = await context.recipes;
+  const chosen = recipes.filter(
+    ({ slots }) => context.settings.knowledge !== undefined || slots.some(({ pattern }) => pattern),
+  );
+  const general = recipes.filter((recipe) => !chosen.includes(recipe));
+  return [
+    ...recipeIdeas(chosen, material, "recipe", 6),
+    ...historyIdeas(material),
+    ...neighbours,
+    // Keyword columns are named after words in the cells, and a column's name may reach a prompt.
+    ...standardIdeas(material)
+      .toSpliced(3, 0, ...arithmetic)
+      .filter(({ name }) => name !== "keywords" || !context.settings.private),
+    ...recipeIdeas(general, material, "general_recipe", 4),
+  ];
+}

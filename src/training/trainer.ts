@@ -1,0 +1,143 @@
+import { createHash } from "node:crypto";
+import { sum } from "es-toolkit/math";
+import type { Work } from "../budget/agenda.js";
+import type { Grant } from "../budget/allocator.js";
+import {
+  allowanceOf,
+  leastFoldSeconds,
+  paceOf,
+  probeAmounts,
+  rowsInMemory,
+  type Sizable,
+  sizeByCost,
+  sizeByPace,
+} from "../budget/sizing.js";
+import type { Outcome } from "../execution/events.js";
+import { JobFailure } from "../execution/jobs.js";
+import type { Family } from "../families/family.js";
+import { findFamily } from "../families/index.js";
+import { disbelief } from "../guards/leakage.js";
+import { type FeatureSet, type FeatureSets, modelOn } from "../solution/feature-set.js";
+import type { Params } from "../solution/graph.js";
+import { GraphError } from "../solution/operator.js";
+import type { Baseline } from "./baseline.js";
+import type { Context } from "./context.js";
+import { type Checks, crossValidate } from "./cross-validation.js";
+import { errorOf, leaderboard } from "./leaderboard.js";
+import { type ModelPlan, portfolio, shortPortfolio } from "./plans.js";
+
+export interface Training {
+  plan: ModelPlan;
+  /** Undefined for a model that was skipped for lack of time. */
+  outcome: Outcome | undefined;
+}
+
+/** A model whose loss is this many times the best one's seldom earns a place in the blend. */
+const FAR_BEHIND = 1.2;
+/** A cheaper model is simply finished. */
+const RACED_SECONDS = 8;
+
+/** Turns planned models into work for the agenda. A plan is fitted once on any one set of features. */
+export class Trainer {
+  constructor(
+    private readonly context: Context,
+    private readonly baseline: Baseline,
+    private readonly features: { readonly sets: FeatureSets },
+  ) {}
+
+  /** The built-in plans that the time left can afford. */
+  affordable(): ModelPlan[] {
+    return this.context.budget.isShort ? shortPortfolio(this.context) : portfolio(this.context);
+  }
+
+  trainAll(plans: readonly ModelPlan[]): Promise<Training[]> {
+    const { agenda } = this.context.budget;
+    return Promise.all(plans.map(async (plan) => ({ plan, outcome: await agenda.add(this.workOf(plan)) })));
+  }
+
+  workOf(plan: ModelPlan): Work<Outcome | undefined> {
+    const { dataset, ledger } = this.context;
+    const features = typeof plan.features === "string" ? this.features.sets[plan.features] : plan.features;
+    const key = this.keyOf(plan, features);
+    const isPlanned = ledger.current("model_planned").some((event) => event.plan === key);
+    const model = isPlanned ? undefined : this.sizable(plan);
+    return {
+      key,
+      phase: "models",
+      share: plan.share,
+      isRequired: plan.isRequired || isPlanned,
+      leastSeconds: model ? dataset.folds.length * leastFoldSeconds(model, this.baseline.costing) : 0,
+      run: (grant) => this.sizeAndFit(plan, features, key, grant),
+    };
+  }
+
+  private keyOf(plan: ModelPlan, features: FeatureSet): string {
+    // A run that is given at least as long again plans its models anew, to the new clock.
+    const origin = this.context.ledger
+      .all("run_started")
+      .findLast((start) => start.seconds - start.origin >= start.origin)?.origin;
+    return createHash("sha256")
+      .update(JSON.stringify([plan.type, plan.params, features.outputs, origin]))
+      .digest("hex")
+      .slice(0, 16);
+  }
+
+  /** Undefined for a plan that its author got wrong. It is fitted as it is, which puts its failure in the ledger. */
+  private sizable({ type, params, isRequired }: ModelPlan): Sizable | undefined {
+    const { shape, cellsPerFit, budget } = this.context;
+    const family = findFamily(type);
+    if (!family?.params.safeParse(params).success) return undefined;
+    const room = rowsInMemory(shape.columns, cellsPerFit, budget.span, family.mostCells);
+    const sample = room < shape.rows && { maxRows: room };
+    return { params: { ...sample, ...params }, isRequired, effort: family.effort, cost: family.cost };
+  }
+
+  private async sizeAndFit(
+    plan: ModelPlan,
+    features: FeatureSet,
+    key: string,
+    grant: Grant,
+  ): Promise<Outcome | undefined> {
+    const { scheduler, ledger } = this.context;
+    const earlier = ledger.current("model_planned").find((event) => event.plan === key);
+    // A model that cannot even be timed is fitted as planned, which puts its failure in the ledger.
+    const unsized = (error: unknown) =>
+      error instanceof JobFailure || error instanceof GraphError ? plan.params : Promise.reject(error);
+    const params = earlier?.params ?? (await this.size(plan, features, grant).catch(unsized));
+    if (!params || scheduler.isStopped) return undefined;
+    const id = earlier?.id ?? ledger.freeId(plan.name);
+    if (!earlier) ledger.record({ type: "model_planned", plan: key, id, params });
+    const graph = modelOn(features, id, plan.type, params);
+    return crossValidate(this.context, { graph, stage: "train", ...this.checks(findFamily(plan.type), grant) }, grant);
+  }
+
+  private checks(family: Family | undefined, { coreSeconds }: Grant): Checks {
+    const { context } = this;
+    const best = () => leaderboard(context)[0];
+    const isRaced =
+      family?.isRaced && coreSeconds > RACED_SECONDS && !context.settings.models && !context.shape.isSmall;
+    const isHopeless = (losses: readonly number[]) =>
+      sum(losses) > FAR_BEHIND * sum(best()?.foldLosses.slice(0, losses.length) ?? losses);
+    return {
+      isHopeless: isRaced ? isHopeless : undefined,
+      doubt(measure) {
+        const rival = family?.isGenerated && best();
+        return rival ? disbelief(errorOf(context, measure), errorOf(context, rival)) : undefined;
+      },
+    };
+  }
+
+  private async size(plan: ModelPlan, features: FeatureSet, grant: Grant): Promise<Params | undefined> {
+    const { scheduler, budget } = this.context;
+    const model = this.sizable(plan);
+    if (!model) return plan.params;
+    const allowance = allowanceOf(grant, budget.accounts, this.baseline.costing);
+    const { effort } = model;
+    const amounts = effort && probeAmounts(model, effort, allowance.size, grant.coreSeconds);
+    if (!amounts) return sizeByCost(model, allowance);
+    const nodes = scheduler.check(modelOn(features, plan.name, plan.type, model.params), "predictions");
+    await scheduler.prepare(nodes, grant);
+    const pace = paceOf(await scheduler.job("probe", nodes, { param: effort.param, amounts }, grant));
+    return sizeByPace(model, effort, pace, allowance);
+  }
+}
