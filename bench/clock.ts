@@ -89,7 +89,11 @@ for (const table of TABLES.filter(({ name }) => chosen.length === 0 || chosen.in
   const answers = write(table, folder);
   const run = await runFoldwise(folder, ["--time", TIME, "--artifacts", `${folder}-runs`]);
   const [, ...submitted] = fromCsv(readFileSync(run.submission, "utf8"));
-  const loss = mean(answers.flatMap((labels, row) => labels.map((truth, index) => LOSSES[metric](at(at(submitted, row), index + 1), truth))));
+  const loss = mean(
+    answers.flatMap((labels, row) =>
+      labels.map((truth, index) => LOSSES[metric](at(at(submitted, row), index + 1), truth)),
+    ),
+  );
   const seconds = [run.result.firstSubmissionSeconds ?? Number.NaN, run.seconds].map((each) => `${each.toFixed(1)} s`);
   const scores = [run.result.naiveScore ?? Number.NaN, metric === "rmse" ? Math.sqrt(loss) : loss].map(figure);
   found.push([name, ...seconds, metric, ...scores]);

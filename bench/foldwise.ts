@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { PACKAGE_ROOT } from "../src/core/paths.js";
@@ -14,7 +15,9 @@ export interface FoldwiseRun extends Measured {
 }
 
 /** The arguments with which `npm start` runs Node. */
-export const FOLDWISE = ["--import", "tsx", join(PACKAGE_ROOT, "src", "cli", "main.ts")];
+export const FOLDWISE = [join(PACKAGE_ROOT, "build", "cli", "main.js")];
+execFileSync(process.execPath, [join(PACKAGE_ROOT, "scripts", "bundle.mjs")]);
+
 export async function runFoldwise(folder: string, flags: readonly string[]): Promise<FoldwiseRun> {
   const measured = await measure(process.execPath, [...FOLDWISE, folder, "--json", "--no-llm", ...flags]);
   if (measured.status !== 0) throw new Error(`Foldwise failed on ${folder}:\n${measured.errors.slice(-2000)}`);

@@ -30,8 +30,8 @@ const TUNING_SHARE = 0.3;
 const FITS = { few: 12, many: 25 };
 const LONG_RUN_SECONDS = 120;
 const BASELINE_OVERRUN_SECONDS = 120;
-/** The submission is written, read back and written again as the safer one, beside the members' predictions. */
-const CLOSING = { fixed: 0.6, writes: 4, blends: 1.5, estimate: 0.5, mostShare: 0.4 };
+/** The submission is written, and again as the safer one; the members' predictions are written beside them. */
+const CLOSING = { fixed: 0.6, writes: 2.5, blends: 1.5, estimate: 0.5, mostShare: 0.4 };
 
 const spanOf = ({ origin, end }: Accounts): number => end - origin;
 const momentAt = (accounts: Accounts, share: number): number => accounts.origin + spanOf(accounts) * share;

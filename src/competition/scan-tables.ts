@@ -16,8 +16,8 @@ const isInjection = (text: string): boolean => new RegExp(INJECTION_PHRASE, "i")
 async function scanTable(file: FileReader): Promise<string[]> {
   const { db, table } = file;
   const rows = `(FROM ${table.name} LIMIT ${Math.ceil(MOST_CELLS / table.header.length)})`;
-  // In a wide table's columns of numbers, any text is counted and named as an odd cell.
-  const columns = table.header.filter((name) => !table.isPacked || !file.sample(name).every(isPlain));
+  // In a column of numbers, any text is counted and named as an odd cell.
+  const columns = table.header.filter((name) => !file.sample(name).every(isPlain));
   if (columns.length === 0) return [];
   const cells = `SELECT unnest(${cellsOf(table, columns)}) AS cell, unnest(range(${columns.length})) AS position FROM ${rows}`;
   const [positions = [], formulas = [], injections = []] = await db.columns<number>(

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
 
-/** The checkout or the installed package: this file is two folders down in both `src` and `dist`. */
+/** The checkout or the installed package: this file is two folders down in `src`, `dist` and `build`. */
 export const PACKAGE_ROOT: string = fileURLToPath(new URL("../..", import.meta.url));
 export const RUNTIME_FOLDER: string = join(PACKAGE_ROOT, "runtime");
 export const EXAMPLE_FOLDER: string = join(PACKAGE_ROOT, "data", "example");

@@ -71,6 +71,8 @@ export async function greedyBlend(context: FitContext, options: JobOptions): Pro
   const chosen = ids
     .map((id, index) => ({ id, weight: at(weights, index) }))
     .filter(({ weight }) => weight >= SMALLEST_WEIGHT);
+  const only = chosen.length === 1 && ranked.find(({ id }) => id === chosen[0]?.id);
+  if (only) return singleModel(context, only);
   const total = sumBy(chosen, ({ weight }) => weight);
   const members = Object.fromEntries(
     sortBy(chosen, ({ weight }) => -weight).map(({ id, weight }) => [id, Number((weight / total).toFixed(4))]),

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { PACKAGE_ROOT } from "../../src/core/paths.js";
 
-// Tests start the command line dozens of times, and compiled it starts in half the time.
+// Tests start the command line dozens of times, and do so as `npm start` does.
 export function setup() {
-  execFileSync(process.execPath, ["scripts/prepare.mjs"], { cwd: PACKAGE_ROOT, stdio: "inherit" });
+  execFileSync(process.execPath, ["scripts/bundle.mjs"], { cwd: PACKAGE_ROOT, stdio: "inherit" });
 }

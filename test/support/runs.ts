@@ -46,9 +46,9 @@ export async function solveBriefly(folder: string, options: SolveOptions = {}, v
   return opened(await solve(folder, { time: 100, artifacts: scratchFolder(), knowledge: scratchFolder(), ...options }));
 }
 
-/** Starts the compiled command line in a process of its own. */
+/** Starts the command line in a process of its own. */
 export function startCli(args: string[], { cwd = scratchFolder(), env = {} as Variables } = {}) {
-  const child = spawn(process.execPath, [join(PACKAGE_ROOT, "dist/cli/main.js"), ...args], {
+  const child = spawn(process.execPath, [join(PACKAGE_ROOT, "build/cli/main.js"), ...args], {
     cwd,
     env: { ...process.env, FOLDWISE_CACHE: cacheFolder(), HOME: cwd, ...BRIEF, ...env },
   });

@@ -3,11 +3,11 @@ import { sum } from "es-toolkit/math";
 import { FoldwiseError } from "../../core/errors.js";
 import { at, groupBy, listed, sortBy } from "../../core/lists.js";
 import { isBlank, isBlankLevel, isBulkOf, isOddWord, isPlaceholder } from "../reading/blanks.js";
-import { literal } from "../reading/database.js";
+import { literal, together } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { isCaseMeant, levelKey } from "../reading/levels.js";
 import { inUnitsOf, isNumber, type NumberSpelling, numberSql } from "../reading/numbers.js";
-import { cellOf } from "../reading/text-table.js";
+import { cellOf, type TextTable, unpacked } from "../reading/text-table.js";
 import { truthOf } from "../reading/truth.js";
 import { settleAmount } from "../typing/amounts.js";
 
@@ -117,8 +117,29 @@ function sentinelDoubts(
 }
 
 /** `asked` are the classes that the sample submission names, which are classes whatever they look like. */
-export async function readLabels(train: FileReader, column: string, asked: readonly string[]): Promise<Labels> {
-  const { db, table } = train;
+export async function readAllLabels(
+  train: FileReader,
+  columns: readonly string[],
+  asked: readonly string[],
+): Promise<Labels[]> {
+  const table = columns.length > 1 ? await unpacked(train.db, train.table, columns, "target_text") : train.table;
+  const read = async (some: readonly string[]) => {
+    const found: Labels[] = [];
+    for (const column of some) found.push(await readLabels(train, table, column, asked));
+    return found;
+  };
+  const half = Math.ceil(columns.length / 2);
+  return (await together(read(columns.slice(0, half)), read(columns.slice(half)))).flat();
+}
+
+/** `table` holds the column's cells, as `train`'s own does. */
+async function readLabels(
+  train: FileReader,
+  table: TextTable,
+  column: string,
+  asked: readonly string[],
+): Promise<Labels> {
+  const { db } = train;
   const cell = cellOf(table, column);
   const amountDoubts: string[] = [];
   const spelling = settleAmount(column, { train, warn: (message) => amountDoubts.push(message) });
@@ -214,7 +235,7 @@ export async function readLabels(train: FileReader, column: string, asked: reado
           seen.filter((each) => !isLabel(each)),
           "class",
         ),
-        ...classDoubts(column, classes),
+        ...(classes.length > MOST_CLASSES ? [] : classDoubts(column, classes)),
       ],
     },
   };

@@ -8,7 +8,7 @@ import type { Target, Task } from "../task.js";
 import { type ClassRequest, classTarget, type SampleLook } from "./classes.js";
 import { weighMetric } from "./described-metric.js";
 import { type Finding, guessed } from "./finding.js";
-import { amountSql, type LabelSql, type Labels, MOST_CLASSES, readLabels } from "./labels.js";
+import { amountSql, type LabelSql, type Labels, MOST_CLASSES, readAllLabels } from "./labels.js";
 import { oneHotTarget } from "./one-hot.js";
 import { sampleOutputs, type Tables } from "./roles.js";
 
@@ -34,8 +34,7 @@ export async function detectTask(tables: Tables, request: TaskRequest): Promise<
   const columns = sampleOutputs(tables, request.targets);
   const look = { outputs: columns, values: uniq(columns.flatMap((name) => sample?.sample(name) ?? [])) };
   const asked = sample ? columns.map((name) => spelledName(name, sample.table)) : [];
-  const all: Labels[] = [];
-  for (const name of request.targets) all.push(await readLabels(train, name, asked));
+  const all = await readAllLabels(train, request.targets, asked);
   const oneHot = await oneHotTarget(train, all, request.description);
 
   let metric = chooseMetric(all, look, request, oneHot !== undefined);

@@ -63,13 +63,15 @@ async function textSource(path: string, file: string): Promise<Source | undefine
   return { header: header.map((name) => name.trim()), cells, from, separator };
 }
 
+/** Trimming decodes and copies a cell, which ASCII with no space at either end can do without. */
+const trimmed = (cell: string): string =>
+  `CASE WHEN ${cell} >= '!' AND strlen(${cell}) = length(${cell}) AND NOT suffix(${cell}, ' ') THEN ${cell} ELSE nullif(trim(${cell}), '') END`;
+
 /** The rows that hold anything, with their cells trimmed. */
 function filledRows({ cells }: Source, from: string, isPacked: boolean): string {
-  // Trimming decodes and copies a cell, which ASCII with no space at either end can do without.
-  const trimmed = `CASE WHEN cell >= '!' AND strlen(cell) = length(cell) AND NOT suffix(cell, ' ') THEN cell ELSE nullif(trim(cell), '') END`;
   if (isPacked)
-    return `FROM (SELECT list_transform([${cells.join(", ")}], lambda cell: ${trimmed}) AS cells FROM ${from}) WHERE list_count(cells) > 0`;
-  const columns = cells.map((cell, position) => `nullif(trim(${cell}), '') AS c${position}`);
+    return `FROM (SELECT list_transform([${cells.join(", ")}], lambda cell: ${trimmed("cell")}) AS cells FROM ${from}) WHERE list_count(cells) > 0`;
+  const columns = cells.map((cell, position) => `${trimmed(cell)} AS c${position}`);
   return `FROM (SELECT ${columns.join(", ")} FROM ${from}) WHERE coalesce(${cells.map((_, position) => `c${position}`).join(", ")}) NOT NULL`;
 }
 

@@ -97,6 +97,19 @@ export async function storeTable(
   return { ...shape, positions: range(shape.header.length), rows };
 }
 
+/** Some columns, for queries that each read one: in a packed table, each would go through every cell. An export skips it. */
+export async function unpacked(
+  db: Database,
+  table: TextTable,
+  columns: readonly string[],
+  name: string,
+): Promise<TextTable> {
+  if (!table.isPacked) return table;
+  const narrow = withColumns(table, columns);
+  await db.columns(`CREATE OR REPLACE TABLE ${name} AS SELECT ${storedCells(narrow, false)} FROM ${table.name}`);
+  return { ...narrow, name, isPacked: false, positions: range(columns.length) };
+}
+
 /** A new table of the rows of `parts`, one after another, under the first one's header. */
 export function stacked(db: Database, name: string, parts: readonly TextTable[], where = "true"): Promise<TextTable> {
   const first = at(parts, 0);

@@ -2,7 +2,6 @@ import { writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { stringify } from "csv-stringify/sync";
 import { range } from "es-toolkit/math";
-import readWorkbook from "read-excel-file/node";
 import { openPromise } from "yauzl";
 import { FoldwiseError, messageOf } from "../../core/errors.js";
 import { listed } from "../../core/lists.js";
@@ -20,7 +19,7 @@ export interface SheetChoice {
 async function sheetsOf(path: string) {
   let bytes = 0;
   for await (const entry of (await openPromise(path)).eachEntry()) bytes += entry.uncompressedSize;
-  if (bytes <= MOST_UNPACKED_BYTES) return readWorkbook(path);
+  if (bytes <= MOST_UNPACKED_BYTES) return (await import("read-excel-file/node")).default(path);
   throw new FoldwiseError("TABLE_TOO_LARGE", {
     problem: `${basename(path)} expands to more than the limit of ${MOST_UNPACKED_BYTES / 2 ** 20} MiB for a workbook.`,
     remedy: "Save the sheet as CSV.",

@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { fromCsv, submissionProblems } from "../../competition/submission-file.js";
 import { FILES } from "../../core/run-folder.js";
 import { singleModel } from "../../ensemble/blending.js";
 import type { FinalSolution } from "../../ensemble/final-solution.js";
@@ -40,10 +38,7 @@ export const submission = defineStage({
   },
   conclude: saveCompanions,
   async validate({ refusals }, { run }) {
-    const { submission: format, task } = run.modeller.context.competition;
-    const onDisk = () =>
-      submissionProblems(fromCsv(readFileSync(run.folder.path(FILES.submission), "utf8")), format, task);
-    const problems = (refusals.length > 0 ? refusals : onDisk()).map((message) => ({
+    const problems = refusals.map((message) => ({
       subject: "submission.csv",
       cause: "invalid",
       message,
