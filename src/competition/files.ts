@@ -20,7 +20,7 @@ export interface CompetitionFiles {
 
 const DESCRIPTION = /^(task_)?description\.(md|txt)$/i;
 const isReadme = (name: string): boolean => /^readme\.(md|txt)$/i.test(name);
-/** Where MLE-context keeps what a competitor may see. */
+/** Where MLE-bench keeps what a competitor may see. */
 const INNER_FOLDERS = ["prepared/public", "public"];
 /** For each role, the stems that name it, from the surest to the loosest. */
 const STEMS = {

@@ -14,7 +14,7 @@ export interface Addition {
   warnings: string[];
 }
 
-/** FoldModels files, and folders under their own names, into `folder`. Nothing is copied if any name is taken. */
+/** Copies files, and folders under their own names, into `folder`. Nothing is copied if any name is taken. */
 export async function addToKnowledge(paths: readonly string[], folder: string): Promise<Addition> {
   const addition: Addition = { added: [], unchanged: [], warnings: [] };
   const home = resolve(folder);

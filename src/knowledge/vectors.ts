@@ -9,7 +9,7 @@ export interface Embedder {
 export const bytesOf = (vectors: Float32Array): Buffer =>
   Buffer.from(vectors.buffer, vectors.byteOffset, vectors.byteLength);
 
-/** FoldModels, because a Buffer need not start on a multiple of four. */
+/** Copies, because a Buffer need not start on a multiple of four. */
 export const floatsOf = (bytes: Uint8Array): Float32Array => new Float32Array(new Uint8Array(bytes).buffer);
 
 export const joinVectors = (parts: readonly Float32Array[]): Float32Array =>

@@ -99,7 +99,7 @@ function duplicates({ twins, validation }: Competition): string[] {
   const effect = twins.areUsual
     ? ", which mostly lies in another fold. Test has such twins too, so the score should hold there, but not on truly new rows."
     : validation.twins
-      ? ". FoldModels of a row share a fold, so that they do not flatter the score."
+      ? ". Copies of a row share a fold, so that they do not flatter the score."
       : ", which may lie in another fold and flatter the score.";
   return [
     isRandom &&

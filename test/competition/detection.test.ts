@@ -142,7 +142,7 @@ describe("layouts", () => {
 
   it.each([
     [
-      "MLE-context's",
+      "MLE-bench's",
       async () => ({
         "prepared/public/train.csv": train,
         "prepared/public/test.csv": test,

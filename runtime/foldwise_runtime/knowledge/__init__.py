@@ -1,1 +1,1 @@
-"""Embeddings and FAISS search for the knowledge base, holdout to one parent process."""
+"""Embeddings and FAISS search for the knowledge base, served to one parent process."""

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from catboost import CatBoost, Pool
 
-from foldwise_runtime.models.base import FitResult, FitInput
+from foldwise_runtime.models.base import FitInput, FitResult
 from foldwise_runtime.models.boosting import Booster
 from foldwise_runtime.models.encoding import TreeEncoder
 from foldwise_runtime.rows import Context

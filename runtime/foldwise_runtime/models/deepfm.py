@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from foldwise_runtime.models.base import FitResult, FitInput, Model, Sample
+from foldwise_runtime.models.base import FitInput, FitResult, Model, Sample
 from foldwise_runtime.models.fields import FieldEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise_runtime.models.base import FitResult, FitInput, Model
+from foldwise_runtime.models.base import FitInput, FitResult, Model
 from foldwise_runtime.models.fields import FieldEncoder, Link
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table

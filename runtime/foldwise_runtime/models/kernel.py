@@ -11,7 +11,7 @@ from scipy.linalg import inv, solve
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 
-from foldwise_runtime.models.base import FitResult, FitInput, Model, blocks
+from foldwise_runtime.models.base import FitInput, FitResult, Model, blocks
 from foldwise_runtime.models.encoding import DenseEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from foldwise_runtime.groups import group_means
-from foldwise_runtime.models.base import FitResult, FitInput, Sample
+from foldwise_runtime.models.base import FitInput, FitResult, Sample
 from foldwise_runtime.models.lightgbm import LightGbm
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from foldwise_runtime.models.base import FitResult, FitInput, Model
+from foldwise_runtime.models.base import FitInput, FitResult, Model
 from foldwise_runtime.models.encoding import ScaledEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table

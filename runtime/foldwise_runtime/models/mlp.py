@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from foldwise_runtime.losses import SMALLEST_LIKELIHOOD
-from foldwise_runtime.models.base import FitResult, FitInput, Model, Sample, blocks
+from foldwise_runtime.models.base import FitInput, FitResult, Model, Sample, blocks
 from foldwise_runtime.models.encoding import DenseEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table

@@ -3,7 +3,7 @@ from typing import Any, ClassVar
 
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from foldwise_runtime.models.base import FitResult, FitInput, Model
+from foldwise_runtime.models.base import FitInput, FitResult, Model
 from foldwise_runtime.models.encoding import TreeEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table

@@ -3,7 +3,7 @@ from typing import Any
 
 import xgboost as xgb
 
-from foldwise_runtime.models.base import FitResult, FitInput, Sample
+from foldwise_runtime.models.base import FitInput, FitResult, Sample
 from foldwise_runtime.models.boosting import Booster
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array
