@@ -51,7 +51,8 @@ for (const _ of range(RUNS)) {
 
   const submission = join(folder(), FILES.submission);
   const ledger = new Ledger(join(folder(), FILES.events));
-  const onDisk = existsSync(submission) ? (isValid(submission) ? "valid" : "BROKEN") : "none yet";
+  let onDisk = "none yet";
+  if (existsSync(submission)) onDisk = isValid(submission) ? "valid" : "BROKEN";
   const resumed = await measure(process.execPath, [...FOLDWISE, "resume", folder()]);
   const isWhole = resumed.status === 0 && isValid(submission) && existsSync(join(folder(), FILES.model));
   rows.push([

@@ -2,7 +2,7 @@ import { COMMON_PARAMS } from "../src/families/family.js";
 import { CATALOGUE } from "../src/families/index.js";
 import { signatureOf } from "../src/solution/signature.js";
 
-/** The list in docs/operators.md. A test holds the two equal; `npx vitest run test/graph -u` rewrites the page. */
+/** The list in docs/operators.md. A test holds the two equal; `npx vitest run test/solution/graph -u` rewrites the page. */
 export function operatorDocs(): string {
   const entries = [...CATALOGUE.values()].map((operator) => {
     const signature = signatureOf(operator, operator.type.startsWith("model.") ? COMMON_PARAMS : []);

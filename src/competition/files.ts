@@ -148,8 +148,9 @@ export async function findFiles(
     if (larger && (train.length === 0 || train.includes(larger))) [train, test] = [[larger], smaller];
     else if (train.length === 0 && lone.length === 1 && test === undefined) train = lone;
   }
-  const missing = train.length === 0 ? "train" : test === undefined && !split && !target?.length ? "test" : undefined;
-  if (missing) {
+  const lacksTest = test === undefined && !split && !target?.length;
+  if (train.length === 0 || lacksTest) {
+    const missing = train.length === 0 ? "train" : "test";
     refuseMedia(mediaIn(folder));
     throw new FoldwiseError("FILE_NOT_FOUND", {
       problem: `${folder} has no ${missing} table. ${names.length > 0 ? `It holds ${listed(names)}.` : "It holds no files."}`,

@@ -92,11 +92,8 @@ export async function foldMaker(
   const groups = (validation.group ?? validation.twins) === undefined ? undefined : await read("group");
   const times = validation.time === undefined ? undefined : await read("time");
   // Dealing out each query's rows in turn leaves every fold a part of every query, as test has.
-  const strata = task.group
-    ? await read("query")
-    : validation.kind === "stratified"
-      ? await read("target0")
-      : undefined;
+  const isStratified = task.group || validation.kind === "stratified";
+  const strata = isStratified ? await read(task.group ? "query" : "target0") : undefined;
   const given =
     validation.foldColumn && (await db.column<string | null>(`SELECT fold FROM labels ORDER BY rowid LIMIT ${own}`));
   if (given && uniq(given).length > MOST_GIVEN_FOLDS)

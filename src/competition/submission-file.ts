@@ -95,6 +95,9 @@ function cellProblem(cell: string, field: Exclude<Field, { holds: "key" }>, task
   return task.metric.family === "rmsle" && number < 0 ? "is negative, which RMSLE cannot score" : undefined;
 }
 
+const idProblem = (cell: string, id: string | undefined): string | undefined =>
+  cell === id ? undefined : `should be ${JSON.stringify(id)}`;
+
 function sumProblems(rows: readonly string[][], { fields }: SubmissionFormat, { targets }: Judged): string[] {
   const classes = range(fields.length).filter((position) => fields[position]?.holds === "class");
   if (targets.length > 1 || classes.length < 2) return [];
@@ -116,12 +119,7 @@ export function submissionProblems(records: readonly string[][], format: Submiss
     const ids = field.holds === "key" ? keys.shift() : undefined;
     for (const [row, cells] of rows.entries()) {
       const cell = cells[position] ?? "";
-      const problem =
-        field.holds !== "key"
-          ? cellProblem(cell, field, task)
-          : cell === ids?.[row]
-            ? undefined
-            : `should be ${JSON.stringify(ids?.[row])}`;
+      const problem = field.holds === "key" ? idProblem(cell, ids?.[row]) : cellProblem(cell, field, task);
       if (problem) return [`In row ${row + 1}, ${field.name} ${JSON.stringify(cell)} ${problem}.`];
     }
     return [];

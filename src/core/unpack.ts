@@ -72,6 +72,13 @@ export async function unpackArchive(
 }
 
 /** Whether to write an entry. Throws when the archive must be refused. */
+const TAR_KINDS: Record<string, "file" | "folder"> = {
+  Directory: "folder",
+  File: "file",
+  OldFile: "file",
+  ContiguousFile: "file",
+};
+
 type Admit = (entry: { path: string; size: number; kind: "file" | "folder" | "other" }) => boolean;
 
 async function isZip(file: string): Promise<boolean> {
@@ -85,8 +92,8 @@ async function unzip(file: string, folder: string, admit: Admit, signal?: AbortS
   // yauzl holds each entry to its declared size, but leaves the checksum to us.
   for await (const entry of zip.eachEntry()) {
     const isLink = ((entry.externalFileAttributes >>> 16) & 0o170000) === 0o120000;
-    const kind = isLink ? "other" : entry.fileName.endsWith("/") ? "folder" : "file";
-    if (!admit({ path: entry.fileName, size: entry.uncompressedSize, kind })) continue;
+    const kind = entry.fileName.endsWith("/") ? "folder" : "file";
+    if (!admit({ path: entry.fileName, size: entry.uncompressedSize, kind: isLink ? "other" : kind })) continue;
     const target = join(folder, entry.fileName);
     await mkdir(dirname(target), { recursive: true });
     let checksum = 0;
@@ -111,7 +118,7 @@ async function untar(file: string, folder: string, admit: Admit): Promise<void> 
     // An exception here would escape the promise, so it is kept for afterwards.
     filter(path, entry) {
       const type = "type" in entry ? entry.type : "";
-      const kind = type === "Directory" ? "folder" : /^(Old|Contiguous)?File$/.test(type) ? "file" : "other";
+      const kind = TAR_KINDS[type] ?? "other";
       try {
         return refusal === undefined && admit({ path, size: entry.size, kind });
       } catch (error) {

@@ -29,7 +29,8 @@ export async function download(slug: string, { onProgress, onDownload, signal }:
     const client = openKaggle({ env: process.env, onWarning: (message) => warnings.push(message) });
     const fetched = await fetchCompetition(client, slug, folder, { onProgress: onDownload, signal });
     onProgress?.(`${fetched.downloaded ? "Downloaded" : "Already have"} ${fetched.title} in ${folder}`);
-    const refusal = fetched.codeOnly ? codeOnly(slug) : fetched.submissionsDisabled ? closed(slug) : undefined;
+    const shut = fetched.submissionsDisabled ? closed(slug) : undefined;
+    const refusal = fetched.codeOnly ? codeOnly(slug) : shut;
     if (refusal)
       warnings.push(fetched.codeOnly ? refusal.message : `${refusal.problem} It is solved with a local score only.`);
     return { folder, refusal, warnings };

@@ -16,14 +16,16 @@ const LATE_MOVES = 8;
 function submitting({ ledger, competition, folder }: RunRecord): NextStep[] {
   const { submitted } = scoresOf(ledger);
   if (!submitted || competition.rows.test === 0) return [];
-  const wasSent = ledger
+  const sent = ledger
     .all("kaggle_submitted")
-    .some(({ at, outcome }) => at >= submitted.at && outcome.status !== "failed");
-  const steps: NextStep[] = wasSent
+    .findLast(({ at, outcome }) => at >= submitted.at && outcome.status !== "failed");
+  const steps: NextStep[] = sent
     ? []
     : [{ text: `Submit ${FILES.submission}, which scores ${figure(submitted.score)} out of fold.` }];
-  if (!wasSent && ledger.all("run_started")[0]?.kaggle !== undefined)
+  if (!sent && ledger.all("run_started")[0]?.kaggle !== undefined)
     steps.push({ text: "To send it to Kaggle:", command: commandFor("submit", folder.root) });
+  if (sent?.outcome.status === "pending")
+    steps.push({ text: "To ask Kaggle for its score again:", command: commandFor("submit", folder.root) });
   const safer = saferOf(ledger);
   if (!safer) return steps;
   const { metric } = competition.task;

@@ -27,13 +27,11 @@ export function requireSameInputs(saved: SavedRequest["inputs"], now: SavedReque
     (path) => saved[path] !== now[path],
   );
   if (changed.length === 0) return;
-  const how = changed.every((path) => now[path] === "absent")
-    ? "no longer there"
-    : changed.every((path) => !saved[path])
-      ? "new"
-      : "changed";
+  let how = "Changed";
+  if (changed.every((path) => now[path] === "absent")) how = "No longer there";
+  else if (changed.every((path) => !saved[path])) how = "New";
   throw new FoldwiseError("INPUT_CHANGED", {
-    problem: `The data is not what this run began with. ${how.replace(/^./, (letter) => letter.toUpperCase())}: ${changed.slice(0, 8).join(", ")}.`,
+    problem: `The data is not what this run began with. ${how}: ${changed.slice(0, 8).join(", ")}.`,
     remedy: "Put it back as it was, or start a new run; --from RUN/solution.json carries the solution over.",
   });
 }

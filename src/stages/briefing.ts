@@ -45,8 +45,9 @@ function targetLine({ task }: Competition, profile: TargetProfile, index: number
     const label = isPrivate ? "" : ` is ${JSON.stringify(withoutSuspectText(value).slice(0, 40))}`;
     return `code ${target.classes.indexOf(value)}${label} (${percent(share)})`;
   });
-  const values = isClass(target) ? classes.join(", ") : isPrivate && spread ? moments(spread) : targetText(profile);
-  return `TARGET ${JSON.stringify(target.name)}: ${values}`;
+  const heading = `TARGET ${JSON.stringify(target.name)}`;
+  if (isClass(target)) return `${heading}: ${classes.join(", ")}`;
+  return `${heading}: ${isPrivate && spread ? moments(spread) : targetText(profile)}`;
 }
 
 const quotedList = (lines: readonly string[], longest: number): string =>

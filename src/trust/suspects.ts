@@ -37,12 +37,11 @@ export function dependence(labelsInOrder: readonly number[], areClasses: boolean
 
 /** Ties are shuffled, or a file sorted by its target would make every column look like a leak. */
 function inOrderOf(cells: readonly Cell[], labels: readonly Cell[]): number[] {
-  const levels = new Map(
-    cells.map((cell, row) => [
-      cell,
-      typeof cell === "number" ? cell : cell === null ? -Number.MAX_VALUE : Math.sin(row),
-    ]),
-  );
+  const placeOf = (cell: Cell, row: number): number => {
+    if (cell === null) return -Number.MAX_VALUE;
+    return typeof cell === "number" ? cell : Math.sin(row);
+  };
+  const levels = new Map(cells.map((cell, row) => [cell, placeOf(cell, row)]));
   return sortBy(shuffled(range(cells.length), 0), (row) => levels.get(cells[row] ?? null) ?? 0).map((row) =>
     Number(labels[row]),
   );
@@ -96,11 +95,11 @@ async function tellingId(db: Database, { id, trainText, task, validation, rows }
 function duplicates({ twins, validation }: Competition): string[] {
   if (!twins) return [];
   const isRandom = validation.kind !== "group" && validation.kind !== "time";
-  const effect = twins.areUsual
-    ? ", which mostly lies in another fold. Test has such twins too, so the score should hold there, but not on truly new rows."
-    : validation.twins
-      ? ". Copies of a row share a fold, so that they do not flatter the score."
-      : ", which may lie in another fold and flatter the score.";
+  let effect = ", which may lie in another fold and flatter the score.";
+  if (twins.areUsual)
+    effect =
+      ", which mostly lies in another fold. Test has such twins too, so the score should hold there, but not on truly new rows.";
+  else if (validation.twins) effect = ". Copies of a row share a fold, so that they do not flatter the score.";
   return [
     isRandom &&
       twins.inTrain > 0 &&

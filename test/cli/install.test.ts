@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
@@ -29,35 +29,39 @@ async function freshClone(): Promise<string> {
   return clone;
 }
 
+async function tarball(): Promise<string> {
+  const clone = await freshClone();
+  symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(clone, "node_modules"));
+  const printed = await run(clone, "npm", "pack", "--silent");
+  return join(clone, printed.trim().split("\n").at(-1) ?? "");
+}
+
+const SOURCES = { "a git URL": async () => `git+file://${await freshClone()}`, "npm pack": tarball };
+
 const PROGRAM = `import { type RunResult, solve } from "foldwise";
 const result: RunResult = await solve(FOLDER, { time: "100s", artifacts: "runs" });
 console.log(result.task.metric, result.status);`;
 
 // It fetches every dependency again, so only CI runs it unasked.
 describe.runIf(process.env.CI)("the package", () => {
-  // An install from git packs the clone and installs that tarball, so it stands for both kinds.
-  it("installs from a git URL, runs the main job, and writes only to the working folder", {
-    timeout: 300_000,
-  }, async () => {
-    const [{ folder }, project] = [competition(CHURN), scratchFolder({ "package.json": '{"type": "module"}' })];
-    await run(
-      project,
-      "npm",
-      "install",
-      "--prefer-offline",
-      "--no-audit",
-      "--no-fund",
-      `git+file://${await freshClone()}`,
-    );
-    const installed = () => readdirSync(join(project, "node_modules/foldwise"), { recursive: true }).sort();
-    const before = installed();
+  it.each(Object.entries(SOURCES))(
+    "installs from %s, runs the main job, and writes only to the working folder",
+    {
+      timeout: 300_000,
+    },
+    async (_, source) => {
+      const [{ folder }, project] = [competition(CHURN), scratchFolder({ "package.json": '{"type": "module"}' })];
+      await run(project, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", await source());
+      const installed = () => readdirSync(join(project, "node_modules/foldwise"), { recursive: true }).sort();
+      const before = installed();
 
-    const result = JSON.parse(await run(project, "node_modules/.bin/foldwise", folder, "--json"));
-    expect([result.status, result.runDir.startsWith(join(project, "artifacts"))]).toEqual(["finished", true]);
-    writeFileSync(join(project, "use.ts"), PROGRAM.replace("FOLDER", JSON.stringify(folder)));
-    const options = ["--strict", "--module", "nodenext", "--target", "es2023"];
-    await run(project, join(PACKAGE_ROOT, "node_modules/.bin/tsc"), "use.ts", ...options);
-    expect(await run(project, process.execPath, "use.js")).toBe("auc finished\n");
-    expect(installed()).toEqual(before);
-  });
+      const result = JSON.parse(await run(project, "node_modules/.bin/foldwise", folder, "--json"));
+      expect([result.status, result.runDir.startsWith(join(project, "artifacts"))]).toEqual(["finished", true]);
+      writeFileSync(join(project, "use.ts"), PROGRAM.replace("FOLDER", JSON.stringify(folder)));
+      const options = ["--strict", "--module", "nodenext", "--target", "es2023"];
+      await run(project, join(PACKAGE_ROOT, "node_modules/.bin/tsc"), "use.ts", ...options);
+      expect(await run(project, process.execPath, "use.js")).toBe("auc finished\n");
+      expect(installed()).toEqual(before);
+    },
+  );
 });

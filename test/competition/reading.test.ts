@@ -35,12 +35,10 @@ const CLEAN: Habits = {
 };
 
 function saved(rows: object[], { separator, point, blank, date, header, above, ending, isReversed }: Habits): string {
-  const cell = (value: unknown) =>
-    value instanceof Date
-      ? date(value.toISOString().slice(0, 10).split("-"))
-      : value === null
-        ? blank
-        : String(value).replace(".", point);
+  const cell = (value: unknown) => {
+    if (value instanceof Date) return date(value.toISOString().slice(0, 10).split("-"));
+    return value === null ? blank : String(value).replace(".", point);
+  };
   const records = [Object.keys(rows[0] ?? {}).map(header), ...rows.map((row) => Object.values(row).map(cell))];
   return (
     above.replaceAll("\n", ending) +

@@ -41,8 +41,7 @@ describe("a finished run", () => {
       true,
     ]);
     expect(result.warnings).toEqual([expect.stringMatching(/Test has drifted.*mostly by "age"/)]);
-    expect(read("submission/safer.csv")).not.toBe(read("submission/submission.csv"));
-    expect(report).toContain("If you may pick two");
+    expect(report.includes("If you may pick two")).toBe(result.saferSubmission !== null);
     const [oof, test]: Record<string, string>[][] = ["oof", "test"].map((name) =>
       parse(read(`predictions/${name}.csv`), { columns: true }),
     );

@@ -40,7 +40,7 @@ describe("a run", () => {
     const { folder } = competition({ ...CHURN, train: 15_000 });
     const { ledger } = await solveBriefly(folder, { models: ["linear"] });
     const written = ledger.all("submission_written");
-    expect(written[0]?.members).toEqual({ first_look: 1 });
+    expect(written[0]?.members).toEqual({ quick_baseline: 1 });
     expect(written.at(-1)?.loss).toBeLessThan(Number(written[0]?.loss));
   });
 });

@@ -116,7 +116,7 @@ describe("resume", () => {
     const interrupted = await ended;
     expect(interrupted.status).toBe(130);
     expect(opened(interrupted.json()).submitted()).toHaveLength(100);
-    expect(opened(interrupted.json()).report).toContain("foldwise resume");
+    expect(opened(interrupted.json()).report).toContain(`start -- resume ${runDir()}`);
 
     const reseeded = await cli([
       "resume",

@@ -68,7 +68,7 @@ describe("a whole run", () => {
         return {
           size,
           note: `${random.pick(["a", "b"])}/${random.whole(4)}`,
-          kind: seen < 0.3 ? "None" : seen < 0.7 ? "NA" : "01",
+          kind: ["None", "NA", "01"][Number(seen >= 0.3) + Number(seen >= 0.7)] ?? "",
         };
       },
       hidden: ["kind"],

@@ -179,3 +179,18 @@ describe("the KuaiRand-Pure task", () => {
     );
   });
 });
+
+describe("a test set far larger than train", () => {
+  it("is predicted by one fold and the refit, and predict agrees with the submission", async () => {
+    const { folder } = competition({ ...CHURN, test: 120_000 });
+    const { result, ledger, read } = await solveBriefly(folder, { time: 100 });
+    const out = join(scratchFolder(), "again.csv");
+    await predict(result.runDir, join(folder, "test.csv"), { out });
+
+    expect([ledger.all("task_set")[0]?.plan.predictsTestOnce, result.warnings]).toEqual([true, []]);
+    expect(
+      Object.values<{ fold: string }[]>(JSON.parse(read("solution.json")).copies)[0]?.map(({ fold }) => fold),
+    ).toEqual(["1", "all"]);
+    expect(readFileSync(out, "utf8") === read("submission/submission.csv")).toBe(true);
+  });
+});

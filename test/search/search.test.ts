@@ -147,7 +147,7 @@ describe("a gain in one branch", () => {
   it("is carried to another with what feeds it, and takes out only what it took out at home", () => {
     const [before, after] = [on(["a", "b"], a, b), on(["a", "new"], a, keys, frequency("new", "keys"))];
     const other = on(["b", "c"], b, c);
-    const patched = applyPatches(other, carried(before, after, other));
+    const patched = applyPatches(other, carried(before, after, other).patches);
     expect(modelOf(patched).inputs).toEqual(["c", "new"]);
     expect(patched.map(({ id }) => id).sort()).toEqual(["c", "data", "keys", "m", "new"]);
   });

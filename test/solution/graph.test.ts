@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { operatorDocs } from "../../scripts/operator-docs.js";
 import { preparePython, pythonVariables } from "../../src/execution/python-environment.js";
-import { CATALOGUE } from "../../src/families/catalogue.js";
+import { CATALOGUE } from "../../src/families/index.js";
 import { checkGraph, type Source } from "../../src/solution/check.js";
 import { DATA, type Graph, isModel, node } from "../../src/solution/graph.js";
 import { GraphError } from "../../src/solution/operator.js";
@@ -30,7 +30,7 @@ const RAW = node("raw", "features.columns", ["data"], { columns: ["a", "k"] });
 const MEANS = node("means", "features.target_encode", ["raw"], { columns: ["k"] });
 const model = (...inputs: string[]) => node("model", "model.lightgbm", inputs);
 const GRAPH: Graph = [DATA, RAW, MEANS, model("raw", "means")];
-const check = (graph: Graph) => checkGraph(graph, SOURCE, "predictions");
+const check = (graph: Graph) => checkGraph(graph, SOURCE, "predictions", CATALOGUE);
 const withFeature = (type: string, params: Record<string, unknown>) => [
   DATA,
   node("new", type, ["data"], params),
@@ -121,7 +121,13 @@ describe("patches", () => {
 
 describe("the catalogue", () => {
   it("names the same operators as the runtime", async () => {
-    const script = "from foldwise_runtime.operators import OPERATORS, SOURCE; print(SOURCE, *OPERATORS)";
+    const script = [
+      "from pathlib import Path",
+      "from foldwise_runtime import models, operators",
+      "files = Path(models.__file__).parent.glob('*.py')",
+      "families = [f'model.{file.stem}' for file in files if '\\nMODEL = ' in file.read_text()]",
+      "print(operators.SOURCE, *operators.OPERATORS, *families)",
+    ].join("\n");
     const printed = execFileSync(await preparePython({ interpreter: process.env.FOLDWISE_PYTHON }), ["-c", script], {
       env: pythonVariables(),
     });
@@ -130,6 +136,6 @@ describe("the catalogue", () => {
 
   it("is what docs/operators.md lists", async () => {
     const [prose] = readFileSync("docs/operators.md", "utf8").split(/(?<=## The operators\n\n)/);
-    await expect(prose + operatorDocs()).toMatchFileSnapshot("../docs/operators.md");
+    await expect(prose + operatorDocs()).toMatchFileSnapshot("../../docs/operators.md");
   });
 });

@@ -76,7 +76,8 @@ export function classTarget(
     );
   }
   const codes = classes.map(({ value }, code) => (isOrdinal ? Number(value) : code));
-  const kind = isOrdinal ? "ordinal" : classes.length === 2 ? "binary" : "multiclass";
+  const unordered = classes.length === 2 ? "binary" : "multiclass";
+  const kind = isOrdinal ? "ordinal" : unordered;
   return { target: { name, kind, classes: spelled }, sql: classSql(name, classes, codes) };
 }
 

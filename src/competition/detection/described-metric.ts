@@ -145,11 +145,9 @@ export function weighMetric(evidence: MetricEvidence): Finding<Metric> {
   const isDenied = !best && all.some(({ metric, isDenied }) => isDenied && metric?.family === found.value.family);
   const isAsked = asksForScores(description);
   if (!sampleShowsScores && !(found.isGuess && (isAsked || isDenied))) return found;
-  const because = sampleShowsScores
-    ? "the sample shows probabilities"
-    : isAsked
-      ? "the description asks for scores"
-      : `${found.value.title} is denied`;
+  let because = `${found.value.title} is denied`;
+  if (sampleShowsScores) because = "the sample shows probabilities";
+  else if (isAsked) because = "the description asks for scores";
   if (!found.isGuess && !isAsked) return guessed(found.value, `${found.reason}, but ${because}`);
   const named = standing.find(({ metric, weight }) => metric?.takes === "probabilities" && weight > WEIGHT.elsewhere);
   return guessed(named?.metric ?? ofScores, `${found.reason}; ${because}`);

@@ -164,9 +164,10 @@ async function joinOne(
   const [repeats = 0] = await db.numbers(
     `SELECT count(*) - count(DISTINCT (${names.map(identifier).join(", ")})) FROM train`,
   );
+  const toOne = repeats > 0 ? "many-to-one" : "one-to-one";
   const join: Join = {
     file: file.table.file,
-    kind: !isUnique ? "one-to-many" : repeats > 0 ? "many-to-one" : "one-to-one",
+    kind: isUnique ? toOne : "one-to-many",
     keys: names,
     sideKeys: keys.map(({ side }) => side),
     looseKeys: keys.filter(({ isLoose }) => isLoose).map(({ main }) => main.name),

@@ -28,7 +28,8 @@ function provenMark(cells: readonly string[]): Mark | undefined {
     if (Math.abs(votes.point - votes.comma) >= SURE_LEAD) break;
     const bare = hasMark(cell) ? undecorated(cell) : "";
     const [point, comma] = [fitsMark(bare, "point"), fitsMark(bare, "comma")];
-    if (point || comma) votes[point && comma ? "either" : point ? "point" : "comma"]++;
+    if (point && comma) votes.either++;
+    else if (point || comma) votes[point ? "point" : "comma"]++;
   }
   // One odd cell does not outvote many that are alike.
   if (Math.max(votes.point, votes.comma) <= (votes.either >= 20 ? 1 : 0)) return undefined;
@@ -79,6 +80,7 @@ export function findStyle(cells: readonly string[], habit: Habit): StyleFinding 
   const decimal = cells.find((cell) => cell.includes(mark === "point" ? "." : ",") && isNumber(cell));
   const hasBoth =
     decimal !== undefined && cells.some((cell) => cell.includes(mark === "point" ? "," : ".") && isNumber(cell));
-  const doubtful = hasBoth ? decimal : isSure ? undefined : example;
+  const unsure = isSure ? undefined : example;
+  const doubtful = hasBoth ? decimal : unsure;
   return { style: styleOf(mark), isProven, ...(doubtful !== undefined && { doubtful }) };
 }

@@ -133,7 +133,8 @@ export class FileReader {
         `SELECT ${over12(1)}, ${over12(2)} FROM ${this.table.name}`,
       );
     }
-    return dayFirst > monthFirst ? "dmy" : monthFirst > 0 ? "mdy" : "either";
+    if (dayFirst > monthFirst) return "dmy";
+    return monthFirst > 0 ? "mdy" : "either";
   }
 
   /** How this file spells a column that train spells as `known`. */

@@ -21,6 +21,7 @@ import { diagramOf } from "./diagram.js";
 
 const own = (name: string): string => asset(`reporting/html/${name}`);
 const OPEN_ROWS = 12;
+const DIFF_KINDS: Record<string, string> = { "+": "added", "-": "removed" };
 
 /** Chart.js goes into the page, which must work offline. */
 function chartLibrary(): string {
@@ -48,7 +49,7 @@ function branches(steps: readonly Step[], parent: string | null): object[] {
         .join(" · "),
       diff: step.diff.map((line) => ({
         line,
-        kind: line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : "changed",
+        kind: DIFF_KINDS[line.charAt(0)] ?? "changed",
       })),
       children: branches(steps, step.id),
     }));

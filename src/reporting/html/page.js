@@ -15,7 +15,7 @@ function dataset({ label, style, points }) {
     stepped: style === "steps",
     borderWidth: style === "guide" ? 1 : 2,
     borderDash: style === "guide" ? [4, 4] : [],
-    pointRadius: style === "dots" ? 1.5 : style === "line" ? 3 : 0,
+    pointRadius: { dots: 1.5, line: 3, steps: 0, guide: 0 }[style],
   };
 }
 

@@ -18,8 +18,7 @@ export function kaggleText({
   error,
 }: EventOf<"kaggle_submitted">["outcome"]): string {
   if (status === "failed") return `Not submitted to ${competition}. ${error}`;
-  if (publicScore === undefined)
-    return `Submitted to ${competition}, which has given no public score yet. Ask again with: foldwise submit RUN`;
+  if (publicScore === undefined) return `Submitted to ${competition}, which has given no public score yet.`;
   return `Kaggle's public score: ${figure(publicScore)}${place ? `, place ${count(place)} of ${count(teams ?? place)}` : ""}.`;
 }
 

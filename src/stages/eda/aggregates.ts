@@ -21,6 +21,11 @@ const MOST_LEVELS = 8;
 
 type Pair = { value: number; by: Cell };
 
+function groupLabel(key: Cell, rank: number): string {
+  if (key === null) return "missing";
+  return typeof key === "number" ? `fifth ${key + 1}` : `level ${rank + 1}`;
+}
+
 function meansBy(pairs: readonly Pair[], isCode: boolean): string {
   // The mean of a group in which a number hardly varies is that number. Codes of classes are no cells.
   const hides = (rows: readonly Pair[]) => isCode || new Set(rows.map(({ value }) => value)).size >= FEWEST_VALUES;
@@ -33,7 +38,7 @@ function meansBy(pairs: readonly Pair[], isCode: boolean): string {
     .filter(([, rows]) => rows.length >= SMALLEST_GROUP && hides(rows))
     .slice(0, MOST_LEVELS)
     .map(([key, rows], rank) => {
-      const label = key === null ? "missing" : typeof key === "number" ? `fifth ${key + 1}` : `level ${rank + 1}`;
+      const label = groupLabel(key, rank);
       return `${label}: ${Number(mean(rows.map(({ value }) => value)).toPrecision(3))} (${rows.length} rows)`;
     })
     .join(", ");

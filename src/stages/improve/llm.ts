@@ -47,8 +47,9 @@ const briefly = (params: GraphNode["params"]): string =>
 /** A node's params may hold words and cut points taken from the cells, so a private run shows only the model's. */
 function nodeLine(node: GraphNode, isTarget: boolean, isPrivate: boolean): string {
   const { code: _code, name: _name, ...params } = node.params;
-  const inFull = JSON.stringify(params).slice(0, LONGEST.params);
-  const shown = isModel(node) ? inFull : isPrivate ? "" : isTarget ? inFull : briefly(params);
+  const isHidden = isPrivate && !isModel(node);
+  const told = isModel(node) || isTarget ? JSON.stringify(params).slice(0, LONGEST.params) : briefly(params);
+  const shown = isHidden ? "" : told;
   return `${node.id}: ${node.type}(${node.inputs.filter((id) => id !== DATA.id).join(", ")}) ${shown}`;
 }
 
