@@ -43,7 +43,7 @@ BLEND = spec("blend", "ensemble.blend", ["a", "b"], {"weights": None}, reads_lab
 def harness_for(tmp_path_factory):
     def make(nodes, labels=LABELS, folds=HALVES, **roles):
         folder = tmp_path_factory.mktemp("run")
-        keys = pd.DataFrame({"key": pd.Categorical([f"k{row % 5}" for row in range(TRAIN + TEST)])})
+        keys = pd.DataFrame({"key": [f"k{row % 5}" for row in range(TRAIN + TEST)]})
         keys[:TRAIN].to_parquet(folder / "train.parquet")
         keys[TRAIN:].to_parquet(folder / "test.parquet", index=False)
         pd.DataFrame({"target0": labels, **roles}).to_parquet(folder / "labels.parquet")

@@ -42,7 +42,11 @@ export function findingRows(competition: Facts): string[][] {
     [
       "Task",
       task.type,
-      `${count(task.trainRows)} training rows, ${competition.rows.outside > 0 ? `${count(competition.rows.outside)} outside rows, ` : ""}${count(task.testRows)} test rows`,
+      [
+        `${count(task.trainRows)} training rows`,
+        ...(competition.rows.outside > 0 ? [`${count(competition.rows.outside)} outside rows`] : []),
+        task.testRows > 0 ? `${count(task.testRows)} test rows` : "no test set",
+      ].join(", "),
     ],
     row("Target", task.targets.join(", "), findings.targets),
     row("Id", task.id, findings.id),

@@ -8,6 +8,8 @@ import type { FitContext } from "../training/context.js";
 const FEWEST_TEST_ROWS = 20;
 /** An AUC that is surely above this marks a drift worth a warning. */
 const NOTABLE = 0.55;
+/** Trees gain something from noise, so a column is named only with this much of the leading column's gain. */
+const NAMED_SHARE = 0.3;
 
 /** Adversarial validation: has a model tell test rows from training rows, and says which columns let it. */
 export async function measureDrift({ competition, scheduler, ledger, budget }: FitContext): Promise<void> {
@@ -39,7 +41,8 @@ export async function measureDrift({ competition, scheduler, ledger, budget }: F
       .map(([name, share]) => ({ name, share }));
     ledger.record({ type: "drift_measured", auc, hasDrifted, columns: hasDrifted ? leading : [] });
     if (!hasDrifted) return;
-    const culprits = listed(leading.filter(({ share }, rank) => rank === 0 || share > 0.12).map(({ name }) => name));
+    const least = NAMED_SHARE * (leading[0]?.share ?? 0);
+    const culprits = listed(leading.filter(({ share }) => share >= least).map(({ name }) => name));
     const isAllowedFor = validation.kind === "time" || validation.kind === "group" || task.group !== undefined;
     const effect = isAllowedFor
       ? "The folds are cut as test was, so the expected score allows for much of that."

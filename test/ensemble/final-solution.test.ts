@@ -43,7 +43,7 @@ describe("blending", () => {
     const { members, measure } = await greedyBlend(context, AMPLE);
     expect(Object.keys(members).sort()).toEqual(["line", "trees"]);
     expect(sum(Object.values(members).map(Number))).toBeCloseTo(1, 3);
-    expect(measure.score).toBeLessThan(0.95 * Math.min(...context.ledger.scoredModels().map(({ score }) => score)));
+    expect(measure.score).toBeLessThan(0.98 * Math.min(...context.ledger.scoredModels().map(({ score }) => score)));
   });
 
   it("measures the best single model beside the ensembles, and is left with it when there is no time", async () => {

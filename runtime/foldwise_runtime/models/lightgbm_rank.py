@@ -44,8 +44,10 @@ class LambdaRank(LightGbm):
         queries = _queries(train)
         scores = result.estimator.predict(train.features, num_threads=given.threads)
         within = scores - group_means(queries, scores, queries.max() + 1)[queries]
-        slope = SHRINKAGE * max(0.0, within @ train.labels) / (within @ within or 1)
-        line = (slope, train.labels.mean() - slope * scores.mean(), given.classes > 0)
+        weighted = within if train.weights is None else within * train.weights
+        centred = train.labels - np.average(train.labels, weights=train.weights)
+        slope = SHRINKAGE * max(0.0, weighted @ centred) / (weighted @ within or 1)
+        line = (slope, np.average(train.labels - slope * scores, weights=train.weights), given.classes > 0)
         return replace(result, estimator=(result.estimator, line))
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:

@@ -11,7 +11,7 @@ export function ideas({ ledger }: RunRecord): Section {
   return section(
     "Ideas",
     judged.length > 0 &&
-      "The gain is the relative fall in error on the shared folds: for features, that of the baseline; for a model, against the best built-in one.",
+      "The gain is the relative fall in error on the shared folds: for features, that of the baseline; for a model, against the best built-in one. For a metric that moves in steps, such as accuracy, the error is the smooth loss.",
     {
       header: ["idea", "hypothesis", "gain", "verdict", ...(hasLlm ? ["author", "tokens"] : [])],
       rows: judged.map(({ name, hypothesis, gain, verdict, author, tokens }) => [
