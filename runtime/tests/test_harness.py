@@ -36,7 +36,7 @@ MEANS = spec(
     reads_label=True,
 )
 MODELS = [spec(name, "model.linear", ["means"], reads_label=True) for name in ("a", "b")]
-BLEND = spec("blend", "ensemble.blend", ["a", "b"], {"weights": None}, reads_label=True)
+STACK = spec("stack", "ensemble.stack", ["a", "b"], reads_label=True)
 
 
 @pytest.fixture
@@ -102,16 +102,16 @@ def test_out_of_fold_predictions_are_the_mean_over_repeats_and_leave_out_rows_ne
     np.testing.assert_array_equal(harness.out_of_fold(harness.graph.last)[:, 0], np.repeat([1, 2, 3], 50))
 
 
-def test_a_blend_s_weights_for_a_row_are_chosen_without_its_label(harness_for):
+def test_a_stack_s_weights_for_a_row_are_chosen_without_its_label(harness_for):
     members = LABELS[None, :, None] + np.random.default_rng(1).normal(size=(2, TRAIN, 1))
 
-    def blended(labels):
-        harness = harness_for([DATA, MEANS, *MODELS, BLEND], labels)
+    def stacked(labels):
+        harness = harness_for([DATA, MEANS, *MODELS, STACK], labels)
         for name, predictions in zip("ab", members, strict=True):
             harness.cache.put(name, SHARED, "oof", predictions)
         return harness.out_of_fold(harness.graph.last)[:, 0]
 
-    before, after = blended(LABELS), blended(with_outlier(7))
+    before, after = stacked(LABELS), stacked(with_outlier(7))
     assert after[7] == before[7]
     assert not np.allclose(after, before)
 

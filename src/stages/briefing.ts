@@ -72,7 +72,7 @@ export function briefing({ competition, settings, findings, excerpts, canRunPyth
     metric: `${task.metric.name} (${task.metric.higherIsBetter ? "higher" : "lower"} is better)`,
     validation: validation.kind,
     trainRows: count(rows.train),
-    testRows: count(rows.test),
+    testRows: rows.test > 0 && count(rows.test),
     columns: quotedList(columns, longest.columns),
     findings: quotedList(findings, longest.findings),
     excerpts: quotedList(
