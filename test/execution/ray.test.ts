@@ -10,7 +10,9 @@ import { CHURN, competition } from "../support/competitions.js";
 import { scratchFolder } from "../support/folders.js";
 import { opened, solveBriefly, startCli } from "../support/runs.js";
 
-const ADDRESS = "127.0.0.1:26379";
+// Ray would swap 127.0.0.1 for the machine's address on its network.
+const HOST = "127.0.0.2";
+const ADDRESS = `${HOST}:26379`;
 const WAIT = { timeout: 90_000, interval: 100 };
 const CODE = "def build(train_df, target_df, ctx):\n    return pd.DataFrame({'twice': 2 * target_df['price']})";
 const GRAPH = [
@@ -40,7 +42,7 @@ async function startCluster() {
     const folder = scratchFolder();
     const node = spawn(
       join(dirname(python), "ray"),
-      ["start", "--block", "--node-ip-address=127.0.0.1", "--object-store-memory=200000000", ...flags],
+      ["start", "--block", `--node-ip-address=${HOST}`, "--object-store-memory=200000000", ...flags],
       { cwd: folder, env: { ...env, TMPDIR: folder }, stdio: "ignore", detached: true },
     );
     const stop = () => node.exitCode === null && node.signalCode === null && process.kill(-Number(node.pid), "SIGKILL");
@@ -55,8 +57,12 @@ async function startCluster() {
     );
   startNode("--head", "--num-cpus=0", "--port=26379", "--include-dashboard=false");
   await vi.waitUntil(async () => (await cpus()) === 0, WAIT);
-  const workers = [1, 2].map(() => startNode("--num-cpus=1", `--address=${ADDRESS}`));
-  await vi.waitUntil(async () => (await cpus()) === 2, WAIT);
+  const workers = [];
+  // Two that start at once on one machine take the same name for their socket.
+  for (const count of [1, 2]) {
+    workers.push(startNode("--num-cpus=1", `--address=${ADDRESS}`));
+    await vi.waitUntil(async () => (await cpus()) === count, WAIT);
+  }
   return { variables, workers };
 }
 
