@@ -5,25 +5,21 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rankingColumnsOf } from "../src/competition/ranking-columns.js";
 import { toCsv } from "../src/competition/submission-file.js";
-import { Clock } from "../src/core/clock.js";
 import { markdownTable } from "../src/core/format.js";
-import { FILES, RunFolder } from "../src/core/run-folder.js";
+import { RunFolder } from "../src/core/run-folder.js";
 import { Publisher } from "../src/ensemble/publisher.js";
 import { refit } from "../src/ensemble/refit.js";
-import { JobQueue } from "../src/execution/job-queue.js";
-import { Ledger } from "../src/execution/ledger.js";
 import { LocalPool } from "../src/execution/local-pool.js";
 import { usableCores } from "../src/execution/machine.js";
 import { preparePython } from "../src/execution/python-environment.js";
 import { baseFeatures } from "../src/features/base-features.js";
 import { historyIdeas } from "../src/features/ideas/history.js";
-import { prepareContext, withCompetition } from "../src/pipeline/load.js";
-import { parseSettings } from "../src/settings/settings.js";
 import { joined, modelOn, setOf } from "../src/solution/feature-set.js";
 import { DATA, type Graph, node } from "../src/solution/graph.js";
 import { applyPatches, endOf } from "../src/solution/patches.js";
 import { crossValidate } from "../src/training/cross-validation.js";
 import { portfolio } from "../src/training/plans.js";
+import { openContext } from "./context.js";
 import { Suite } from "./suite.js";
 
 const suite = new Suite(process.argv[2] ?? "../shared");
@@ -32,29 +28,9 @@ if (!entry) throw new Error("The suite has no ranking competition.");
 
 const python = await preparePython({ extras: ["torch"], onProgress: console.error });
 const pool = new LocalPool(usableCores(), { python, threads: 1, onOutput: console.error });
-const [clock, folder, settings] = [
-  new Clock(3600),
-  new RunFolder(mkdtempSync(join(tmpdir(), "foldwise-ranking-"))),
-  parseSettings({}),
-];
-const ledger = new Ledger(folder.path(FILES.events), clock);
-const run = {
-  settings,
-  clock,
-  ledger,
-  folder,
-  python,
-  extras: ["torch"] as const,
-  cellsPerFit: Infinity,
-  provider: undefined,
-  signal: new AbortController().signal,
-  queue: new JobQueue(pool, clock),
-  onError: console.error,
-};
-const extras = { recipes: Promise.resolve([]), hasProse: () => false };
-const context = await withCompetition(suite.folderOf(entry), settings, (competition, db) =>
-  prepareContext(run, competition, db, extras),
-);
+const folder = new RunFolder(mkdtempSync(join(tmpdir(), "foldwise-ranking-")));
+const context = await openContext({ pool, python, extras: ["torch"] }, suite.folderOf(entry), folder, 3600);
+const { ledger } = context;
 const publisher = new Publisher(context, console.error);
 await publisher.close();
 

@@ -63,6 +63,8 @@ export interface SolveOptions extends InspectOptions {
   parallelism?: number;
   from?: string;
   ray?: string;
+  gpu?: boolean;
+  pretrained?: string;
   replay?: string;
   allowUnsandboxed?: boolean;
   /** Ends the run early. It then resolves with the status "interrupted" and the best submission so far. */

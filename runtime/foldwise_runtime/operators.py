@@ -1,7 +1,7 @@
 """The operators by type. TypeScript's catalogue declares them; a test holds the two lists equal."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
@@ -90,4 +90,4 @@ class Graph:
 
     def context(self, node: Node, base: Context) -> Context:
         kinds = {name: kind for source in self.inputs(node) for name, kind in source.columns.items()}
-        return Context(base.task, base.seed, base.threads, kinds, base.sandbox)
+        return replace(base, kinds=kinds)

@@ -93,3 +93,5 @@ class Context:
     sandbox: dict[str, Any] = field(default_factory=dict)
     # For a refit, which has no validation rows to measure it on: each target's smearing factor in the folds.
     smearing: Sequence[float] = ()
+    # The share of the GPU's memory that a fit may take; 0 for no GPU.
+    gpu_share: float = 0

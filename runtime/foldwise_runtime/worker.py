@@ -58,7 +58,7 @@ def _prepare(job: dict[str, Any]) -> Callable[[], Any]:
     for node in graph.nodes.values():
         if node.inputs and (node is graph.last or not node.type.startswith("model.")):
             node.operator()
-    context = Context(data.task, data.seed, job["threads"], sandbox=job["sandbox"])
+    context = Context(data.task, data.seed, job["threads"], sandbox=job["sandbox"], gpu_share=job.get("gpuShare", 0))
     return lambda: handler(Harness(data, cache, graph, context), job)
 
 

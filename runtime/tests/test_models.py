@@ -25,6 +25,7 @@ DEEP = {"rounds": 60, "factors": 4, "width": 8, "l2": 0.1}
 GENERAL = {
     "linear": {"l2": 1, "numberWeight": 1},
     "kernel": {"centres": 200, "bandwidth": 2, "passes": 1},
+    "gaussian_process": {"centres": 200, "l2": 4},
     "mlp": {"rounds": 20, "width": 16, "depth": 1, "step": 0.01, "l2": 1},
     "random_forest": {"rounds": 20, "minLeaf": 2, "columnShare": 1},
     "extra_trees": {"rounds": 20, "minLeaf": 2, "columnShare": 1},
@@ -166,3 +167,12 @@ def test_trees_tell_apart_numbers_that_lie_close_together_far_from_zero():
     rows, context = numeric({"x": 1.7e12 + x}, x)
     model = operator("lightgbm")
     assert np.abs(model.apply(model.fit(rows, None, context).state, rows.table, context)[:, 0] - x).mean() < 20
+
+
+def test_a_gaussian_process_ignores_the_columns_that_do_not_matter():
+    random = np.random.default_rng(0)
+    table = {f"x{index}": random.normal(size=400) for index in range(10)}
+    rows, context = numeric(table, np.sin(3 * table["x0"]))
+    model, test = operator("gaussian_process", centres=300), rows.take(np.arange(300, 400))
+    predictions = model.apply(model.fit(rows.take(np.arange(300)), None, context).state, test.table, context)
+    assert np.abs(predictions - test.labels.values).mean() < 0.1

@@ -1,4 +1,3 @@
-import { sumBy } from "es-toolkit/math";
 import { sortBy } from "../core/lists.js";
 import { type Accounts, PHASES, type PhaseName, PRIORITY, phaseDeadline, phaseEnd } from "./timetable.js";
 
@@ -7,7 +6,7 @@ export interface Candidate {
   phase: PhaseName;
   /** When its stage asked for it. */
   since: number;
-  /** Its claim on its phase's time, beside the others that wait. With none, it may use all that is left. */
+  /** The core seconds that it takes on a usual table, and so its claim on the time. With none, it may use all. */
   share?: number;
   /** The core time of its cheapest useful form, on all folds. */
   leastSeconds: number;
@@ -29,12 +28,17 @@ export interface Grant<Granted = Candidate> {
   deadline: number;
 }
 
-/** Features may yet change, and a spare model is then fitted again. */
+/** A spare model begins while features are being judged, which takes some of the time that is left. */
 const SPARE_SHARE = 0.6;
 /** A required model that takes more of the time left than this at its very least would be too weak to be worth it. */
 const REQUIRED_SHARE = 1 / 3;
 /** A model is given up after this many times its grant, but never sooner than the other two. */
 const PATIENCE = { grants: 3, seconds: 3, runShare: 0.15 };
+
+/** Shares are stated for a table whose baseline takes so long on so many folds. */
+const USUAL = { baselineSeconds: 2, folds: 5 };
+/** On a dearer table a model gets more time, though for its size up to so many times less than on a usual one. */
+const MOST_THRIFT = 2.5;
 
 /** Spare models come before the search as any model does. Other spare work comes last. */
 export function priorityOf({ phase, isSpare }: Candidate): number {
@@ -53,6 +57,16 @@ export function isAffordable(candidate: Candidate, accounts: Accounts, now: numb
   // With no model yet, one that may well be late is still the best hope.
   const needed = accounts.hasModel ? leastSeconds / REQUIRED_SHARE : 0;
   return needed < until(phaseDeadline(phase, accounts, since));
+}
+
+/** The shares of those that the time is divided among: as many as it holds at their usual size, and all required ones. */
+function claimsOn(coreSeconds: number, rivals: readonly Candidate[], { baselineSeconds, folds }: Accounts): number {
+  const cost = baselineSeconds / USUAL.baselineSeconds;
+  const dearness = Math.max(1, Math.sqrt(cost), cost / MOST_THRIFT, folds / USUAL.folds);
+  let claims = 0;
+  for (const { share = 0, isRequired } of rivals)
+    if (isRequired || claims === 0 || (claims + share / 2) * dearness < coreSeconds) claims += share;
+  return claims;
 }
 
 function patienceOf({ patience, share, isSpare }: Candidate, coreSeconds: number, accounts: Accounts): number {
@@ -82,9 +96,10 @@ export function nextGrant<Each extends Candidate>(
 
   const { phase, since, share, isSpare } = candidate;
   const rivals = affordable.filter((each) => each.phase === phase && each.isSpare === isSpare);
-  const portion = share === undefined ? 1 : share / sumBy(rivals, (each) => each.share ?? 0);
-  const left = coreSecondsUntil(phaseEnd(phase, accounts, since), accounts, now);
-  const coreSeconds = left * portion * (isSpare && share !== undefined ? SPARE_SHARE : 1);
+  const open = coreSecondsUntil(phaseEnd(phase, accounts, since), accounts, now);
+  const left = isSpare && share !== undefined ? SPARE_SHARE * open : open;
+  const portion = share === undefined ? 1 : share / claimsOn(left, rivals, accounts);
+  const coreSeconds = left * portion;
   const last = phaseDeadline(phase, accounts, since);
   return {
     candidate,

@@ -2,23 +2,14 @@ import type { Clock } from "../core/clock.js";
 import type { JobOptions, JobQueue } from "../execution/job-queue.js";
 import { Agenda } from "./agenda.js";
 import { type Candidate, isAffordable } from "./allocator.js";
-import {
-  type Accounts,
-  isShort,
-  PHASES,
-  type PhaseName,
-  PRIORITY,
-  phaseEnd,
-  refitEnd,
-  STAGE_ENDS,
-} from "./timetable.js";
+import { type Accounts, PHASES, type PhaseName, PRIORITY, phaseEnd, refitEnd, STAGE_ENDS } from "./timetable.js";
 
-export interface BudgetParts extends Pick<Accounts, "folds" | "isForecast" | "hasSearch" | "canShorten" | "closing"> {
+export interface BudgetParts extends Pick<Accounts, "folds" | "isForecast" | "hasSearch" | "closing"> {
   clock: Clock;
   queue: Pick<JobQueue, "slots" | "turn">;
   hasModel(): boolean;
-  /** Whether time must be left for an LLM to write the report's prose. */
-  hasProse(): boolean;
+  /** Whether time must be left for an LLM's search, and for it to write the report's prose. */
+  hasLlm(): boolean;
 }
 
 /** The time that each kind of job is sure of, even past its deadline. */
@@ -51,16 +42,16 @@ export class Budget {
   }
 
   get accounts(): Accounts {
-    const { clock, queue, folds, isForecast, hasSearch, canShorten, hasModel, hasProse } = this.parts;
+    const { clock, queue, folds, isForecast, hasSearch, hasModel, hasLlm } = this.parts;
     return {
       origin: clock.origin,
       end: clock.end,
-      deliveryEnd: hasProse() ? clock.beforeProse : clock.end,
+      deliveryEnd: hasLlm() ? clock.beforeProse : clock.end,
       workers: queue.slots,
       folds,
       isForecast,
       hasSearch,
-      canShorten,
+      hasLlm: hasLlm(),
       hasModel: hasModel(),
       baselineSeconds: this.baselineSeconds,
       closing: this.closing,
@@ -78,10 +69,6 @@ export class Budget {
   /** The wall time that is being shared out. */
   get span(): number {
     return this.parts.clock.span;
-  }
-
-  get isShort(): boolean {
-    return isShort(this.accounts, this.now());
   }
 
   get refitEnd(): number {

@@ -26,6 +26,8 @@ export interface Effort {
   param: string;
   /** Two small amounts at which to time a fit, for a cost that grows in a line. */
   probe?: [number, number];
+  /** The rows to time it on, where a few tell the cost of all. */
+  probedRows?: number;
   /** The amounts to choose from, for a cost that is reckoned instead. */
   levels?: readonly number[];
   /** Below this a fit is not worth making. */
@@ -108,8 +110,10 @@ export function leastFoldSeconds(model: Sizable, { size, slowdown, distance }: C
   return slowdown * model.cost(least, { ...size, rows });
 }
 
-/** A probe sees at most so much, and the runtime scales its time up. */
-const PROBED = { rows: 200_000, targets: 4, share: 0.1 };
+/** A probe sees about so much, and the runtime scales its time up. */
+const PROBED = { rows: 100_000, targets: 4, share: 0.1 };
+
+export const probedRows = (effort: Effort): number => effort.probedRows ?? PROBED.rows;
 
 /** The two amounts at which to time a model: the family's, unless those would use up much of the grant. */
 export function probeAmounts(
@@ -121,7 +125,7 @@ export function probeAmounts(
   if (!effort.probe) return undefined;
   const [few, more] = effort.probe;
   const targets = Math.min(size.targets, PROBED.targets);
-  const rows = Math.min(sampled(model.params, size).rows, PROBED.rows);
+  const rows = Math.min(sampled(model.params, size).rows, probedRows(effort));
   const probed = { ...size, rows, targets, outputs: targets * outputsPerTarget(size), predictedRows: 0 };
   const costAt = (amount: number) => model.cost({ ...model.params, [effort.param]: amount }, probed);
   const affordable = Math.max(1, PROBED.share * coreSeconds) / (costAt(few + 1) - costAt(few));

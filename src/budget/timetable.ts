@@ -12,8 +12,7 @@ export interface Accounts {
   folds: number;
   isForecast: boolean;
   hasSearch: boolean;
-  /** Whether the portfolio has a short form to fall back on. */
-  canShorten: boolean;
+  hasLlm: boolean;
   /** Until there is a model, the baseline may overrun the clock: a late submission is worth more than none. */
   hasModel: boolean;
   /** The core time of the baseline's folds, were it given all rows; 0 until it is measured. */
@@ -23,7 +22,7 @@ export interface Accounts {
 }
 
 /** The share of the run's time by which a phase should be over. What one leaves, the next inherits. */
-const ENDS = { eda: 0.15, features: 0.35, earlyModels: 0.5, models: 0.7, lateWork: 0.8, tuning: 0.85 };
+const ENDS = { eda: 0.15, features: 0.35, models: 0.7, lateWork: 0.8, tuning: 0.85 };
 /** Of what is left after the portfolio. The search has the rest. */
 const TUNING_SHARE = 0.3;
 /** Counted in fits of the baseline. */
@@ -61,18 +60,13 @@ export function fitsEnd(accounts: Accounts): number {
 const fitsLeft = (accounts: Accounts, now: number): number =>
   ((momentAt(accounts, ENDS.tuning) - now) * accounts.workers) / accounts.baselineSeconds;
 
-/** With time for only a few fits, three models that converge beat ten that are cut short. */
-export const isShort = (accounts: Accounts, now: number): boolean =>
-  accounts.canShorten && fitsLeft(accounts, now) < FITS.few;
-
 function modelsEnd(accounts: Accounts, since: number): number {
-  // With ample time, slower fits of the portfolio gain less than tuning and the search do.
-  const isAmple = fitsLeft(accounts, since) > FITS.many && spanOf(accounts) >= 0.98 * LONG_RUN_SECONDS;
-  const planned = momentAt(accounts, isAmple ? ENDS.earlyModels : ENDS.models);
+  const [fits, last] = [fitsLeft(accounts, since), fitsEnd(accounts)];
+  const isAmple = fits > FITS.many && spanOf(accounts) >= 0.98 * LONG_RUN_SECONDS;
+  // A few trials gain less than another model of the portfolio does. An LLM's search is given its turn all the same.
+  if (fits < FITS.few || !(isAmple || accounts.hasLlm)) return last;
   // A late model, such as a second attempt, still gets a third of whatever time remains.
-  const usual = Math.max(planned, (2 * since + fitsEnd(accounts)) / 3);
-  // When fits are dear, tuning could not finish one, so its time goes to these.
-  return isShort(accounts, since) ? Math.max(usual, fitsEnd(accounts) - 0.05 * spanOf(accounts)) : usual;
+  return Math.max(momentAt(accounts, ENDS.models), (2 * since + last) / 3);
 }
 
 const atShare = (share: number) => (accounts: Accounts) => momentAt(accounts, share);

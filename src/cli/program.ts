@@ -14,7 +14,10 @@ import { inspectionOf, inspectionText } from "../reporting/inspection.js";
 import { pastRuns, pastRunsText } from "../reporting/past-runs.js";
 import { readConfig } from "../settings/settings.js";
 import { answer, type CommonFlags, progress, settingsFrom, sourceOf } from "./context.js";
+import { installCommand } from "./install.js";
 import { attend, resultText, runCommand } from "./run-command.js";
+
+const PRETRAINED = "the weights of pretrained models, in place of the Hugging Face hub";
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -55,6 +58,8 @@ function withPaceFlags(command: Command): Command {
   return command
     .option("--workers <number>", "Python processes (default: one for each core)")
     .option("--ray <address>", "fit on an existing Ray cluster")
+    .option("--gpu", "fit on an NVIDIA GPU, for the families that can")
+    .option("--pretrained <folder>", PRETRAINED)
     .option("--trials <number>", "the most tuning trials (default: 40)")
     .option("--iterations <number>", "the most moves of each author in the search; 0 skips it (default: 20 for an LLM)")
     .option("--parallelism <number>", "branches of the search in flight (default: 3)")
@@ -133,6 +138,7 @@ export function program(): Command {
 
   withFileFlags(command("predict <run> <file>", "predict new rows with a finished run"))
     .requiredOption("--out <file>", "the CSV file to write")
+    .option("--pretrained <folder>", PRETRAINED)
     .action(async (run: string, file: string, { out, ...flags }: CommonFlags & { out: string }) => {
       const prediction = await predictFile({ run, file, out, settings: settingsFrom(flags), onProgress: progress });
       for (const warning of prediction.warnings) progress(`Warning: ${oneLine(warning)}`);
@@ -145,6 +151,10 @@ export function program(): Command {
       const result = await submitRun(run, { to: competition, onProgress: progress });
       answer(flags, result, () => resultText(result));
     });
+
+  command("install <what>", "`install deep` adds PyTorch and the models that need it")
+    .option("--pretrained <folder>", PRETRAINED)
+    .action(installCommand);
 
   // These import much that a run does not need before its first fit.
   const knowledge = foldwise.command("knowledge").description("extend and query the knowledge base");

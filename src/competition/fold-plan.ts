@@ -22,6 +22,8 @@ const AMPLE_PERIOD_ROWS = 10_000;
 
 /** On this many training rows one fold is a fair measure, so even a fairly tight clock is better spent on more models. */
 const AMPLE_ROWS = 100_000;
+/** With so many rows for the time, two fits that converge beat five that are cut short. */
+const MANY_ROWS = { rows: 60_000, perSecond: 500, plan: { parts: 10, folds: 2 } };
 /** A lone fold validates on about this many rows, and on at most an eighth. */
 const HELD_OUT_ROWS = 50_000;
 
@@ -56,6 +58,7 @@ function affordableFolds({ rows, columns, task, validation }: Competition, coreS
   }
   if (affordable === 1 || (rows.train >= AMPLE_ROWS && load > 8000))
     return { parts: clamp(Math.round(rows.train / HELD_OUT_ROWS), 8, 50), folds: 1 };
+  if (rows.train >= MANY_ROWS.rows && rows.train / coreSeconds > MANY_ROWS.perSecond) return MANY_ROWS.plan;
   if (affordable < 5) return { parts: 5, folds: affordable };
   const repeats = clamp(Math.floor(Math.min(3000 / rows.train, coreSeconds / 40, MOST_REPEATED_LOAD / load)), 1, 3);
   return { parts: 5, folds: 5 * repeats };

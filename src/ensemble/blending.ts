@@ -22,7 +22,7 @@ export interface Ensemble {
 }
 
 /** Trials of one study are much alike, so each stage gets only so many places before the rest go by loss. */
-const POOL = { size: 26, places: { improve: 6, tune: 4, train: 14 } };
+const POOL = { size: 26, places: { improve: 6, tune: 4, train: 16 } };
 const SMALLEST_WEIGHT = 0.015;
 const ENSEMBLE = "ensemble";
 const MOST_VOTERS = 4;

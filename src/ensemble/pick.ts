@@ -17,9 +17,12 @@ interface Measured {
   measure: Pick<Measure, "score" | "loss">;
 }
 
-/** These choose their members on the very rows that then measure them, which the greedy blend's weights do not. */
-const CHOSEN_IN_SAMPLE: readonly string[] = [METHODS.vote, METHODS.rankAverage, METHODS.stack, METHODS.safer];
-const HANDICAP = 1.0025;
+/**
+ * All but the greedy blend choose their members on the very rows that then measure them. That flatters the best of
+ * many single models most, and a stack, whose weights are cross-fitted, least.
+ */
+const HANDICAPS: Record<string, number> = { [METHODS.greedy]: 1, [METHODS.stack]: 1.0025, [METHODS.single]: 1.015 };
+const USUAL_HANDICAP = 1.01;
 
 /**
  * The one figure by which solutions are compared; lower is better. A win on the metric alone is often luck, so the
@@ -29,7 +32,7 @@ export function riskOf(context: Judging, { method, measure }: Measured): number 
   const { metric } = context.competition.task;
   if (metric.isExternal) return asLoss(metric, measure.score);
   const risk = Math.sqrt(measure.loss * Math.max(0, errorOf(context, measure)));
-  return CHOSEN_IN_SAMPLE.includes(method) ? HANDICAP * risk : risk;
+  return risk * (HANDICAPS[method] ?? USUAL_HANDICAP);
 }
 
 /** The solution to submit. One that was `delivered` already gives way to none that scores worse, and wins a tie. */

@@ -91,7 +91,7 @@ type Empty = Record<never, never>;
 export interface JobInputs {
   build: Empty;
   fit: { fold: string; part: string; rounds?: number; smearing?: number[] };
-  probe: { param: string; amounts: [number, number] };
+  probe: { param: string; rows: number; amounts: [number, number] };
   screen: { model: string };
   score: { file?: string };
   weigh: { file?: string };

@@ -16,6 +16,8 @@ const REQUIREMENTS = {
   core: ["numpy", "pandas", "pyarrow", "sklearn", "lightgbm", "xgboost", "catboost", "optuna"],
   knowledge: ["faiss", "fastembed"],
   torch: ["torch"],
+  deep: ["tabicl"],
+  gpu: ["torch"],
   ray: ["ray"],
   dev: ["pytest", "ruff", "mypy", "kagglesdk", "duckdb"],
 } as const;

@@ -17,6 +17,10 @@ const GRACE_SECONDS = 0.5;
 export interface WorkerOptions {
   python: string;
   threads: number;
+  /** The share of the GPU's memory that it may take. With none, it uses no GPU. */
+  gpuShare?: number | undefined;
+  /** A folder of pretrained weights. */
+  pretrained?: string | undefined;
   onOutput: (line: string) => void;
 }
 
@@ -41,7 +45,7 @@ export class Worker {
     // -P keeps the working folder off the import path. A group of its own keeps Ctrl-C for the parent to handle.
     this.child = killedAtExit(
       spawn(options.python, ["-P", "-m", "foldwise_runtime.worker", String(process.pid)], {
-        env: { ...pythonVariables(), ...limits },
+        env: { ...pythonVariables(), ...limits, FOLDWISE_PRETRAINED: options.pretrained },
         stdio: ["ignore", "pipe", "pipe", "pipe"],
         detached: true,
       }),
@@ -82,7 +86,8 @@ export class Worker {
     );
     await this.ready;
     const seconds = job.seconds - (performance.now() - asked) / 1000;
-    this.channel.write(`${JSON.stringify({ ...job, seconds, threads: this.options.threads })}\n`);
+    const { threads, gpuShare } = this.options;
+    this.channel.write(`${JSON.stringify({ ...job, seconds, threads, gpuShare })}\n`);
     const line = await this.nextReply();
     clearTimeout(timer);
     if (line === undefined) {

@@ -53,6 +53,6 @@ export function requirementsOf(sources: readonly string[]): string {
     [...source.matchAll(/^\s*(?:from|import) (\w+)/gm)].map(([, name = ""]) => name),
   );
   const wanted = new Set(imported.flatMap((name) => DISTRIBUTIONS[name] ?? [name]));
-  const pins = ["core", "dev", "torch"].flatMap((name) => read(`requirements/${name}.txt`).split("\n"));
+  const pins = ["core", "dev", "torch", "deep"].flatMap((name) => read(`requirements/${name}.txt`).split("\n"));
   return `${[...new Set(pins.filter((line) => wanted.has(line.split("==")[0] ?? "")))].sort().join("\n")}\n`;
 }

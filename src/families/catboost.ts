@@ -17,22 +17,18 @@ function usualDepth({ isSmall, hasClasses }: Shape): number {
   return hasClasses ? 6 : 7;
 }
 
-function preset(shape: Shape): Preset {
-  const common = { name: "catboost", order: 30 };
-  if (shape.isRanking)
-    return {
-      ...common,
-      share: 1.5,
-      features: "best",
-      params: { learningRate: 0.06, depth: 6, columnShare: 0.5, l2: 10 },
-    };
-  return {
-    ...common,
-    share: 3,
-    shortShare: shape.outputs === 1 ? 3 : undefined,
-    isRequired: true,
-    params: { ...objective(shape), learningRate: 0.04, depth: usualDepth(shape), rowShare: 0.9, columnShare: 1, l2: 3 },
-  };
+function presets(shape: Shape): Preset[] {
+  if (shape.isRanking) {
+    const params = { learningRate: 0.06, depth: 6, columnShare: 0.5, l2: 10 };
+    return [{ name: "catboost", place: { order: 30, share: 1.5 }, features: "best", params }];
+  }
+  const depth = usualDepth(shape);
+  const params = { ...objective(shape), learningRate: 0.04, depth, rowShare: 0.9, columnShare: 1, l2: 3 };
+  return [
+    { name: "catboost", params },
+    { name: "catboost_crossed", params: { ...params, combinations: 3, oneHot: 3 } },
+    { name: "catboost_deep", params: { ...params, depth: depth + 2, columnShare: 0.5, oneHot: 32 } },
+  ];
 }
 
 export const catboost = defineFamily({
@@ -44,11 +40,17 @@ export const catboost = defineFamily({
     depth: z.int().min(1).max(12).default(6),
     randomStrength: z.number().min(0).default(0.8),
     combinations: z.int().min(1).max(4).default(1).describe("The most categories crossed in one statistic"),
+    oneHot: z
+      .int()
+      .min(2)
+      .max(255)
+      .optional()
+      .describe("A category with more levels than this, or 16, gets statistics"),
   },
   features: "categorical",
-  effort: boostingEffort({ reach: () => 3, takesLargeSteps: true }),
+  effort: boostingEffort({ reach: () => 2.4, takesLargeSteps: true }),
   cost: ({ rounds }, size) => 1.5 * boostingCost(rounds, size),
-  presets: (shape) => [preset(shape)],
+  presets,
   space: { depth: whole(3, 8), l2: real(0.5, 30, true), randomStrength: real(0, 3), columnShare: real(0.3, 1) },
   variants: (own, shape) => [
     ...boostingVariants(own, shape),

@@ -5,5 +5,5 @@ export const deepfm = defineFamily({
   ...deepTraits,
   name: "deepfm",
   description: "DeepFM, with every column a field. It needs PyTorch.",
-  presets: ({ isRanking }) => (isRanking ? [{ name: "deepfm", order: 40, share: 1.5, params: {} }] : []),
+  presets: ({ isRanking }) => (isRanking ? [{ name: "deepfm", place: { order: 40, share: 1.5 }, params: {} }] : []),
 });

@@ -24,7 +24,7 @@ export const discriminant = defineFamily({
     targets * (SECONDS.target + (rows + columns) * columns ** 2 * SECONDS.product),
   presets: (shape) =>
     hasManyClasses(shape)
-      ? [{ name: "discriminant", order: 5, share: 0.5, shortShare: 0.5, isRequired: true, params: { bins: 16 } }]
+      ? [{ name: "discriminant", place: { order: 5, share: 0.5, isRequired: true }, params: { bins: 16 } }]
       : [],
   baseline: () => ({ params: {}, quick: { maxRows: 10_000 } }),
   space: { shrinkage: real(0.001, 0.9, true) },

@@ -6,11 +6,12 @@ export const extraTrees = defineFamily({
   name: "extra_trees",
   description: "scikit-learn's extremely randomised trees.",
   presets(shape) {
+    if (shape.isRanking) return [];
     const params = { minLeaf: forestLeaf(shape), columnShare: 0.4, logTarget: shape.isSkewed };
-    return shape.isRanking ? [] : [{ name: "extra_trees", order: 50, share: 0.7, isRequired: true, params }];
-  },
-  warmUps(shape) {
-    const params = { minLeaf: forestLeaf(shape), columnShare: 0.5, logTarget: shape.isSkewed };
-    return shape.isRanking ? [] : [{ name: "extra_trees_raw", order: 1, share: 0.4, params }];
+    const sharper = { ...params, minLeaf: Math.ceil(params.minLeaf / 2), columnShare: 0.7 };
+    return [
+      { name: "extra_trees", params },
+      { name: "extra_trees_plain", features: "base", params: sharper },
+    ];
   },
 });

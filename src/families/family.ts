@@ -2,23 +2,28 @@ import { z } from "zod";
 import type { Effort, FitSize } from "../budget/sizing.js";
 import type { Shape } from "../competition/shape.js";
 import type { Space } from "../execution/jobs.js";
+import type { Checkpoint } from "../execution/pretrained.js";
 import type { Extra } from "../execution/python-environment.js";
 import type { FeatureSets } from "../solution/feature-set.js";
 import type { Params } from "../solution/graph.js";
 import type { Operator } from "../solution/operator.js";
 import type { Variant } from "../solution/variants.js";
 
+/** Where a preset stands in the portfolio. */
+export interface Place {
+  /** Lower is fitted first. The learned presets have 10, 20, 30 and so on. */
+  order: number;
+  /** The core seconds that it takes on a usual table, and so its claim on the time. */
+  share: number;
+  /** When time is short, a required preset is cut down; any other is skipped. */
+  isRequired?: boolean;
+}
+
 /** A configuration for the portfolio. The allocator sets its effort. */
 export interface Preset {
   name: string;
-  /** Its place among all the families' presets. Lower is fitted first. */
-  order: number;
-  /** Its claim on the time, beside the other presets'. */
-  share: number;
-  /** Its claim when there is time for only a few fits. With none, it is then left out. */
-  shortShare?: number | undefined;
-  /** When time is short, a required preset is cut down; any other is skipped. */
-  isRequired?: boolean;
+  /** For a kind of table that portfolio.json was not learned on. With none, that file places it or leaves it out. */
+  place?: Place | undefined;
   /** In place of the family's own. */
   features?: Features;
   params: Params;
@@ -33,6 +38,8 @@ export interface FamilyDefinition<Own = Params> {
   description: string;
   /** Python packages beyond the core ones. */
   needs?: Extra;
+  /** The pretrained weights that it reads. */
+  checkpoints?: Checkpoint[];
   /** Whether it can learn such a task at all. Whether there is time is the allocator's matter. */
   suits?(shape: Shape): boolean;
   /** Seconds of one fit and its predictions, roughly, on one 2.6 GHz core. The machine's own speed is measured. */
@@ -52,8 +59,6 @@ export interface FamilyDefinition<Own = Params> {
   /** Whether a slow fit that is far behind after a fold or two is dropped. */
   isRaced?: boolean;
   presets?(shape: Shape): Preset[];
-  /** Cheap presets on the plain columns, for workers that would idle while features are being judged. */
-  warmUps?(shape: Shape): Preset[];
   /** For a family that can be the baseline: its params, and cruder ones for a first submission. */
   baseline?(shape: Shape): { params: Params; quick: Params };
   /** For a family that can tell test rows from training rows, and say by which columns. */

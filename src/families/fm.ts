@@ -29,8 +29,10 @@ export const fm = defineFamily({
   presets({ isRanking, outcomes }) {
     if (!isRanking) return [];
     return [
-      { name: "fm", order: 10, share: 1.5, isRequired: true, params: {} },
-      ...outcomes.slice(0, 1).map((outcome) => ({ name: "fm_outcome", order: 24, share: 1.5, params: { outcome } })),
+      { name: "fm", place: { order: 10, share: 1.5, isRequired: true }, params: {} },
+      ...outcomes
+        .slice(0, 1)
+        .map((outcome) => ({ name: "fm_outcome", place: { order: 24, share: 1.5 }, params: { outcome } })),
     ];
   },
   space: { factors: whole(2, 20, true) },

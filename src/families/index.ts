@@ -8,6 +8,7 @@ import { discriminant } from "./discriminant.js";
 import { extraTrees } from "./extra-trees.js";
 import type { Family } from "./family.js";
 import { fm } from "./fm.js";
+import { gaussianProcess } from "./gaussian-process.js";
 import { kernel } from "./kernel.js";
 import { lightgbm } from "./lightgbm.js";
 import { lightgbmBinary } from "./lightgbm-binary.js";
@@ -16,6 +17,9 @@ import { linear } from "./linear.js";
 import { mlp } from "./mlp.js";
 import { multitask } from "./multitask.js";
 import { randomForest } from "./random-forest.js";
+import { realmlp } from "./realmlp.js";
+import { tabicl } from "./tabicl.js";
+import { tabm } from "./tabm.js";
 import { xgboost } from "./xgboost.js";
 
 /** Where several can fill a role, the earlier is preferred. */
@@ -25,10 +29,14 @@ export const FAMILIES: readonly Family[] = [
   linear,
   xgboost,
   catboost,
+  realmlp,
+  tabm,
+  gaussianProcess,
   kernel,
   mlp,
   randomForest,
   extraTrees,
+  tabicl,
   lightgbmBinary,
   lightgbmRank,
   fm,

@@ -7,6 +7,6 @@ export const lightgbmBinary = defineFamily({
   description: "LightGBM on each row's own label, in a ranking.",
   presets: (shape) =>
     shape.isRanking && shape.hasClasses
-      ? [{ name: "lightgbm_binary", order: 20, share: 1.5, isRequired: true, params: rankingParams(shape) }]
+      ? [{ name: "lightgbm_binary", place: { order: 20, share: 1.5, isRequired: true }, params: rankingParams(shape) }]
       : [],
 });

@@ -7,6 +7,6 @@ export const lightgbmRank = defineFamily({
   description: "LightGBM's LambdaRank, on the order within each group.",
   suits: ({ isRanking }) => isRanking,
   presets: (shape) => [
-    { name: "lightgbm_rank", order: 28, share: 1.5, isRequired: true, params: rankingParams(shape) },
+    { name: "lightgbm_rank", place: { order: 28, share: 1.5, isRequired: true }, params: rankingParams(shape) },
   ],
 });

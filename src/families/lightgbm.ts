@@ -35,7 +35,11 @@ function mainParams(shape: Shape): Params {
 
 function presets(shape: Shape): Preset[] {
   if (shape.isRanking) {
-    const pointwise = { name: "lightgbm", order: 20, share: 1.5, isRequired: true, params: rankingParams(shape) };
+    const pointwise = {
+      name: "lightgbm",
+      place: { order: 20, share: 1.5, isRequired: true },
+      params: rankingParams(shape),
+    };
     return shape.hasClasses ? [] : [pointwise];
   }
   const randomSplits = {
@@ -57,10 +61,27 @@ function presets(shape: Shape): Preset[] {
     columnShare: 0.6,
     maxBins: 1023,
   };
+  const main = mainParams(shape);
+  const deep = { ...randomSplits, leaves: shape.isSmall ? 40 : 160, minLeaf: 3, columnShare: 0.7 };
+  const plain = { ...main, columnShare: 0.7, minLeaf: minLeaf(shape, 10), leaves: shape.isSmall ? 16 : 63 };
+  const linear = {
+    ...objective(shape),
+    linearLeaves: true,
+    extraTrees: true,
+    leaves: shape.isSmall ? 6 : 15,
+    minLeaf: minLeaf(shape, 40),
+    columnShare: 0.6,
+    learningRate: 0.06,
+    splitLevels: SPLIT_LEVELS,
+  };
   return [
-    { name: "lightgbm", order: 20, share: 2, shortShare: 3, isRequired: true, params: mainParams(shape) },
-    { name: "lightgbm_random_splits", order: 90, share: 1.2, params: randomSplits },
-    { name: "lightgbm_shallow", order: 100, share: 0.8, features: "base", params: shallow },
+    { name: "lightgbm", params: main },
+    { name: "lightgbm_random_splits", params: randomSplits },
+    { name: "lightgbm_deep", params: deep },
+    { name: "lightgbm_coarse", params: { ...main, maxBins: 31, pathSmoothing: 0, columnShare: 0.25, l2: 5 } },
+    { name: "lightgbm_plain", features: "base", params: { ...plain, pathSmoothing: 0 } },
+    { name: "lightgbm_shallow", features: "base", params: shallow },
+    { name: "lightgbm_linear", features: "base", params: linear },
   ];
 }
 

@@ -29,15 +29,10 @@ export const linear = defineFamily({
     (outputs - targets) * rows * (SECONDS.rowOutput + columns * SECONDS.cellOutput) +
     predictedRows * (columns + outputs) * SECONDS.predictedCell,
   presets(shape) {
-    if (shape.isRanking) return [];
-    const params = usual(shape);
-    return [
-      { name: "linear", order: 10, share: 0.4, shortShare: 0.3, isRequired: true, params },
-      { name: "linear_tight", order: 110, share: 0.3, params: { ...params, l2: params.l2 * 5 } },
-    ];
+    // Only it can take a text's n-grams whole.
+    const place = shape.hasText ? { order: 5, share: 2, isRequired: true } : undefined;
+    return shape.isRanking ? [] : [{ name: "linear", place, params: usual(shape) }];
   },
-  warmUps: ({ isRanking, isSkewed }) =>
-    isRanking ? [] : [{ name: "linear_raw", order: 2, share: 0.3, params: { l2: 3, logTarget: isSkewed } }],
   baseline: (shape) => ({ params: usual(shape), quick: { maxRows: 2000 } }),
   space: { l2: real(0.05, 300, true), numberWeight: real(0.02, 1.5, true) },
   variants: (own, shape) => [

@@ -32,7 +32,7 @@ export const mlp = defineFamily({
       stopsEarly: true,
       ...(suitsBins(shape) && { bins: 16 }),
     };
-    return shape.isRanking ? [] : [{ name: "mlp", order: 70, share: 1.2, shortShare: 1.5, params }];
+    return shape.isRanking ? [] : [{ name: "mlp", params }];
   },
   space: { l2: real(0.3, 100, true), step: real(0.0007, 0.01, true), depth: whole(1, 3) },
   variants: (own) => [moreRounds(own), deeper(own.depth + 1), ...penaltyVariants(own)],

@@ -18,6 +18,12 @@ export const multitask = defineFamily({
   suits: (shape) => deepTraits.suits(shape) && shape.outcomes.length > 0,
   presets: ({ isRanking, outcomes }) =>
     isRanking
-      ? [{ name: "multitask", order: 50, share: 1.5, params: { outcomes: outcomes.slice(0, MOST_OUTCOMES) } }]
+      ? [
+          {
+            name: "multitask",
+            place: { order: 50, share: 1.5 },
+            params: { outcomes: outcomes.slice(0, MOST_OUTCOMES) },
+          },
+        ]
       : [],
 });

@@ -7,6 +7,6 @@ export const randomForest = defineFamily({
   description: "scikit-learn's random forest.",
   presets(shape) {
     const params = { minLeaf: forestLeaf(shape) + 1, columnShare: 0.25, logTarget: shape.isSkewed };
-    return shape.isRanking ? [] : [{ name: "random_forest", order: 80, share: 0.4, isRequired: true, params }];
+    return shape.isRanking ? [] : [{ name: "random_forest", params }];
   },
 });

@@ -2,7 +2,7 @@ import { baselineRows, type FitSize, fitSize } from "../budget/sizing.js";
 import { outputsPerTarget, type Shape } from "../competition/shape.js";
 import { at, sortBy } from "../core/lists.js";
 import type { Params } from "../solution/graph.js";
-import type { Family, Preset } from "./family.js";
+import type { Family } from "./family.js";
 import { FAMILIES } from "./index.js";
 
 export interface Configured {
@@ -57,16 +57,4 @@ export function driftModel(): Configured {
     FAMILIES.flatMap((family) => (family.driftParams ? [{ family, params: family.driftParams }] : [])),
     0,
   );
-}
-
-export interface FamilyPreset extends Preset {
-  family: Family;
-}
-
-/** Every family's presets of one kind for a table, in the order in which to fit them. */
-export function presetsFor(shape: Shape, kind: "presets" | "warmUps"): FamilyPreset[] {
-  const all = FAMILIES.filter((family) => family.suits(shape)).flatMap((family) =>
-    (family[kind]?.(shape) ?? []).map((preset) => ({ ...preset, family })),
-  );
-  return sortBy(all, ({ order }) => order);
 }

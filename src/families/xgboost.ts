@@ -26,7 +26,7 @@ export const xgboost = defineFamily({
     depth: z.int().min(1).max(16).default(6),
     minChildWeight: z.number().min(0).default(1),
   },
-  effort: boostingEffort({ reach: () => 1.2 }),
+  effort: boostingEffort({ reach: () => 0.75 }),
   cost: ({ rounds }, size) => 1.5 * boostingCost(rounds, size),
   presets(shape) {
     const params = {
@@ -38,7 +38,7 @@ export const xgboost = defineFamily({
       minChildWeight: shape.hasClasses ? 1 : 3,
       categories: "codes",
     };
-    return shape.isRanking ? [] : [{ name: "xgboost", order: 60, share: 1.2, isRequired: true, params }];
+    return shape.isRanking ? [] : [{ name: "xgboost", params }];
   },
   space: { ...boostingSpace, depth: whole(2, 10), minChildWeight: real(0.2, 40, true) },
   variants: (own, shape) => [

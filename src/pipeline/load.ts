@@ -75,7 +75,7 @@ export async function prepareContext(
   base: RunContext,
   competition: Competition,
   db: Database,
-  { recipes, hasProse }: Pick<Context, "recipes"> & { hasProse(): boolean },
+  { recipes, hasLlm }: Pick<Context, "recipes"> & { hasLlm(): boolean },
 ): Promise<Context> {
   const { settings, clock, ledger, folder, queue } = base;
   const { name: metric, title, higherIsBetter } = competition.task.metric;
@@ -133,10 +133,9 @@ export async function prepareContext(
     folds: dataset.folds.length,
     isForecast: competition.validation.kind === "time",
     hasSearch: settings.iterations !== 0,
-    canShorten: !settings.models && !shape.isRanking,
     closing: closingCosts(shape),
     hasModel: () => ledger.scoredModels().length > 0,
-    hasProse,
+    hasLlm,
   });
   return { ...base, competition, shape, dataset, loading, scheduler, evaluator, budget, recipes };
 }
@@ -152,7 +151,7 @@ export async function loadRun(base: RunContext, competition: Competition, db: Da
     after: ledger.scoredModels().length > 0 ? Promise.resolve() : ledger.next("model_finished"),
   });
   library.retrieval.catch(base.onError);
-  const shared = { recipes: library.recipes, hasProse: () => provider !== undefined && llm?.isAvailable === true };
+  const shared = { recipes: library.recipes, hasLlm: () => provider !== undefined && llm?.isAvailable === true };
   const hooks: ModellerHooks = {
     offers: (modeller, ideas) => run.stages.flatMap((stage) => stage.offer?.(modeller, ideas) ?? []),
     afterBaseline: measureDrift,

@@ -15,7 +15,8 @@ import { usableCores } from "../execution/machine.js";
 import { preparePython } from "../execution/python-environment.js";
 import { extrasOf } from "../families/index.js";
 import type { Prediction } from "../reporting/results.js";
-import type { Settings } from "../settings/settings.js";
+import { requestSchema } from "../settings/request.js";
+import { parseSettings, type Settings } from "../settings/settings.js";
 import { savedSolution } from "../solution/saved.js";
 import { prepareRows } from "./new-rows.js";
 
@@ -59,9 +60,12 @@ export async function predictFile({ settings, onProgress, ...paths }: PredictReq
       { ...schema, encoding: settings.encoding ?? schema.encoding, sheet: settings.sheet ?? schema.sheet },
       job.table,
     );
-    const extras = extrasOf(run.readJson(FILES.solution, savedSolution).nodes.map(({ type }) => type));
+    const types = run.readJson(FILES.solution, savedSolution).nodes.map(({ type }) => type);
+    const pretrained =
+      settings.pretrained ?? parseSettings(run.readJson(FILES.request, requestSchema).settings).pretrained;
+    const extras = extrasOf(types);
     const python = await preparePython({ interpreter: settings.python, extras, onProgress });
-    pool = new LocalPool(1, { python, threads: settings.workers ?? usableCores(), onOutput: () => {} });
+    pool = new LocalPool(1, { python, threads: settings.workers ?? usableCores(), pretrained, onOutput: () => {} });
     const { width } = RESULTS.predict.parse(await pool.run(job));
     const records = renderSubmission(
       format,

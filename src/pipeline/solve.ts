@@ -44,7 +44,7 @@ export interface Request extends Observer {
 /** A slower first model is not held up by a second of imports. */
 const LONGEST_WAIT_SECONDS = 3;
 
-const PATH_SETTINGS = ["output", "extraTrain", "knowledge", "replay", "from"] as const;
+const PATH_SETTINGS = ["output", "extraTrain", "knowledge", "replay", "from", "pretrained"] as const;
 
 /** With absolute paths, since a resume may start from any folder. */
 function saveRequest(

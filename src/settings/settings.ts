@@ -28,6 +28,9 @@ const settingsSchema = z.strictObject({
     .refine((url) => !/^\w+:\/\/[^/]*@|\?/.test(url), "expected an address with no password or query")
     .optional(),
   ray: text.optional(),
+  gpu: toggle.default(false),
+  /** A folder of pretrained weights, in place of the hub. */
+  pretrained: text.optional(),
   /** In megabytes. */
   cacheLimit: whole(1, 2 ** 24).default(8192),
   python: text.optional(),

@@ -24,6 +24,8 @@ export interface Evaluation extends Checks {
 }
 
 const RACED_FOLDS = 2;
+/** A raced model goes on before those that began meanwhile, or their folds would use up its time. */
+const HEAD_START = 0.25;
 const MOST_IMPORTANCES = 60;
 
 const secondsOf = (fits: readonly Fit[]): number => sumBy(fits, ({ fitSeconds }) => fitSeconds);
@@ -103,7 +105,9 @@ async function measure(
   const models = nodes.filter(isModel).map((model) => upstream(nodes, model.id));
   const folds: Fit[] = [];
   const addFold = async (index: number) => {
-    folds[index] = await fitFold(context, models, String(index), { ...options, signal: withdrawal.signal }, fits);
+    const priority = options.priority - (fits.length > 0 ? HEAD_START : 0);
+    const own = { ...options, priority, signal: withdrawal.signal };
+    folds[index] = await fitFold(context, models, String(index), own, fits);
   };
   const losses = () => folds.map(({ loss }) => loss ?? 0);
   while (isHopeless && folds.length < Math.min(RACED_FOLDS, count - 1)) {

@@ -1,6 +1,6 @@
 import { rankingColumnsOf } from "../competition/ranking-columns.js";
 import type { Features } from "../families/family.js";
-import { type FamilyPreset, presetsFor } from "../families/roles.js";
+import { type PlacedPreset, portfolioFor } from "../families/portfolio.js";
 import { type FeatureSet, type FeatureSets, setOf } from "../solution/feature-set.js";
 import { DATA, node, type Params } from "../solution/graph.js";
 import type { Context } from "./context.js";
@@ -12,7 +12,7 @@ export interface ModelPlan {
   /** One of the judged sets as it then stands, or features of the plan's own. */
   features: keyof FeatureSets | FeatureSet;
   params: Params;
-  /** Its claim on the time, beside the other plans'. */
+  /** The core seconds that it takes on a usual table, and so its claim on the time. */
   share: number;
   /** When time is short, a required model is cut down; any other is skipped. */
   isRequired: boolean;
@@ -37,36 +37,15 @@ export function featuresFor({ competition }: Pick<Choice, "competition">, wanted
   return setOf(ids, node(`fields_${wanted.attributes}`, "features.columns", [DATA.id], { columns: others }));
 }
 
-function plansOf(choice: Choice, presets: readonly FamilyPreset[]): ModelPlan[] {
-  const isWanted = (name: string) => choice.settings.models?.some((each) => `${name}_`.startsWith(`${each}_`)) ?? true;
-  return presets
-    .filter(({ family }) => isWanted(family.name) && (!family.needs || choice.extras.includes(family.needs)))
-    .map(({ name, family, features = family.features, params, share, isRequired = false }) => ({
-      name,
-      type: family.type,
-      features: featuresFor(choice, features),
-      params,
-      share,
-      isRequired,
-    }));
+export function planOf(choice: Pick<Choice, "competition">, preset: PlacedPreset): ModelPlan {
+  const { name, family, features = family.features, params, place } = preset;
+  const { share, isRequired = false } = place;
+  return { name, type: family.type, features: featuresFor(choice, features), params, share, isRequired };
 }
 
-/** One of each family, then variants that tend to earn a place in the blend by differing from those. */
-export const portfolio = (choice: Choice): ModelPlan[] => plansOf(choice, presetsFor(choice.shape, "presets"));
-
-/** The few that matter most, for a run with time for no more. */
-export function shortPortfolio(choice: Choice): ModelPlan[] {
-  const presets = presetsFor(choice.shape, "presets");
-  return plansOf(
-    choice,
-    presets.flatMap((preset) => (preset.shortShare ? [{ ...preset, share: preset.shortShare }] : [])),
-  );
-}
-
-export function warmUps(choice: Choice): ModelPlan[] {
-  const presets = presetsFor(choice.shape, "warmUps");
-  return plansOf(
-    choice,
-    presets.map((preset) => ({ ...preset, features: "base" })),
-  );
+/** The built-in plans, in order. The allocator takes as many as there is time for. */
+export function portfolio(choice: Choice): ModelPlan[] {
+  return portfolioFor(choice.shape, choice.settings.models)
+    .filter(({ family }) => !family.needs || choice.extras.includes(family.needs))
+    .map((preset) => planOf(choice, preset));
 }

@@ -7,6 +7,7 @@ import {
   leastFoldSeconds,
   paceOf,
   probeAmounts,
+  probedRows,
   rowsInMemory,
   type Sizable,
   sizeByCost,
@@ -24,7 +25,7 @@ import type { Baseline } from "./baseline.js";
 import type { Context } from "./context.js";
 import { type Checks, crossValidate } from "./cross-validation.js";
 import { errorOf, leaderboard } from "./leaderboard.js";
-import { type ModelPlan, portfolio, shortPortfolio } from "./plans.js";
+import type { ModelPlan } from "./plans.js";
 
 export interface Training {
   plan: ModelPlan;
@@ -45,11 +46,6 @@ export class Trainer {
     private readonly features: { readonly sets: FeatureSets },
   ) {}
 
-  /** The built-in plans that the time left can afford. */
-  affordable(): ModelPlan[] {
-    return this.context.budget.isShort ? shortPortfolio(this.context) : portfolio(this.context);
-  }
-
   trainAll(plans: readonly ModelPlan[]): Promise<Training[]> {
     const { agenda } = this.context.budget;
     return Promise.all(plans.map(async (plan) => ({ plan, outcome: await agenda.add(this.workOf(plan)) })));
@@ -57,7 +53,7 @@ export class Trainer {
 
   workOf(plan: ModelPlan): Work<Outcome | undefined> {
     const { dataset, ledger } = this.context;
-    const features = typeof plan.features === "string" ? this.features.sets[plan.features] : plan.features;
+    const features = this.featuresOf(plan);
     const key = this.keyOf(plan, features);
     const isPlanned = ledger.current("model_planned").some((event) => event.plan === key);
     const model = isPlanned ? undefined : this.sizable(plan);
@@ -69,6 +65,10 @@ export class Trainer {
       leastSeconds: model ? dataset.folds.length * leastFoldSeconds(model, this.baseline.costing) : 0,
       run: (grant) => this.sizeAndFit(plan, features, key, grant),
     };
+  }
+
+  featuresOf({ features }: ModelPlan): FeatureSet {
+    return typeof features === "string" ? this.features.sets[features] : features;
   }
 
   private keyOf(plan: ModelPlan, features: FeatureSet): string {
@@ -127,7 +127,8 @@ export class Trainer {
     };
   }
 
-  private async size(plan: ModelPlan, features: FeatureSet, grant: Grant): Promise<Params | undefined> {
+  /** The params with which a plan fits its grant. Undefined when none do, and it is not required. */
+  async size(plan: ModelPlan, features: FeatureSet, grant: Omit<Grant, "candidate">): Promise<Params | undefined> {
     const { scheduler, budget } = this.context;
     const model = this.sizable(plan);
     if (!model) return plan.params;
@@ -137,7 +138,9 @@ export class Trainer {
     if (!amounts) return sizeByCost(model, allowance);
     const nodes = scheduler.check(modelOn(features, plan.name, plan.type, model.params), "predictions");
     await scheduler.prepare(nodes, grant);
-    const pace = paceOf(await scheduler.job("probe", nodes, { param: effort.param, amounts }, grant));
+    const pace = paceOf(
+      await scheduler.job("probe", nodes, { param: effort.param, amounts, rows: probedRows(effort) }, grant),
+    );
     return sizeByPace(model, effort, pace, allowance);
   }
 }

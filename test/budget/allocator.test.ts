@@ -1,7 +1,8 @@
+import { range } from "es-toolkit/math";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { type Candidate, nextGrant } from "../../src/budget/allocator.js";
-import { fitsEnd, isShort, PHASES, type PhaseName, phaseEnd, refitEnd } from "../../src/budget/timetable.js";
+import { fitsEnd, PHASES, type PhaseName, phaseEnd, refitEnd } from "../../src/budget/timetable.js";
 import { accounts } from "../support/accounts.js";
 
 const model = (changes: Partial<Candidate> = {}): Candidate => ({
@@ -22,6 +23,15 @@ describe("the next grant", () => {
   it("is its share of what is left of the phase, on all workers", () => {
     // The models have until 70 s, so 100 core seconds are left at 20 s.
     expect(nextGrant([model({ share: 3 }), model({ share: 1 })], accounts(), 20)?.coreSeconds).toBeCloseTo(75);
+  });
+
+  it("is shared among as many as the time holds at their usual size, so that a long list makes none too small", () => {
+    const twenty = range(20).map(() => model({ share: 10 }));
+    const granted = (candidates: Candidate[], changes = {}) =>
+      nextGrant(candidates, accounts(changes), 20)?.coreSeconds;
+    expect(granted(twenty)).toBeCloseTo(10);
+    expect(granted(twenty, { baselineSeconds: 8 })).toBeCloseTo(20);
+    expect(granted([...twenty, model({ share: 100, isRequired: true })])).toBeCloseTo(5);
   });
 
   it("passes over what cannot finish, and shares its time among the rest", () => {
@@ -99,10 +109,12 @@ describe("the timetable", () => {
     ]);
   });
 
-  it("gives the models the time of tuning when fits are dear", () => {
-    const dear = accounts({ baselineSeconds: 30 });
-    expect([isShort(accounts(), 0), isShort(dear, 0)]).toEqual([false, true]);
-    expect([phaseEnd("models", accounts(), 0), phaseEnd("models", dear, 0)]).toEqual([70, expect.closeTo(89)]);
+  it("gives the models the time of tuning when fits are dear, or the run is short and has no LLM", () => {
+    const long = { end: 200, deliveryEnd: 200, hasLlm: false };
+    const ends = [{}, { baselineSeconds: 30 }, { hasLlm: false }, long].map((each) =>
+      phaseEnd("models", accounts(each), 0),
+    );
+    expect(ends).toEqual([70, expect.closeTo(94), expect.closeTo(94), 140]);
   });
 
   it("shares out only the new time of a run that was given more", () => {

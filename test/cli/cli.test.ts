@@ -54,7 +54,12 @@ describe("the command line", () => {
       ".env": `LLM_BASE_URL=${server.url}\nFOLDWISE_TIME=3m\n`,
     });
     const { json } = await cli(["--dry-run", "--json", "--folds", "4"], { cwd, env: { FOLDWISE_MODELS: "" } });
-    expect(json().plan).toMatchObject({ seconds: 180, folds: 4, models: ["catboost"], llm: "default" });
+    expect(json().plan).toMatchObject({
+      seconds: 180,
+      folds: 4,
+      models: ["catboost", "catboost_crossed", "catboost_deep"],
+      llm: "default",
+    });
     expect(json().prompts.eda).toContain("Who survived the Titanic?");
     expect(server.requests).toHaveLength(0);
     expect(readdirSync(cwd)).not.toContain("artifacts");

@@ -31,6 +31,11 @@ describe("the final pick", () => {
     expect([pickBest(AUC, [level, blend]), pickBest(AUC, [ahead, blend])]).toEqual([blend, ahead]);
   });
 
+  it("asks more of the best single model, which is the luckiest of many", () => {
+    const [blend, single] = [measured(METHODS.greedy, 0.9, 0.3), measured(METHODS.single, 0.901, 0.298)];
+    expect(pickBest(AUC, [single, blend])).toBe(blend);
+  });
+
   it("keeps a delivered solution against any that scores worse, and in a tie", () => {
     const delivered = measured(METHODS.greedy, 0.85, 0.31);
     const [worse, same] = [measured(METHODS.greedy, 0.84, 0.2), measured(METHODS.greedy, 0.85, 0.31)];

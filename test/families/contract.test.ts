@@ -1,23 +1,17 @@
 // What every family must do. A new one is held to it as soon as it is in FAMILIES.
-import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { fitSize } from "../../src/budget/sizing.js";
 import { asLoss } from "../../src/competition/metrics.js";
-import { readDecisions } from "../../src/competition/submission-file.js";
 import { mean } from "../../src/core/lists.js";
-import { FILES } from "../../src/core/run-folder.js";
-import { singleModel } from "../../src/ensemble/blending.js";
-import { withoutRefit } from "../../src/ensemble/refit.js";
-import { sandboxPolicy } from "../../src/execution/jobs.js";
 import { installedPython } from "../../src/execution/python-environment.js";
 import { ALL_ROWS } from "../../src/execution/scheduler.js";
 import type { Family } from "../../src/families/family.js";
 import { FAMILIES } from "../../src/families/index.js";
 import type { Params } from "../../src/solution/graph.js";
-import { saveModel } from "../../src/stages/submission/artifacts.js";
 import { shape } from "../support/accounts.js";
 import { type Dice, type Recipe, type Row, round } from "../support/competitions.js";
-import { AMPLE, fitted, graphFor, scoredModel, type TestContext, useContexts } from "../support/context.js";
+import { fitted, graphFor, type TestContext, useContexts } from "../support/context.js";
+import { submittedAndLoaded } from "../support/saved-model.js";
 
 const contextFor = useContexts();
 
@@ -74,21 +68,8 @@ const TASKS: [name: string, recipe: Recipe, settings: object, bar: number][] = [
 
 const paramsOf = (family: Family): Params => REQUIRED[family.name] ?? {};
 
-/** Fits the family, and gives what it submits and what its saved model predicts of the same rows. */
-async function predictions(context: TestContext, family: Family) {
-  const { scheduler, folder, dataset, settings } = context;
-  const { score } = await fitted(context, "model", family.name, paramsOf(family));
-  const ensemble = singleModel(context, scoredModel(context, "model"));
-  const foldModels = withoutRefit(context, ensemble);
-  const file = folder.place("decisions");
-  const read = ({ width }: { width: number }) => [...readDecisions(file, width).values];
-  const nodes = scheduler.check(ensemble.graph, "submission");
-  const submitted = read(await scheduler.job("submit", nodes, { foldModels, file }, AMPLE));
-  await saveModel(context, { ensemble, foldModels });
-  const saved = { model: folder.path(FILES.model), table: join(dataset.folder, "test.parquet") };
-  const loaded = read(await scheduler.job("predict", [], { ...saved, file, sandbox: sandboxPolicy(settings) }, AMPLE));
-  return { score, submitted, loaded };
-}
+const predictions = (context: TestContext, family: Family) =>
+  submittedAndLoaded(context, family.name, paramsOf(family));
 
 /** A number to learn, or two classes for a family that takes nothing else. */
 async function simplest(family: Family, recipe: (label: (signal: number) => Row) => Recipe, settings: object = {}) {
@@ -113,7 +94,10 @@ for (const family of FAMILIES) {
   const isInstalled =
     !family.needs || (await installedPython({ interpreter: process.env.FOLDWISE_PYTHON, extras: [family.needs] }));
 
-  describe.runIf(isInstalled)(family.name, () => {
+  // A test downloads no weights, and random ones would learn nothing.
+  const hasWeights = !family.checkpoints || process.env.FOLDWISE_PRETRAINED;
+
+  describe.runIf(isInstalled && hasWeights)(family.name, () => {
     it.for(TASKS)(
       "learns %s through gaps and unseen levels, and predicts the same once saved",
       async ([, recipe, settings, bar], { skip }) => {

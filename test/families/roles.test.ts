@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { FAMILIES } from "../../src/families/index.js";
-import { baselineModel, presetsFor, quickBaselineModel } from "../../src/families/roles.js";
+import { presetsFor } from "../../src/families/portfolio.js";
+import { baselineModel, quickBaselineModel } from "../../src/families/roles.js";
 import { shape } from "../support/accounts.js";
 
 const SHAPES = [
@@ -29,7 +30,7 @@ describe("the baseline", () => {
 
 describe("what a family proposes", () => {
   it.each(SHAPES)("%#: is valid by its own params", (each) => {
-    const proposed = [...presetsFor(each, "presets"), ...presetsFor(each, "warmUps")];
+    const proposed = presetsFor(each);
     const varied = proposed.flatMap(({ family, params }) =>
       [...(family.variants?.(params, each) ?? []), family.contrast?.(each)].flatMap((variant) =>
         variant ? [{ family, params: { ...params, ...variant.params } }] : [],

@@ -8,7 +8,7 @@ import { scratchFolder } from "../support/folders.js";
 import { solveBriefly } from "../support/runs.js";
 
 describe("a whole run", () => {
-  it("trains every family, tunes, blends, and leaves a run that predicts from another folder", async () => {
+  it("trains the portfolio, tunes, blends, and leaves a run that predicts from another folder", async () => {
     const { folder, answers } = competition(CHURN);
     const { result, ledger, read, report, submitted } = await solveBriefly(
       folder,
@@ -30,7 +30,7 @@ describe("a whole run", () => {
       ({ family }: { family: string }) => family,
     );
     expect(families).toEqual(
-      expect.arrayContaining(["linear", "random_forest", "extra_trees", "lightgbm", "xgboost", "catboost"]),
+      expect.arrayContaining(["linear", "extra_trees", "lightgbm", "catboost", "realmlp", "tabm"]),
     );
     expect(ledger.all("model_finished").filter(({ stage }) => stage === "tune").length).toBeGreaterThanOrEqual(6);
     expect(ledger.all("ensemble_measured").map(({ method }) => method)).toEqual(

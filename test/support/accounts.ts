@@ -10,7 +10,7 @@ export const accounts = (changes: Partial<Accounts> = {}): Accounts => ({
   folds: 5,
   isForecast: false,
   hasSearch: true,
-  canShorten: true,
+  hasLlm: true,
   hasModel: true,
   baselineSeconds: 2,
   closing: { blend: 0.2, refit: 4, write: 0.2, save: 0.1 },

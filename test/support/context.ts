@@ -34,12 +34,12 @@ export interface TestContext extends Context {
 }
 
 /** Gives a maker of runs' contexts with no stages. A file's contexts share one real worker, and time stands still. */
-export function useContexts() {
+export function useContexts(pretrained = process.env.FOLDWISE_PRETRAINED) {
   let python: string;
   let pool: LocalPool;
   beforeAll(async () => {
     python = await preparePython({ interpreter: process.env.FOLDWISE_PYTHON });
-    pool = new LocalPool(1, { python, threads: 1, onOutput: () => {} });
+    pool = new LocalPool(1, { python, threads: 1, pretrained, onOutput: () => {} });
   });
   afterAll(() => pool.close());
 
@@ -63,7 +63,7 @@ export function useContexts() {
       onError: rethrow,
     };
     const context = await withCompetition(data, { ...settings, warnings: [] }, (read, db) =>
-      prepareContext(base, read, db, { recipes: Promise.resolve([]), hasProse: () => false }),
+      prepareContext(base, read, db, { recipes: Promise.resolve([]), hasLlm: () => false }),
     );
     onTestFinished(() => context.scheduler.stop());
     return { ...context, clock, answers };

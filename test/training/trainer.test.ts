@@ -61,11 +61,6 @@ describe("the trainer", () => {
       { status: "scored" },
     ]);
   });
-
-  it("offers only the families that were asked for", async () => {
-    const { trainer } = await trainerFor({ models: "catboost,linear" });
-    expect(trainer.affordable().map(({ name }) => name)).toEqual(["linear", "catboost", "linear_tight"]);
-  });
 });
 
 describe("cross-validation", () => {

@@ -19,7 +19,7 @@ from foldwise_runtime.tables import Array, take
 SCREEN_ROWS = 10_000
 QUICK_SECONDS = 0.12
 CHEAP_SECONDS = 0.6
-PROBE_ROWS = 200_000
+CACHED_ROWS = 200_000
 PROBE_TARGETS = 4
 PROBE_PREDICTED_ROWS = 30_000
 WARM_UP_ROWS = 300
@@ -93,7 +93,7 @@ def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         return fitted - started + thinning * (time.perf_counter() - fitted)
 
     few, more = job["amounts"]
-    step = -(-min(most_rows, len(train_rows)) // PROBE_ROWS)
+    step = max(1, min(most_rows, len(train_rows)) // job["rows"])
     # A library's first fit pays for things that no later one does.
     timed(1, -(-len(train_rows) // WARM_UP_ROWS))
     first = timed(few, step)
@@ -103,7 +103,7 @@ def probe(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     # A slow first fit would hide the cost of the rounds, so a cheap one is timed again.
     first = min(first, timed(few, step)) if first < CHEAP_SECONDS else first
     # A row costs more once the rows outgrow the processor's caches.
-    scale = targets * step**1.1
+    scale = targets * step * max(1, min(most_rows, len(train_rows)) / CACHED_ROWS) ** 0.1
     return {"amounts": [few, more], "seconds": [scale * first, scale * second]}
 
 

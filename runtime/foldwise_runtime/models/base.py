@@ -49,6 +49,7 @@ class FitInput:
     seed: int
     threads: int
     sandbox: dict[str, Any]
+    gpu_share: float
 
 
 @dataclass(frozen=True)
@@ -146,11 +147,8 @@ class Model(ABC):
             samples = [replace(s, labels=(v - centre) / scale) for s, v in zip(samples, values, strict=True)]
             present = present[:0]
         valid = samples[1] if len(samples) > 1 and len(samples[1].labels) else None
-        result = self.learn(
-            FitInput(
-                samples[0], valid, len(present), encoder, context.seed + self.seed, context.threads, context.sandbox
-            )
-        )
+        means = (context.seed + self.seed, context.threads, context.sandbox, context.gpu_share)
+        result = self.learn(FitInput(samples[0], valid, len(present), encoder, *means))
         return TargetState(result.estimator, present, centre, scale, bounds), result
 
     def _smearing(self, target: Target, state: TargetState, sample: Sample, context: Context) -> float:

@@ -31,6 +31,7 @@ class CatBoostModel(Booster):
     depth: int
     random_strength: float
     combinations: int
+    one_hot: int = 16
 
     def encoder(self, table: Table, context: Context) -> TreeEncoder:
         # Its ordered target statistics cope with any number of levels.
@@ -46,11 +47,11 @@ class CatBoostModel(Booster):
                 "depth": self.depth,
                 "l2_leaf_reg": self.l2,
                 "random_strength": self.random_strength,
-                "rsm": self.share_of(given.encoder),
+                **self._device(given),
                 "boosting_type": "Plain",
                 "bootstrap_type": "Bernoulli",
                 "subsample": self.row_share,
-                "one_hot_max_size": 16,
+                "one_hot_max_size": self.one_hot,
                 "max_ctr_complexity": self.combinations,
                 "leaf_estimation_iterations": 1,
                 "border_count": 254 if len(given.train.labels) > 5000 else 96,
@@ -67,6 +68,12 @@ class CatBoostModel(Booster):
         )
         model.fit(train, eval_set=valid, early_stopping_rounds=self.patience if given.valid else None)
         return FitResult((model, categorical, given.classes), model.tree_count_)
+
+    def _device(self, given: FitInput) -> dict[str, Any]:
+        """On a GPU it cannot sample the columns, nor stop early on an absolute error."""
+        if given.gpu_share and (given.classes or self.loss == "l2"):
+            return {"task_type": "GPU", "gpu_ram_part": given.gpu_share}
+        return {"rsm": self.share_of(given.encoder)}
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         model, categorical, classes = estimator

@@ -112,7 +112,7 @@ class ScaledEncoder:
         cls, table: Table, kinds: dict[str, str], *, most_levels: int, bags: bool, bins: int, number_weight: float = 1
     ) -> "ScaledEncoder":
         numbers = [name for name, column in table.items() if is_number(column)]
-        knots = ((name, _knots(table[name], bins)) for name in (numbers if bins else []))
+        knots = ((name, knots_of(table[name], bins)) for name in (numbers if bins else []))
         return cls(
             {name: Scaling.fit(table[name]) for name in numbers},
             {name: common_levels(table[name], most_levels, 2) for name in table if kinds[name] == "category"},
@@ -158,7 +158,7 @@ def _one_hot(codes: Array, levels: int) -> Any:
     return sparse.csr_matrix((ones, codes + 2, np.arange(len(codes) + 1)), shape=(len(codes), levels + 2))
 
 
-def _knots(values: Array, bins: int) -> Array:
+def knots_of(values: Array, bins: int) -> Array:
     """Every value where there are few, and otherwise quantiles."""
     known = values[np.isfinite(values)]
     distinct, shares = np.unique(known), np.linspace(0, 1, bins + 1)

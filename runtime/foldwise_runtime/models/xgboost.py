@@ -32,6 +32,7 @@ class XgBoost(Booster):
             "max_cat_to_onehot": 8,
             "seed": given.seed,
             "nthread": given.threads,
+            "device": "cuda" if given.gpu_share else "cpu",
             "verbosity": 0,
         }
         categorical = set(self.native_categories(given.encoder))
@@ -50,6 +51,8 @@ class XgBoost(Booster):
             verbose_eval=False,
         )
         rounds = booster.best_iteration + 1 if given.valid else self.rounds
+        # The saved model must predict where there is no GPU.
+        booster.set_param("device", "cpu")
         return FitResult(booster[:rounds], rounds)
 
     def _objective(self, classes: int) -> dict[str, Any]:

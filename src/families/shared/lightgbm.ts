@@ -32,11 +32,11 @@ const params = {
 };
 type LightGbm = z.output<z.ZodObject<typeof params>>;
 
-const USUAL_LEAVES = 63;
+const BASELINE_LEAVES = 24;
 
-/** Random splits need twice the rounds, and larger trees fewer. */
-function reach({ extraTrees, leaves = 0 }: Params): number {
-  return (extraTrees ? 2.4 : 1.2) / Math.sqrt(Math.max(1, Number(leaves) / USUAL_LEAVES));
+/** Random splits need more rounds, and larger trees fewer. */
+function reach({ extraTrees, leaves = BASELINE_LEAVES }: Params): number {
+  return (extraTrees ? 1.6 : 0.9) * (BASELINE_LEAVES / Number(leaves)) ** 0.35;
 }
 
 /** What LightGBM's objectives share. */

@@ -20,8 +20,8 @@ export const penaltyVariants = ({ l2 }: { l2: number }): Variant[] => [
 export const fewerColumns = ({ columnShare }: { columnShare: number }): Variant =>
   variant("Fewer columns to a split make the trees differ more.", { columnShare: rounded(columnShare / 2) });
 
-export const smallerLeaves = ({ minLeaf }: { minLeaf: number }): Variant =>
-  variant("Smaller leaves fit sharper detail.", { minLeaf: Math.round(0.3 * minLeaf) }, 1.3);
+export const smallerLeaves = ({ minLeaf }: { minLeaf: number }): Variant | false =>
+  minLeaf > 1 && variant("Smaller leaves fit sharper detail.", { minLeaf: Math.round(0.3 * minLeaf) }, 1.3);
 
 export const deeper = (depth: number): Variant => variant("More depth reaches deeper interactions.", { depth }, 2);
 

@@ -21,7 +21,7 @@ export function revised(plan: ModelPlan, problem: Problem, attempt: number, rows
 export const builtInTrain = builtIn<ModelPlan[]>(({ run, attempt, feedback }) => {
   const { shape } = run.modeller.context;
   const plans = portfolio(run.modeller.context);
-  if (attempt === 1) return run.modeller.trainer.affordable();
+  if (attempt === 1) return plans;
   const retries = feedback.flatMap((problem) => {
     const plan = plans.find(({ name }) => name === problem.subject);
     return (plan && revised(plan, problem, attempt, shape.rows)) ?? [];

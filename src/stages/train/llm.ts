@@ -9,6 +9,7 @@ import { llmAuthor, parsed, pythonBlock, reject, situationOf } from "../llm-auth
 import { conversation } from "../prompts.js";
 
 const MOST_MODELS = 3;
+const SHARE_SECONDS = 5;
 /** The allocator's to set. */
 export const CLOCK_PARAMS = ["rounds", "learningRate", "maxRows", "seed"];
 
@@ -63,7 +64,7 @@ export const llmTrain = llmAuthor<ModelPlan[]>({
         type,
         features: featuresFor(run.modeller.context, family?.features ?? "best"),
         params: code ? { code } : { ...family?.startingParams, ...params },
-        share: 1,
+        share: SHARE_SECONDS,
         isRequired: true,
         proposal: { name, hypothesis: hypothesis.slice(0, 300), tokens: Math.round(tokens / models.length) },
       };

@@ -1,7 +1,7 @@
-import { deviation, mean } from "../../core/lists.js";
+import { deviation, mean, sortBy } from "../../core/lists.js";
 import { type EventOf, REFUSALS } from "../../execution/events.js";
 import { errorOf, leaderboard } from "../../training/leaderboard.js";
-import { warmUps } from "../../training/plans.js";
+import { portfolio } from "../../training/plans.js";
 import type { Training } from "../../training/trainer.js";
 import type { Run } from "../run.js";
 import { defineStage } from "../stage.js";
@@ -56,7 +56,9 @@ function recordProposal(
 export const train = defineStage({
   name: "train",
   authors: [builtInTrain, llmTrain],
-  offer: ({ trainer, context }) => [...warmUps(context), ...trainer.affordable()].map((plan) => trainer.workOf(plan)),
+  // What is fitted on the plain columns still counts when better features are found.
+  offer: ({ trainer, context }) =>
+    sortBy(portfolio(context), ({ features }) => Number(features !== "base")).map((plan) => trainer.workOf(plan)),
   async run(plans, { run }) {
     await run.modeller.given;
     const trainings = await run.modeller.trainer.trainAll(plans);

@@ -1,0 +1,1 @@
+"""Small dense networks in NumPy, with their gradients written out. PyTorch runs the same code on a GPU."""
