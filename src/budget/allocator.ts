@@ -32,8 +32,8 @@ export interface Grant<Granted = Candidate> {
 const SPARE_SHARE = 0.6;
 /** A required model that takes more of the time left than this at its very least would be too weak to be worth it. */
 const REQUIRED_SHARE = 1 / 3;
-/** A model is given up after this many times its grant, but never sooner than the other two. */
-const PATIENCE = { grants: 3, seconds: 3, runShare: 0.15 };
+/** A model is given up after this many times its grant, but never sooner than the other two: its folds may wait long. */
+const PATIENCE = { grants: 4, seconds: 3, runShare: 0.35 };
 
 /** Shares are stated for a table whose baseline takes so long on so many folds. */
 const USUAL = { baselineSeconds: 2, folds: 5 };

@@ -25,6 +25,8 @@ export interface Accounts {
 const ENDS = { eda: 0.15, features: 0.35, models: 0.7, lateWork: 0.8, tuning: 0.85 };
 /** Of what is left after the portfolio. The search has the rest. */
 const TUNING_SHARE = 0.3;
+/** The last models are sized to end this share of the run early, since one that misses its deadline is lost whole. */
+const SLACK = 0.04;
 /** Counted in fits of the baseline. */
 const FITS = { few: 12, many: 25 };
 const LONG_RUN_SECONDS = 120;
@@ -64,7 +66,7 @@ function modelsEnd(accounts: Accounts, since: number): number {
   const [fits, last] = [fitsLeft(accounts, since), fitsEnd(accounts)];
   const isAmple = fits > FITS.many && spanOf(accounts) >= 0.98 * LONG_RUN_SECONDS;
   // A few trials gain less than another model of the portfolio does. An LLM's search is given its turn all the same.
-  if (fits < FITS.few || !(isAmple || accounts.hasLlm)) return last;
+  if (fits < FITS.few || !(isAmple || accounts.hasLlm)) return last - SLACK * spanOf(accounts);
   // A late model, such as a second attempt, still gets a third of whatever time remains.
   return Math.max(momentAt(accounts, ENDS.models), (2 * since + last) / 3);
 }

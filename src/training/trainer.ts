@@ -19,7 +19,7 @@ import type { Family } from "../families/family.js";
 import { findFamily } from "../families/index.js";
 import { disbelief } from "../guards/leakage.js";
 import { type FeatureSet, type FeatureSets, modelOn } from "../solution/feature-set.js";
-import type { Params } from "../solution/graph.js";
+import type { GraphNode, Params } from "../solution/graph.js";
 import { GraphError } from "../solution/operator.js";
 import type { Baseline } from "./baseline.js";
 import type { Context } from "./context.js";
@@ -29,12 +29,14 @@ import type { ModelPlan } from "./plans.js";
 
 export interface Training {
   plan: ModelPlan;
-  /** Undefined for a model that was skipped for lack of time. */
+  /** Undefined for a model that was skipped, for lack of time or of promise. */
   outcome: Outcome | undefined;
 }
 
 /** A model whose loss is this many times the best one's seldom earns a place in the blend. */
 const FAR_BEHIND = 1.2;
+/** A family that is this far behind gets no further presets. */
+const OUTCLASSED = 1.1;
 /** A cheaper model is simply finished. */
 const RACED_SECONDS = 8;
 
@@ -100,6 +102,7 @@ export class Trainer {
   ): Promise<Outcome | undefined> {
     const { scheduler, ledger } = this.context;
     const earlier = ledger.current("model_planned").find((event) => event.plan === key);
+    if (!earlier && this.isOutclassed(plan, features)) return undefined;
     // A model that cannot even be timed is fitted as planned, which puts its failure in the ledger.
     const unsized = (error: unknown) =>
       error instanceof JobFailure || error instanceof GraphError ? plan.params : Promise.reject(error);
@@ -109,6 +112,22 @@ export class Trainer {
     if (!earlier) ledger.record({ type: "model_planned", plan: key, id, params });
     const graph = modelOn(features, id, plan.type, params);
     return crossValidate(this.context, { graph, stage: "train", ...this.checks(findFamily(plan.type), grant) }, grant);
+  }
+
+  /** Whether all the presets of its family that have had the same features are far behind the leader. */
+  private isOutclassed({ type, isRequired }: ModelPlan, features: FeatureSet): boolean {
+    const { ledger, settings } = this.context;
+    const isKin = (node: GraphNode) => node.type === type && node.inputs.join() === features.outputs.join();
+    const kin = new Set(
+      ledger
+        .nodes()
+        .filter(isKin)
+        .map(({ id }) => id),
+    );
+    const models = ledger.scoredModels();
+    const fitted = models.filter(({ id, stage }) => stage === "train" && kin.has(id));
+    const bar = OUTCLASSED * Math.min(...models.map(({ loss }) => loss));
+    return !isRequired && !settings.models && fitted.length > 0 && fitted.every(({ loss }) => loss > bar);
   }
 
   private checks(family: Family | undefined, { coreSeconds }: Grant): Checks {

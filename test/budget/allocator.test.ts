@@ -114,7 +114,7 @@ describe("the timetable", () => {
     const ends = [{}, { baselineSeconds: 30 }, { hasLlm: false }, long].map((each) =>
       phaseEnd("models", accounts(each), 0),
     );
-    expect(ends).toEqual([70, expect.closeTo(94), expect.closeTo(94), 140]);
+    expect(ends).toEqual([70, expect.closeTo(90), expect.closeTo(90), 140]);
   });
 
   it("shares out only the new time of a run that was given more", () => {

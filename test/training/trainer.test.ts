@@ -52,6 +52,15 @@ describe("the trainer", () => {
     expect(trained.map(({ outcome }) => outcome?.status)).toEqual([undefined, "scored"]);
   });
 
+  it("fits no more of a family that is far behind, unless it is required", async () => {
+    const { trainer } = await trainerFor();
+    await trainer.trainAll([plan("linear", { params: { l2: 1e6 } }), plan("lightgbm")]);
+    const later = [plan("linear"), plan("lightgbm", { params: { leaves: 4 } })];
+    expect((await trainer.trainAll(later)).map(({ outcome }) => outcome?.status)).toEqual([undefined, "scored"]);
+    const [required] = await trainer.trainAll([plan("linear", { params: { l2: 2 }, isRequired: true })]);
+    expect(required?.outcome?.status).toBe("scored");
+  });
+
   it("records an author's mistake as that model's failure, and goes on", async () => {
     const { trainer } = await trainerFor();
     const trained = await trainer.trainAll([plan("magic"), plan("linear", { params: { l2: -1 } }), plan("linear")]);
