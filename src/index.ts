@@ -76,6 +76,16 @@ export interface SolveOptions extends InspectOptions {
 export interface PredictOptions {
   /** The CSV file to write. */
   out: string;
+  /** Each class's probability, whatever the metric. */
+  proba?: boolean;
+  /** For two classes: the probability from which a row is called positive. */
+  threshold?: number;
+  /** Adds the columns that moved each prediction most. */
+  explain?: boolean;
+  /** Columns of the file to copy out. */
+  keep?: string | string[];
+  /** A folder of newer side tables. */
+  data?: string;
   /** Of the file to predict, if they differ from the run's. */
   encoding?: string;
   sheet?: string;
@@ -105,7 +115,8 @@ export async function solve(
 export async function predict(
   run: string,
   file: string,
-  { out, config, ...options }: PredictOptions,
+  { out, config, proba, threshold, explain, keep = [], data, ...options }: PredictOptions,
 ): Promise<Prediction> {
-  return predictFile({ run, file, out, settings: resolveSettings({ options, configFile: config }) });
+  const settings = resolveSettings({ options, configFile: config });
+  return predictFile({ run, file, out, proba, threshold, explain, keep: [keep].flat(), data, settings });
 }

@@ -1,5 +1,6 @@
 """Node results on disk, under the key that TypeScript hashed. Workers share it, so writes are atomic."""
 
+import io
 import os
 import pickle
 import zlib
@@ -27,8 +28,17 @@ def pack(state: Any) -> bytes:
     return len(raw).to_bytes(8, "little") + bytes(pa.Codec("zstd", 1).compress(raw))
 
 
+class _Unpickler(pickle.Unpickler):
+    """An exported package has the runtime under a name of its own."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        _, runtime, inner = module.partition("foldwise_runtime.")
+        return super().find_class(f"{__package__}.{inner}" if runtime else module, name)
+
+
 def unpack(packed: bytes) -> Any:
-    return pickle.loads(pa.Codec("zstd").decompress(packed[8:], int.from_bytes(packed[:8], "little")))
+    raw = pa.Codec("zstd").decompress(packed[8:], int.from_bytes(packed[:8], "little"), asbytes=True)
+    return _Unpickler(io.BytesIO(raw)).load()
 
 
 def write_atomically(path: Path, *content: bytes) -> None:

@@ -29,6 +29,11 @@ class Rule:
     floor: float = -np.inf
 
 
+def tempered(probabilities: Array, temperature: float) -> Array:
+    sharpened = np.maximum(probabilities, SMALLEST_PROBABILITY) ** (1 / temperature)
+    return np.asarray(sharpened / sharpened.sum(axis=1, keepdims=True))
+
+
 def apply_rule(task: Task, target: Target, rule: Rule, block: Array) -> Array:
     if target.kind == "regression":
         return np.asarray(np.maximum(task.from_space(block[:, 0]) * rule.scale, rule.floor))
@@ -40,8 +45,7 @@ def apply_rule(task: Task, target: Target, rule: Rule, block: Array) -> Array:
     if task.metric in LABEL_METRICS:
         return np.asarray(np.argmax(probabilities * (rule.class_weights or 1), axis=1))
     if task.metric == "logloss":
-        sharpened = np.maximum(probabilities, SMALLEST_PROBABILITY) ** (1 / rule.temperature)
-        probabilities = sharpened / sharpened.sum(axis=1, keepdims=True)
+        probabilities = tempered(probabilities, rule.temperature)
     return probabilities[:, 1] if target.kind == "binary" else probabilities
 
 

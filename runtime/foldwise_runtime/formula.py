@@ -4,7 +4,7 @@ The operators follow JavaScript, in which formulas are written, except that ever
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeAlias
@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from foldwise_runtime.aggregates import Aggregate
 from foldwise_runtime.groups import Groups, per_row
 from foldwise_runtime.tables import Array, Column, Table, by_level, finite, level_codes, row_count
 
@@ -47,6 +48,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("log1p", "log", "sqrt", "abs", "exp", "floor", "ceil", "sin", "cos")},
 }
 _AGGREGATES = {"groupCount": "size", "groupMean": "mean", "groupStd": "std", "groupMin": "min", "groupMax": "max"}
+_STATS = {**_AGGREGATES, "groupStd": "sample_std", "groupRank": "rank"}
 
 
 @dataclass(frozen=True)
@@ -78,56 +80,79 @@ def _rank_keys(distinct: Array, codes: Array, values: Array) -> Array:
 
 # For each group function in the tree, by its JSON: its groups, and their ranks or their one statistic each.
 FormulaState: TypeAlias = dict[str, tuple[Groups, _Ranks | Array]]
+# By the same names, what lets a new row join them.
+Kept: TypeAlias = Mapping[str, Aggregate]
 
 
 def fit_formula(tree: Tree, table: Table) -> FormulaState:
     """The group statistics of `table`. Empty for a formula that reads only its own row."""
     state: FormulaState = {}
-    with np.errstate(all="ignore"):
-        _fit(tree, table, state)
+    for node in _group_functions(tree):
+        keys = _keys(node, table, state, {})
+        groups = Groups.fit(keys)
+        codes = groups.codes(keys)
+        values = _values(node, codes, table, state, {})
+        if node["op"] == "groupRank":
+            state[_name(node)] = groups, _Ranks.fit(codes, values)
+        else:
+            state[_name(node)] = groups, pd.Series(values).groupby(codes).agg(_AGGREGATES[node["op"]]).to_numpy(float)
     return state
 
 
-def apply_formula(tree: Tree, state: FormulaState, table: Table) -> Array:
-    """One float64 for each row. A group that `fit_formula` did not see has the count 1 and NaN statistics."""
-    with np.errstate(all="ignore"):
-        return np.asarray(_evaluate(tree, table, state))
+def keep_formula(tree: Tree, state: FormulaState, table: Table) -> Kept:
+    kept = {}
+    for node in _group_functions(tree):
+        codes = state[_name(node)][0].codes(_keys(node, table, state, {}))
+        kept[_name(node)] = Aggregate.fit(_STATS[node["op"]], codes, _values(node, codes, table, state, {}))
+    return kept
 
 
-def _fit(node: Tree, table: Table, state: FormulaState) -> None:
+def apply_formula(tree: Tree, state: FormulaState, table: Table, kept: Kept | None = None) -> Array:
+    """One float64 for each row. With `kept`, the rows are new, and count themselves in their groups."""
+    return np.asarray(_evaluate(tree, table, state, kept or {}))
+
+
+def group_columns(tree: Tree) -> list[list[str]]:
+    """The keys of each group function that groups by plain columns."""
+    plain = [node["keys"] for node in _group_functions(tree) if all(key["op"] == "column" for key in node["keys"])]
+    return [[key["name"] for key in keys] for keys in plain]
+
+
+def _group_functions(node: Tree) -> Iterator[Tree]:
+    """Inner ones first: an outer one may be keyed by them."""
     has_value = "keys" in node and "value" in node
-    # Inner groups first: an outer one may be keyed by them.
     for inner in (*node.get("args", ()), *node.get("keys", ()), *([node["value"]] if has_value else ())):
-        _fit(inner, table, state)
-    if "keys" not in node or _name(node) in state:
-        return
-    keys = [_evaluate(key, table, state) for key in node["keys"]]
-    groups = Groups.fit(keys)
-    codes = groups.codes(keys)
-    values = _evaluate(node["value"], table, state) if has_value else codes
-    if node["op"] == "groupRank":
-        state[_name(node)] = groups, _Ranks.fit(codes, values)
-    else:
-        state[_name(node)] = groups, pd.Series(values).groupby(codes).agg(_AGGREGATES[node["op"]]).to_numpy(np.float64)
+        yield from _group_functions(inner)
+    if "keys" in node:
+        yield node
+
+
+def _keys(node: Tree, table: Table, state: FormulaState, kept: Kept) -> list[Column]:
+    return [_evaluate(key, table, state, kept) for key in node["keys"]]
+
+
+def _values(node: Tree, codes: Array, table: Table, state: FormulaState, kept: Kept) -> Column:
+    return _evaluate(node["value"], table, state, kept) if "value" in node else codes
 
 
 def _name(node: Tree) -> str:
     return json.dumps(node, sort_keys=True)
 
 
-def _evaluate(node: Tree, table: Table, state: FormulaState) -> Column:
-    values = _compute(node, table, state)
+def _evaluate(node: Tree, table: Table, state: FormulaState, kept: Kept) -> Column:
+    with np.errstate(all="ignore"):
+        values = _compute(node, table, state, kept)
     return values if isinstance(values, pd.Categorical) else finite(np.asarray(values, dtype=np.float64))
 
 
-def _compute(node: Tree, table: Table, state: FormulaState) -> Column:
+def _compute(node: Tree, table: Table, state: FormulaState, kept: Kept) -> Column:
     match node:
         case {"op": "column", "name": name}:
             return table[name]
         case {"op": "number" | "missing"}:
             return np.full(row_count(table), node.get("value", np.nan), dtype=np.float64)
         case {"op": operation, "args": arguments}:
-            return _OPERATIONS[operation](*(_evaluate(argument, table, state) for argument in arguments))
+            return _OPERATIONS[operation](*(_evaluate(argument, table, state, kept) for argument in arguments))
         case {"op": "length", "column": name}:
             return _by_text(table[name], len, missing=np.nan)
         case {"op": "contains", "column": name, "text": text}:
@@ -136,12 +161,16 @@ def _compute(node: Tree, table: Table, state: FormulaState) -> Column:
             return _by_text(table[name], lambda level: level == text, missing=0)
         case {"op": "sameText", "columns": [one, other]}:
             return (table[one].codes >= 0) & (table[one].codes == level_codes(table[other], table[one].categories))
-        case {"op": operation, "keys": keys}:
+        case {"op": operation, "keys": _}:
             groups, fitted = state[_name(node)]
-            codes = groups.codes([_evaluate(key, table, state) for key in keys])
+            keys = _keys(node, table, state, kept)
+            codes = groups.codes(keys)
+            values = _values(node, codes, table, state, kept)
             if isinstance(fitted, _Ranks):
-                return fitted.apply(codes, _evaluate(node["value"], table, state))
-            return per_row(fitted, codes, unseen=1 if operation == "groupCount" else np.nan)
+                found = fitted.apply(codes, values)
+            else:
+                found = per_row(fitted, codes, unseen=1 if operation == "groupCount" else np.nan)
+            return kept[_name(node)].of_new(found, codes, keys, values) if kept else found
     raise ValueError(f"This is not a node of a formula: {node}")
 
 

@@ -6,21 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise_runtime.formula import apply_formula, fit_formula
+from foldwise_runtime.formula import Kept, apply_formula, fit_formula, group_columns, keep_formula
 from foldwise_runtime.rows import Context, Rows
 from foldwise_runtime.sandbox import GeneratedCodeError, Policy, build_features
-from foldwise_runtime.tables import Column, Table, finite, is_category
-
-
-def frame_of(table: Table, kinds: dict[str, str]) -> pd.DataFrame:
-    """Columns as pandas would have read them: strings as objects, dates as dates."""
-
-    def plain(column: Column, kind: str) -> Any:
-        if is_category(column):
-            return pd.Series(np.asarray(column, dtype=object), dtype=object)
-        return pd.to_datetime(column, unit="s", errors="coerce") if kind == "datetime" else column
-
-    return pd.DataFrame({name: plain(column, kinds[name]) for name, column in table.items()})
+from foldwise_runtime.tables import Column, Table, finite, frame_of
 
 
 def labelled_frame(rows: Rows, targets: list[str], context: Context) -> pd.DataFrame:
@@ -37,6 +26,15 @@ class Formula:
 
     def apply(self, state: Any, table: Table, context: Context) -> list[Column]:
         return [apply_formula(self.tree, state, table)]
+
+    def keep(self, state: Any, table: Table, context: Context) -> Kept:
+        return keep_formula(self.tree, state, table)
+
+    def apply_new(self, state: Any, kept: Kept, table: Table, context: Context) -> list[Column]:
+        return [apply_formula(self.tree, state, table, kept)]
+
+    def group_keys(self, state: Any, table: Table) -> dict[str, list[Column]]:
+        return {" and ".join(names): [table[name] for name in names] for names in group_columns(self.tree)}
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,10 @@ class FeatureCode:
         ctx = {"targets": self.targets, "seed": context.seed}
         built = build_features(self.code, train, rows, ctx, Policy(**context.sandbox))
         return [_declared(built, output["name"], output["kind"]) for output in self.outputs]
+
+    def apply_new(self, train: pd.DataFrame, kept: None, table: Table, context: Context) -> list[Column]:
+        """In the fit, the rows that label-free code is asked about are among those that it learns from."""
+        return self.apply(pd.concat([train, self.fit(table, context)], ignore_index=True), table, context)
 
 
 def _declared(built: pd.DataFrame, name: str, kind: str) -> Column:

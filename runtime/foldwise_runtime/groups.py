@@ -57,4 +57,4 @@ def group_means(codes: Array, values: Array, count: int) -> Array:
 
 
 def per_row(statistic: Array, codes: Array, unseen: float = np.nan) -> Array:
-    return np.asarray(np.append(statistic, unseen)[codes])
+    return np.where(codes < 0, unseen, statistic[codes])

@@ -72,13 +72,16 @@ class Harness:
         table = {name: table[name] for name in getattr(operator, "columns", table)}
         everything = np.arange(row_count(table))
         train_rows = self.data.pair(fold)[0]
-        train, others = self.labelled(table, train_rows), np.setdiff1d(everything, train_rows, assume_unique=True)
+        train = self.labelled(table, train_rows)
         state = operator.fit(train, context)
         if getattr(operator, "is_causal", False):
             # It looks only at rows strictly before the one in hand, so no row meets its own label.
             return state, [column.astype(np.float32) for column in operator.apply(state, table, context)]
         columns = np.full((len(node.columns), len(everything)), np.nan, dtype=np.float32)
-        columns[:, others] = operator.apply(state, take(table, others), context)
+        # Validation rows come as a batch of their own, as test rows do, here and in `predict`.
+        for batch in (np.setdiff1d(everything[: self.data.train_rows], train_rows), everything[self.data.train_rows :]):
+            if len(batch):
+                columns[:, batch] = operator.apply(state, take(table, batch), context)
         # A training row's features come from other rows' labels, never its own.
         for fitted_on, holdout in train.labels.cross_fit_splits(context.seed):
             inner = operator.fit(train.take(fitted_on), context)

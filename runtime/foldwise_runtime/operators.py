@@ -76,7 +76,7 @@ class Node:
     def operator(self, **changed: Any) -> Any:
         module, name = location(self.type)
         params = {re.sub("[A-Z]", lambda m: f"_{m[0].lower()}", key): value for key, value in self.params.items()}
-        return getattr(import_module(f"foldwise_runtime.{module}"), name)(**(params | changed))
+        return getattr(import_module(f".{module}", __package__), name)(**(params | changed))
 
 
 class Graph:

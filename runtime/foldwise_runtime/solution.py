@@ -1,44 +1,27 @@
 """A finished solution: a graph and its fitted states, as saved in model.joblib."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 
+from foldwise_runtime import libraries
 from foldwise_runtime.cache import unpack
-from foldwise_runtime.harness import SHARED, Harness, part_of
-from foldwise_runtime.operators import SOURCE, Graph, Node
-from foldwise_runtime.pooling import pooled, split_pools
+from foldwise_runtime.decisions import Rule
+from foldwise_runtime.harness import SHARED, Harness
+from foldwise_runtime.operators import Graph, Node
+from foldwise_runtime.predictor import FoldModels, Predictor, averaged, blended
+from foldwise_runtime.probabilities import Calibration, probabilities
+from foldwise_runtime.reasons import Reasons, reasons
 from foldwise_runtime.rows import Context
-from foldwise_runtime.tables import Array, Table
+from foldwise_runtime.tables import Array, Table, row_count, take
 from foldwise_runtime.task import Task
+from foldwise_runtime.trust.batches import FittedRows, GroupSizes, small_batch_warnings
+from foldwise_runtime.trust.profile import Profile
 
 FORMAT_VERSION = 1
-
-# Each fit of a model: the fold whose features it was fitted on, its name in the cache, its share of the mean.
-FoldModels = dict[str, list[dict[str, Any]]]
-
-
-def blended(
-    graph: Graph, node: Node, task: Task, states: Callable[[Node], Any], predict: Callable[[Node], Array]
-) -> Array:
-    """What a node gives, given a way to get each model's predictions."""
-    if node.type.startswith("model."):
-        return predict(node)
-    members = np.array([blended(graph, member, task, states, predict) for member in graph.inputs(node)])
-    return np.asarray(
-        node.operator().apply(states(node), members[0] if node.type.startswith("submit.") else members, task)
-    )
-
-
-def averaged(fold_models: FoldModels, predict: Callable[[Node, Any], Array]) -> Callable[[Node], Array]:
-    def mean(node: Node) -> Array:
-        shares = [fit["share"] for fit in fold_models[node.id]]
-        return np.asarray(np.average([predict(node, fit) for fit in fold_models[node.id]], axis=0, weights=shares))
-
-    return mean
 
 
 def on_test(harness: Harness, node: Node, fold_models: FoldModels) -> Array:
@@ -54,41 +37,88 @@ def decide(harness: Harness, fold_models: FoldModels) -> Array:
     return np.asarray(last.operator().apply(harness.final_state(last), harness.members(last)[0], harness.data.task))
 
 
+class OldModel(Exception):
+    """The model was saved by a release that did not keep what is needed."""
+
+
 class Solution:
+    """Every table holds rows typed as the run's schema says. What an earlier release did not save is None or empty."""
+
     def __init__(self, path: Path, threads: int = 1, sandbox: dict[str, Any] | None = None) -> None:
-        self._saved = joblib.load(path)
-        if self._saved["formatVersion"] > FORMAT_VERSION:
+        self._saved = saved = joblib.load(path)
+        if saved["formatVersion"] > FORMAT_VERSION:
             raise ValueError(f"{path} was written by a newer Foldwise.")
-        self._graph = Graph(self._saved["nodes"])
-        self._base = Context(Task.parse(self._saved["task"]), self._saved["seed"], threads, sandbox=sandbox or {})
+        self.libraries: dict[str, str] = saved.get("libraries", {})
+        self.task = Task.parse(saved["task"])
+        self._states: dict[tuple[str, str], Any] = {}
+        base = Context(self.task, saved["seed"], threads, sandbox=sandbox or {})
+        self._predictor = Predictor(Graph(saved["nodes"]), base, self._state, saved["copies"])
+        with libraries.blamed(self.libraries):
+            self.rules: list[Rule] = self._state(self._predictor.graph.last, SHARED)
+            kept = {name: unpack(packed) for name, packed in saved.get("forNewRows", {}).items()}
+        self._profile: Profile | None = kept.get("profile")
+        self._fitted_rows: FittedRows | None = kept.get("fittedRows")
+        self._group_sizes: list[GroupSizes] = kept.get("groupSizes", [])
+        self._calibrations: dict[int, Calibration] = kept.get("calibrations", {})
 
-    def _state(self, node: Node, part: str = SHARED) -> Any:
-        packed = self._saved["states"].get((node.key, part))
-        return None if packed is None else unpack(packed)
+    def _state(self, node: Node, part: str) -> Any:
+        if (node.key, part) not in self._states:
+            packed = self._saved["states"].get((node.key, part))
+            self._states[node.key, part] = None if packed is None else unpack(packed)
+        return self._states[node.key, part]
 
-    def predict(self, table: Table) -> Array:
-        """`table` holds new rows, typed as the run's schema says."""
-        table, pools = split_pools(table)
-        built: dict[tuple[str, str], Table] = {}
+    def unpack_all(self) -> None:
+        """Pays now what the first prediction otherwise would."""
+        nodes = {node.key: node for node in self._predictor.graph.nodes.values()}
+        with libraries.blamed(self.libraries):
+            for key, part in self._saved["states"]:
+                self._state(nodes[key], part)
 
-        def inputs(node: Node, fold: str) -> Table:
-            return {name: column for each in self._graph.inputs(node) for name, column in columns(each, fold).items()}
+    def _is_new(self, table: Table) -> Array:
+        """Where it makes no difference, no row counts as new."""
+        return np.zeros(row_count(table), bool) if self._fitted_rows is None else ~self._fitted_rows.holds(table)
 
-        def applied(node: Node, fold: str, part: str) -> Any:
-            context = self._graph.context(node, self._base)
-            return node.operator().apply(self._state(node, part), inputs(node, fold), context)
+    def raw(self, table: Table) -> Array:
+        with libraries.blamed(self.libraries):
+            return self._predictor.raw(table, self._is_new(table))
 
-        def columns(node: Node, fold: str) -> Table:
-            if node.type == SOURCE:
-                return table
-            part = part_of(node, fold)
-            if (node.key, part) not in built:
-                built[node.key, part] = dict(zip(node.columns, applied(node, fold, part), strict=True))
-            return built[node.key, part]
+    def decisions(self, raw: Array) -> Array:
+        """What a submission holds."""
+        return np.asarray(self._predictor.graph.last.operator().apply(self.rules, raw, self.task))
 
-        def predict(node: Node, fit: dict[str, Any]) -> Array:
-            return pooled(np.asarray(applied(node, fit["fold"], fit["part"])), pools)
+    def probabilities(self, raw: Array) -> list[Array]:
+        """For each target, rows by classes."""
+        found = probabilities(self.task, self.rules, self._calibrations, raw)
+        if found is None:
+            raise OldModel("it has no probabilities for grades or for a ranking")
+        return found
 
-        return blended(
-            self._graph, self._graph.last, self._base.task, self._state, averaged(self._saved["copies"], predict)
+    def reasons(self, table: Table) -> Reasons:
+        if self._profile is None:
+            raise OldModel("it does not know the columns' usual values, against which a row is explained")
+        # One fit of each model tells much the same story as all of them do, in a fraction of the time.
+        heaviest = {
+            name: [max(fits, key=lambda fit: fit["share"])] for name, fits in self._predictor.fold_models.items()
+        }
+        usual = {name: column.usual_values for name, column in self._profile.columns.items()}
+        return reasons(
+            replace(self._predictor, fold_models=heaviest), usual, table, self._is_new(table), self.raw(table)
         )
+
+    @property
+    def is_profiled(self) -> bool:
+        return self._profile is not None
+
+    def warnings(self, table: Table) -> list[str]:
+        """The ways in which some rows are unlike those on which the expected score was measured."""
+        found = self._profile.warnings(table) if self._profile else []
+        new = np.flatnonzero(self._is_new(table)) if self._group_sizes else np.arange(0)
+        if len(new):
+            made = (column for node in self._saved["nodes"] for column in node["columns"])
+            sources = {column["name"]: column["sources"] for column in made if "sources" in column}
+            batch = self._predictor.batch(take(table, new), are_new=True)
+            found += small_batch_warnings(self._group_sizes, batch, sources)
+        return found
+
+    def unmatched_warnings(self, table: Table) -> list[str]:
+        return [warning for join in (self._profile.joins if self._profile else []) if (warning := join.warning(table))]

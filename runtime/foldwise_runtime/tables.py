@@ -30,10 +30,13 @@ def read_table(paths: Sequence[Path]) -> dict[str, Column]:
         # A list of names would be read as paths, which a dot in a name breaks.
         positions = range(len(names))[start : start + width]
         parts = [file.reader.read_all(column_indices=positions) for file in files]
-        stacked = pa.concat_tables(parts, promote_options="default")
-        table |= {name: _from_arrow(stacked[name]) for name in stacked.column_names}
+        table |= from_arrow(pa.concat_tables(parts, promote_options="default"))
     pa.default_memory_pool().release_unused()
     return table
+
+
+def from_arrow(table: Any) -> dict[str, Column]:
+    return {name: _from_arrow(table[name]) for name in table.column_names}
 
 
 def _from_arrow(values: Any) -> Column:
@@ -79,6 +82,14 @@ def take(table: Table, rows: Array) -> Table:
     return {name: column[rows] for name, column in table.items()}
 
 
+def stacked(first: Column, second: Column) -> Column:
+    """One column's rows and then another's. The first one's categories keep their codes."""
+    if not is_category(first):
+        return np.concatenate([first, second])
+    levels = first.categories.append(second.categories[first.categories.get_indexer(second.categories) < 0])
+    return pd.Categorical.from_codes(np.concatenate([first.codes, level_codes(second, levels)]), levels)
+
+
 def finite(values: Array) -> Array:
     return np.where(np.isfinite(values), values, np.nan)
 
@@ -99,3 +110,14 @@ def level_codes(column: Column, levels: Any) -> Array:
 def strings(column: Column) -> list[str]:
     levels = np.append(np.asarray(column.categories.astype(str), dtype=object), "")
     return list(levels[column.codes])
+
+
+def frame_of(table: Table, kinds: dict[str, str]) -> pd.DataFrame:
+    """Columns as pandas would have read them: strings as objects, dates as dates."""
+
+    def plain(column: Column, kind: str) -> Any:
+        if is_category(column):
+            return pd.Series(np.asarray(column, dtype=object), dtype=object)
+        return pd.to_datetime(column, unit="s", errors="coerce") if kind == "datetime" else column
+
+    return pd.DataFrame({name: plain(column, kinds[name]) for name, column in table.items()})

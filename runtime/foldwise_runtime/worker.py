@@ -31,8 +31,10 @@ JOBS = {
     "scoring": ("score", "weigh"),
     "comparing": ("compare", "retest"),
     "auditing": ("drift", "estimate"),
+    "explaining": ("explain",),
     "checking": ("shift", "agree", "check"),
-    "delivery": ("submit", "share", "save", "tabulate", "predict"),
+    "delivery": ("submit", "share", "save", "tabulate"),
+    "predicting": ("predict",),
     "tuning": ("suggest",),
     "exploring": ("script", "confinement"),
 }

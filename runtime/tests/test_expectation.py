@@ -71,10 +71,14 @@ def test_the_folds_disagreement_costs_its_variance_in_a_squared_error():
     assert noise.cost(squared_error, 0.4) == pytest.approx(-0.1, rel=0.05)
 
 
-def test_early_stopping_counts_as_one_parameter_for_each_fold():
+def test_early_stopping_explains_all_of_a_slight_agreement_and_little_of_a_real_one():
     random = np.random.default_rng(0)
-    predictions, on_test = random.normal(size=(2, 1000, 1))
-    labels = Labels(predictions + random.choice([-1.0, 1.0], (1000, 1)))
-    noise = expectation.FoldNoise(NUMBER, predictions, on_test + 0.5 * random.normal(size=(5, 1000, 1)), 0)
-    # Five choices flatter a loss of 1 by 5 / 1000, which a fiftieth of the folds' variance of 0.25 undoes.
-    assert expectation.stopping_variance(NUMBER, noise, predictions, labels, 5) == pytest.approx(0.02, rel=0.1)
+    values, others = random.normal(size=(2, 1000))
+
+    def luck(predictions):
+        score, labels = scoring(NUMBER, predictions[:, None], values)
+        return expectation.luck(NUMBER, score, predictions[:, None], labels, 5, 0)
+
+    assert luck(0.003 * values + 0.01 * others) == (1, pytest.approx(values.var(), abs=0.01))
+    # Five choices flatter a loss of 1 by 2 * 5 / 1000, and shuffling raises it by 2.
+    assert luck(values + others)[0] == pytest.approx(0.005, rel=0.2)

@@ -2,7 +2,7 @@ import type { Shape } from "../competition/shape.js";
 import type { Accounts } from "./timetable.js";
 
 /** What a core saves and checks in a second: training rows, and the predictions that the checks and the files go over. */
-const PER_SECOND = { rows: 1_000_000, predictions: 1_500_000 };
+const PER_SECOND = { rows: 500_000, predictions: 1_500_000 };
 const FIRST_GUESS_SECONDS = 0.1;
 
 /** The cost of the steps after the last model. The first submission measures all but the last of them. */

@@ -33,14 +33,19 @@ const LONG_RUN_SECONDS = 120;
 const BASELINE_OVERRUN_SECONDS = 120;
 /** The submission is written, and again as the safer one; the members' predictions are written beside them. */
 const CLOSING = { fixed: 0.6, writes: 2.5, blends: 1.5, estimate: 0.5, mostShare: 0.4 };
+const EXPLANATION = { share: 0.015, least: 0.3, most: 10 };
 
 const spanOf = ({ origin, end }: Accounts): number => end - origin;
 const momentAt = (accounts: Accounts, share: number): number => accounts.origin + spanOf(accounts) * share;
 
+/** The core time in which the solution is to be explained. */
+export const explanationSeconds = (accounts: Accounts): number =>
+  clamp(EXPLANATION.share * spanOf(accounts), EXPLANATION.least, EXPLANATION.most);
+
 /** When the refits must be done, to leave time for the files. */
 export function refitEnd(accounts: Accounts): number {
   const { write, save } = accounts.closing;
-  const files = CLOSING.fixed + CLOSING.writes * write + save;
+  const files = CLOSING.fixed + CLOSING.writes * write + save + explanationSeconds(accounts) / accounts.workers;
   return accounts.deliveryEnd - Math.min(files, CLOSING.mostShare * spanOf(accounts));
 }
 

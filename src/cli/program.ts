@@ -2,19 +2,18 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { METRIC_NAMES } from "../competition/metrics.js";
-import { count, oneLine } from "../core/format.js";
 import { PACKAGE_ROOT } from "../core/paths.js";
 import { exportRun } from "../export/export-run.js";
 import { FAMILY_NAMES } from "../families/index.js";
 import { submitRun } from "../pipeline/kaggle.js";
 import { inspecting } from "../pipeline/load.js";
-import { predictFile } from "../pipeline/predict.js";
 import { resumeRun } from "../pipeline/resume.js";
 import { inspectionOf, inspectionText } from "../reporting/inspection.js";
 import { pastRuns, pastRunsText } from "../reporting/past-runs.js";
 import { readConfig } from "../settings/settings.js";
 import { answer, type CommonFlags, progress, settingsFrom, sourceOf } from "./context.js";
 import { installCommand } from "./install.js";
+import { predictCommand } from "./predict-command.js";
 import { attend, resultText, runCommand } from "./run-command.js";
 
 const PRETRAINED = "the weights of pretrained models, in place of the Hugging Face hub";
@@ -125,25 +124,31 @@ export function program(): Command {
       );
     });
 
-  command("export <run>", "write a Python script and a notebook that retrain the solution without Foldwise")
+  command("export <run>", "write the solution as a Python script, a notebook and a package that need no Foldwise")
     .option("--out <folder>", "a new or empty folder (default: export/ in the run's folder)")
-    .action((run: string, { out, ...flags }: CommonFlags & { out?: string }) => {
-      const exported = exportRun(run, out ?? join(run, "export"));
+    .option("--name <package>", "the name that Python imports the package by (default: foldwise_model)")
+    .action((run: string, { out, name, ...flags }: CommonFlags & { out?: string; name?: string }) => {
+      const exported = exportRun(run, out ?? join(run, "export"), name);
       answer(
         flags,
         { formatVersion: 1, ...exported },
-        () => `Wrote solution.py, solution.ipynb and requirements.txt to ${exported.out}`,
+        () => `Wrote solution.py, solution.ipynb, requirements.txt and package/ to ${exported.out}`,
       );
     });
 
-  withFileFlags(command("predict <run> <file>", "predict new rows with a finished run"))
+  withFileFlags(
+    command("predict <run> <file>", "predict new rows with a finished run, and score them if they have labels"),
+  )
     .requiredOption("--out <file>", "the CSV file to write")
+    .option("--proba", "write each class's probability, whatever the metric")
+    .option("--threshold <probability>", "call a row positive from this probability on", (text) =>
+      text.trim() ? Number(text) : Number.NaN,
+    )
+    .option("--explain", "add the three columns that moved each prediction most")
+    .option("--keep <columns>", "columns of the file to copy out, with commas between", repeated)
+    .option("--data <folder>", "newer side tables, in place of those that the run saw")
     .option("--pretrained <folder>", PRETRAINED)
-    .action(async (run: string, file: string, { out, ...flags }: CommonFlags & { out: string }) => {
-      const prediction = await predictFile({ run, file, out, settings: settingsFrom(flags), onProgress: progress });
-      for (const warning of prediction.warnings) progress(`Warning: ${oneLine(warning)}`);
-      answer(flags, prediction, () => `Wrote ${count(prediction.rows)} predictions to ${prediction.out}`);
-    });
+    .action(predictCommand);
 
   command("submit <run>", "send a run's submission to Kaggle, and wait for its score")
     .option("--competition <slug>", "where to send it, for a run on a local folder")

@@ -10,6 +10,7 @@ import { chooseValidation, type Validation } from "./detection/validation.js";
 import { findFiles } from "./files.js";
 import { applyJoins, type Join } from "./joins/join.js";
 import { planJoins } from "./joins/side-tables.js";
+import { type LabelReading, labelSql } from "./label-reading.js";
 import { type MainTables, readMainTables } from "./main-tables.js";
 import { mediaIn } from "./media.js";
 import { asExternal } from "./metrics.js";
@@ -39,6 +40,7 @@ export interface Competition {
   folder: string;
   description: string;
   task: Task;
+  labels: LabelReading[];
   id: string;
   validation: Validation;
   findings: Record<"targets" | "id" | "metric" | "validation", Finding<unknown>> & {
@@ -123,7 +125,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     isWeighted: weight !== undefined,
     warn,
   };
-  const { task, metric, labelSql } = await detectTask(tables, request);
+  const { task, metric, labels } = await detectTask(tables, request);
   if (overrides.evaluator) task.metric = asExternal(task.metric, overrides.evaluator.higherIsBetter);
   if (metric.isGuess) warn(`The metric, ${metric.value.title}, is a guess: ${metric.reason}. Pass --metric to set it.`);
   const submission = await findSubmissionFormat(tables, task, id.value, warn);
@@ -133,7 +135,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     await requireOneLabelEach(
       train,
       pooledBy,
-      labelSql.map((sql) => sql(train)),
+      labels.map((label) => labelSql(label, train)),
       String(tables.sample?.table.file),
     );
 
@@ -160,7 +162,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   if (!own.some(isTyped)) requireFeatures(own, folder);
   const outcomes = await findOutcomes(tables, [...dropped, weight, fold, ...targets.value]);
   const stored = [...own.filter(isTyped), ...(pooledBy ? [poolColumn(pooledBy)] : [])];
-  const roles = { task, labelSql, weight, fold, outcomes };
+  const roles = { task, labels, weight, fold, outcomes };
   const rows = await writeTypedTables(tables, stored, roles, warn);
 
   // How test differs from train is judged on the competition's own rows and columns, before any are added.
@@ -219,6 +221,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     folder: given,
     description,
     task: { ...task, group: group?.value },
+    labels,
     id: id.value.name,
     validation: validation.value,
     findings: { targets, id, metric, validation, ...(group && { group }) },

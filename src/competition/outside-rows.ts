@@ -32,7 +32,7 @@ export async function addOutsideRows(
   await db.run(`CREATE TABLE outside_labels AS ${labelRows(extra, roles, true)}`);
   const compared = [
     ...features.filter((column) => !isAbsent(column)).map(({ name }) => `cells.${identifier(name)}`),
-    ...roles.labelSql.map((_, index) => `known.target${index}`),
+    ...roles.labels.map((_, index) => `known.target${index}`),
   ];
   const keys = (cells: string, labels: string) =>
     `SELECT known.rowid AS place, hash(${compared.join(", ")}) AS key FROM ${cells} AS cells JOIN ${labels} AS known ON cells.rowid = known.rowid`;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { columnSchema } from "./columns.js";
 import type { Competition } from "./competition.js";
 import { joinSchema } from "./joins/join.js";
+import { labelReadingSchema } from "./label-reading.js";
 import { fieldsSchema } from "./submission-format.js";
 import { targetSchema } from "./task.js";
 import type { TaskSettings } from "./task-settings.js";
@@ -18,11 +19,18 @@ export const savedSchema = z.object({
   sheet: z.string().optional(),
   /** The id whose rows have one answer between them. */
   pooledBy: z.string().optional(),
+  /** For each target. A run that lacks these lacks the fields below too. */
+  labels: z.array(labelReadingSchema).optional(),
+  /** The columns that go with the labels. */
+  weight: z.string().optional(),
+  group: z.string().optional(),
+  fold: z.string().optional(),
+  outcomes: z.array(z.string()).optional(),
 });
 export type SavedSchema = z.infer<typeof savedSchema>;
 
 export function schemaOf(
-  { columns, task, submission, joins }: Competition,
+  { columns, task, submission, joins, labels, weight, validation, outcomes }: Competition,
   { encoding, sheet }: TaskSettings,
 ): SavedSchema {
   return {
@@ -35,5 +43,10 @@ export function schemaOf(
     encoding,
     sheet,
     pooledBy: submission.pooledBy,
+    labels,
+    weight,
+    group: task.group,
+    fold: validation.foldColumn,
+    outcomes,
   };
 }

@@ -23,7 +23,7 @@ const PROBABILITY_TOLERANCE = 1e-6;
 
 /**
  * Ten digits leave out rounding noise, but would flatten values that lie close together far from 0, such as times in
- * milliseconds, or probabilities next to 1. Those are written in full. An export does the same in standalone.py.
+ * milliseconds, or probabilities next to 1. Those are written in full. An export does the same in exported/standalone.py.
  */
 function numberWriter(valueAt: (row: number) => number, rows: number): (row: number) => string {
   const values = Float64Array.from({ length: rows }, (_, row) => valueAt(row)).sort();

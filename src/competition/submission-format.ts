@@ -38,6 +38,8 @@ export interface SubmissionFormat {
   keySql: string;
   /** The column of test whose rows have one answer for each value. */
   pooledBy?: string | undefined;
+  /** Whether the sample's rows go with test's by their places, for want of an id that both have. */
+  isByPosition?: boolean;
 }
 
 function outputFields(task: Task, outputs: readonly string[], sampleFile: string | undefined): Field[] {
@@ -178,7 +180,7 @@ export async function findSubmissionFormat(
   if (sample.rows === test.rows && (!order || isRespelled)) {
     if (keys.length > 0 && !isNumbered)
       warn(`The ids of ${sample.file} are not in ${test.file} as spelled, so their rows are matched by position.`);
-    return { fields, order: inTestOrder, ...theirKeys };
+    return { fields, order: inTestOrder, isByPosition: true, ...theirKeys };
   }
   throw new FoldwiseError("SAMPLE_MISMATCH", {
     problem:

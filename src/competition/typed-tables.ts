@@ -1,10 +1,10 @@
 import { FoldwiseError } from "../core/errors.js";
 import { at, listed } from "../core/lists.js";
 import type { TypedColumn } from "./columns.js";
-import type { LabelSql } from "./detection/labels.js";
 import { filledInTest, looksLikeId } from "./detection/roles.js";
+import { type LabelReading, labelSql } from "./label-reading.js";
 import type { MainTables } from "./main-tables.js";
-import { leavesOutZeros } from "./metrics.js";
+import { leavesOutZeros, type Metric } from "./metrics.js";
 import { isBulk } from "./reading/blanks.js";
 import { together } from "./reading/database.js";
 import type { FileReader } from "./reading/file-reader.js";
@@ -20,7 +20,7 @@ const MOST_OUTCOMES = 12;
 /** What goes with the labels, and never to a model as a feature. */
 export interface Roles {
   task: Task;
-  labelSql: readonly LabelSql[];
+  labels: readonly LabelReading[];
   weight: string | undefined;
   fold: string | undefined;
   outcomes: readonly string[];
@@ -41,11 +41,13 @@ export async function findOutcomes(tables: MainTables, taken: readonly (string |
 }
 
 /** A label that the metric leaves out must not shape the fit either. */
-const scoredLabels = (file: FileReader, { task, labelSql }: Roles): string[] =>
-  labelSql.map((sql) => (leavesOutZeros(task.metric) ? `nullif(${sql(file)}, 0)` : `(${sql(file)})`));
+export function scoredLabels(file: FileReader, labels: readonly LabelReading[], metric: Metric): string[] {
+  const read = labels.map((label) => labelSql(label, file));
+  return read.map((sql) => (leavesOutZeros(metric) ? `nullif(${sql}, 0)` : `(${sql})`));
+}
 
 export const isLabelled = (file: FileReader, roles: Roles): string =>
-  `coalesce(${scoredLabels(file, roles).join(", ")}) NOT NULL`;
+  `coalesce(${scoredLabels(file, roles.labels, roles.task.metric).join(", ")}) NOT NULL`;
 
 export function labelRows(file: FileReader, roles: Roles, isExtra: boolean): string {
   const { weight, fold, outcomes } = roles;
@@ -54,7 +56,7 @@ export function labelRows(file: FileReader, roles: Roles, isExtra: boolean): str
   const weightOf = (name: string) =>
     isExtra ? `coalesce(${number(name)}, (SELECT round(avg(weight), 12) FROM labels))` : number(name);
   const columns = [
-    ...scoredLabels(file, roles).map((sql, index) => `${sql}::DOUBLE AS target${index}`),
+    ...scoredLabels(file, roles.labels, roles.task.metric).map((sql, index) => `${sql}::DOUBLE AS target${index}`),
     ...outcomes.map((name, index) => `${number(name)} AS outcome${index}`),
     ...(weight ? [`${weightOf(weight)} AS weight`] : []),
     ...(fold ? [`${cellOf(file.table, fold)} AS fold`] : []),
@@ -71,11 +73,12 @@ export async function countLabels(
 ): Promise<{ rows: number; ofEach: number[] }> {
   const { db, table } = file;
   const { metric, targets } = roles.task;
-  const read = roles.labelSql.map((sql) => sql(file));
+  const read = roles.labels.map((label) => labelSql(label, file));
   const [rows = 0, filled = 0, ...ofEach] = await db.numbers(
     `SELECT count(*) FILTER (${isLabelled(file, roles)}), count(coalesce(${read.join(", ")})), ${scoredLabels(
       file,
-      roles,
+      roles.labels,
+      metric,
     )
       .map((sql) => `count(${sql})`)
       .join(", ")} FROM ${table.name}`,

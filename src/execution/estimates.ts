@@ -7,6 +7,10 @@ export const errorsSchema = z.object({
   confusion: z.array(z.array(z.number())).nullable(),
   calibration: points,
   residuals: points,
+  /** `share` is that of the rows which are called positive. */
+  thresholds: z
+    .array(z.object({ threshold: z.number(), share: z.number(), precision: z.number(), recall: z.number() }))
+    .nullish(),
   /** A segment with neither a level nor a range holds the missing values. */
   segments: z.array(
     z.object({
@@ -36,3 +40,19 @@ export type EstimateParts = z.infer<typeof estimatePartsSchema>;
 
 export const intervalSchema = z.object({ value: z.number(), low: z.number(), high: z.number() });
 export type Interval = z.infer<typeof intervalSchema>;
+
+export const explanationSchema = z.object({
+  rows: z.int(),
+  /** The rise in loss when a column is shuffled, and its standard error, as shares of the loss. The greatest first. */
+  importance: z.array(z.object({ column: z.string(), rise: z.number(), error: z.number() })),
+  /** The mean of one of the first target's outputs, at each of some values of a column. */
+  effects: z.array(
+    z.object({
+      column: z.string(),
+      output: z.int(),
+      values: z.array(z.union([z.string(), z.number()])),
+      means: z.array(z.number()),
+    }),
+  ),
+});
+export type Explanation = z.infer<typeof explanationSchema>;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { nodeSchema } from "../solution/graph.js";
-import { errorsSchema, estimatePartsSchema, intervalSchema } from "./estimates.js";
+import { errorsSchema, estimatePartsSchema, explanationSchema, intervalSchema } from "./estimates.js";
 import { stepSchema } from "./search-step.js";
 
 export const LEDGER_VERSION = 1;
@@ -112,6 +112,7 @@ export const eventSchema = z.discriminatedUnion("type", [
     parts: estimatePartsSchema,
     errors: errorsSchema,
   }),
+  event("solution_explained", { cvScore: z.number(), explanation: explanationSchema }),
   event("submission_checked", {
     failures: z.array(z.string()),
     /** The score of the best constant. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Settings } from "../settings/settings.js";
-import { errorsSchema, estimatePartsSchema } from "./estimates.js";
+import { errorsSchema, estimatePartsSchema, explanationSchema } from "./estimates.js";
 import { measureSchema } from "./events.js";
 import { differenceSchema } from "./search-step.js";
 
@@ -50,8 +50,16 @@ export const RESULTS = {
   }),
   share: nothing,
   submit: values,
-  predict: values,
-  save: nothing,
+  explain: explanationSchema,
+  predict: values.extend({
+    warnings: z.array(z.string()),
+    /** False for a model of an earlier release, which cannot warn of anything itself. */
+    isProfiled: z.boolean(),
+    scored: z.object({ rows: z.int(), score: z.number().nullable() }).nullish(),
+    /** Reasons by rows. */
+    reasons: z.object({ columns: z.array(z.array(z.string())), effects: z.array(z.array(z.number())) }).optional(),
+  }),
+  save: z.object({ threshold: z.number().nullable() }),
   tabulate: nothing,
 };
 export type JobKind = keyof typeof RESULTS;
@@ -87,6 +95,11 @@ export const sandboxPolicy = (settings: Settings): SandboxPolicy => ({
   check: settings.codeCheck,
 });
 
+export interface ColumnRead {
+  name: string;
+  kind: string;
+}
+
 type Empty = Record<never, never>;
 export interface JobInputs {
   build: Empty;
@@ -108,8 +121,22 @@ export interface JobInputs {
   check: { foldModels: FoldModels; baseline?: string };
   share: { foldModels: FoldModels; suffixes: string[]; folder: string };
   submit: { foldModels: FoldModels; file: string };
-  predict: { model: string; table: string; file: string; sandbox: SandboxPolicy };
-  save: { foldModels: FoldModels; file: string };
+  explain: { columns: ColumnRead[]; budget: number };
+  predict: {
+    model: string;
+    table: string;
+    labels: string | undefined;
+    file: string;
+    sandbox: SandboxPolicy;
+    probabilities: boolean;
+    explain: boolean;
+  };
+  save: {
+    foldModels: FoldModels;
+    file: string;
+    columns: ColumnRead[];
+    joins: { file: string; keys: string[]; columns: string[] }[];
+  };
   tabulate: { train: string; test: string; targets: string[] };
 }
 

@@ -4,24 +4,35 @@ import { gzipSync } from "node:zlib";
 import { z } from "zod";
 import type { Competition } from "../competition/competition.js";
 import { type Database, pathLiteral } from "../competition/reading/database.js";
-import { fieldsSchema } from "../competition/submission-format.js";
+import { fieldsSchema, keysQuery } from "../competition/submission-format.js";
 import { targetSchema } from "../competition/task.js";
 import { savedSolution } from "../solution/saved.js";
 import type { Dataset } from "./dataset.js";
 
-/** What foldwise_runtime/standalone.py needs to get from the raw files to the typed tables, and back to a submission. */
+/** What an export needs to get from the raw files to the typed tables, and back to a submission. */
 const setupSchema = z.object({
-  /** Each SQL variable's file. The size tells two of one name apart. */
+  /** Each SQL variable's file. */
   files: z.record(
     z.string(),
-    z.object({ name: z.string(), bytes: z.int(), encoding: z.string().optional(), sheet: z.string().optional() }),
+    z.object({
+      name: z.string(),
+      bytes: z.int(),
+      encoding: z.string().optional(),
+      sheet: z.string().optional(),
+      layout: z.object({ header: z.array(z.string()), skip: z.int(), separator: z.string() }).optional(),
+    }),
   ),
   tables: z.record(z.string(), z.string()),
   dataset: z.record(z.string(), z.unknown()),
   /** Folds by rows, gzipped, in base64: 1 where a row trains and 2 where it validates. */
   folds: z.string(),
   keys: z.string(),
-  /** Null when the submission is in test's order. */
+  /** The same keys as test has them, by which the sample's rows are found in any test file. */
+  testKeys: z.string().optional(),
+  isByPosition: z.boolean().optional(),
+  /** Whether the sample has fewer rows than test. */
+  isPartial: z.boolean().optional(),
+  /** What an earlier release stored in place of `testKeys`: each sample row's row in test. */
   order: z.array(z.int()).nullable(),
   fields: fieldsSchema,
   targets: z.array(targetSchema),
@@ -34,7 +45,7 @@ const stepSchema = z.object({
   inputs: z.array(z.string()),
   params: z.record(z.string(), z.unknown()),
   readsLabel: z.boolean(),
-  columns: z.array(z.object({ name: z.string(), kind: z.string() })),
+  columns: z.array(z.object({ name: z.string(), kind: z.string(), sources: z.array(z.string()).optional() })),
 });
 export type RecipeStep = z.infer<typeof stepSchema>;
 
@@ -45,13 +56,17 @@ export const recipeSchema = z.object({
   setup: setupSchema,
   steps: z.array(stepSchema),
   copies: savedSolution.shape.copies,
+  /** The table's columns that the solution reads, the most important first. */
+  columns: z.array(z.object({ name: z.string(), kind: z.string() })).optional(),
+  /** For one yes-or-no target, the probability above which it is called yes. */
+  threshold: z.number().nullish(),
 });
 export type Recipe = z.infer<typeof recipeSchema>;
 export type Loading = Pick<Recipe, "sql" | "setup">;
 
 /** How the tables were just read, with the files as variables. */
 export function loadingOf(db: Database, competition: Competition, { folds, spec, selects }: Dataset): Loading {
-  const { rows, submission, task, folder } = competition;
+  const { rows, submission, task, folder, testText } = competition;
   const inputs = [...db.inputs].map(([read, input], index) => ({ variable: `file_${index + 1}`, read, ...input }));
   const nameOf = (path: string) => {
     const inside = relative(folder, path);
@@ -71,19 +86,19 @@ export function loadingOf(db: Database, competition: Competition, { folds, spec,
     ),
     setup: {
       files: Object.fromEntries(
-        inputs.map(({ variable, given, encoding, sheet }) => [
+        inputs.map(({ variable, given, encoding, sheet, layout }) => [
           variable,
-          { name: nameOf(given), bytes: statSync(given).size, encoding, sheet },
+          { name: nameOf(given), bytes: statSync(given).size, encoding, sheet, layout },
         ]),
       ),
       tables: selects,
       dataset: spec,
       folds: gzipSync(roles, { level: 1 }).toString("base64"),
       keys: submission.keySql,
-      order:
-        submission.order.length >= rows.test && submission.order.every((row, position) => row === position)
-          ? null
-          : submission.order,
+      testKeys: keysQuery(testText, submission.fields),
+      isByPosition: submission.isByPosition ?? false,
+      isPartial: submission.order.length < rows.test,
+      order: null,
       fields: submission.fields,
       targets: task.targets,
       takes: task.metric.takes,

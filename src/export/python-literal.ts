@@ -18,10 +18,21 @@ export function pythonLiteral(value: unknown, indent = ""): string {
   if (typeof value === "string") return stringLiteral(value);
   if (typeof value !== "object") return JSON.stringify(value);
   const inner = `${indent}    `;
-  const [open, close] = Array.isArray(value) ? "[]" : "{}";
+  const [open, close] = Array.isArray(value) ? (["[", "]"] as const) : (["{", "}"] as const);
   const items = Array.isArray(value)
     ? value.map((item) => pythonLiteral(item, inner))
     : Object.entries(value).map(([name, item]) => `${JSON.stringify(name)}: ${pythonLiteral(item, inner)}`);
+  return enclosed(open, items, close, indent);
+}
+
+/** A call with keyword arguments, whose names must be identifiers. */
+export function pythonCall(name: string, args: readonly unknown[], named: object, indent = ""): string {
+  const literal = (value: unknown) => pythonLiteral(value, `${indent}    `);
+  const items = [...args.map(literal), ...Object.entries(named).map(([key, value]) => `${key}=${literal(value)}`)];
+  return enclosed(`${name}(`, items, ")", indent);
+}
+
+function enclosed(open: string, items: readonly string[], close: string, indent: string): string {
   const line = `${open}${items.join(", ")}${close}`;
   if (!line.includes("\n") && indent.length + line.length <= WIDTH) return line;
   const lines: string[] = [];
@@ -29,7 +40,7 @@ export function pythonLiteral(value: unknown, indent = ""): string {
     const last = lines.at(-1);
     const fits = last !== undefined && !/[\n{]/.test(last + item) && last.length + item.length + 2 <= WIDTH;
     if (fits) lines[lines.length - 1] = `${last} ${item},`;
-    else lines.push(`${inner}${item},`);
+    else lines.push(`${indent}    ${item},`);
   }
   return `${open}\n${lines.join("\n")}\n${indent}${close}`;
 }

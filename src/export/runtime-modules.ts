@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { RUNTIME_FOLDER } from "../core/paths.js";
+import type { RecipeStep } from "../execution/recipe.js";
 import { familyName, isModel } from "../solution/graph.js";
 
-const PACKAGE = "foldwise_runtime";
+export const RUNTIME = "foldwise_runtime";
 /** The distribution that each import needs, where their names differ. */
 const DISTRIBUTIONS: Record<string, string[]> = {
   sklearn: ["scikit-learn"],
@@ -14,7 +15,7 @@ const DISTRIBUTIONS: Record<string, string[]> = {
 const read = (path: string): string => readFileSync(join(RUNTIME_FOLDER, path), "utf8");
 
 /** The files of the runtime that some operators and `more` modules need, by path, found by following their imports. */
-export function runtimeModules(types: readonly string[], more: readonly string[]): Map<string, string> {
+export function runtimeModules(steps: readonly RecipeStep[], more: readonly string[]): Map<string, string> {
   const modules = new Map<string, string>();
   const add = (path: string): void => {
     if (modules.has(path)) return;
@@ -35,23 +36,26 @@ export function runtimeModules(types: readonly string[], more: readonly string[]
     else if (/^\w[\w/]*$/.test(stem) && inside(`${stem}.py`)) add(`${stem}.py`);
   };
   const registry = new Map(
-    [...read(`${PACKAGE}/operators.py`).matchAll(/"([\w.]+)": "([\w.]+):/g)].map(([, type, module = ""]) => [
+    [...read(`${RUNTIME}/operators.py`).matchAll(/"([\w.]+)": "([\w.]+):/g)].map(([, type, module = ""]) => [
       type,
       module,
     ]),
   );
   const moduleOf = (type: string) =>
     isModel({ type }) ? `models.${familyName({ type })}` : (registry.get(type) ?? []);
-  for (const module of ["standalone", ...more, ...types.flatMap(moduleOf)])
-    addModule(`${PACKAGE}/${module.replaceAll(".", "/")}`);
+  for (const module of [...more, ...steps.flatMap(({ type }) => moduleOf(type))])
+    addModule(`${RUNTIME}/${module.replaceAll(".", "/")}`);
   return modules;
 }
 
-/** The pinned lines for the packages that some Python sources import. */
-export function requirementsOf(sources: readonly string[]): string {
-  const imported = sources.flatMap((source) =>
-    [...source.matchAll(/^\s*(?:from|import) (\w+)/gm)].map(([, name = ""]) => name),
-  );
+/** The top-level names that some modules, and the code in some steps, import. */
+export function importsOf(modules: ReadonlyMap<string, string>, steps: readonly RecipeStep[]): string[] {
+  const sources = [...modules.values(), ...steps.map(({ params }) => String(params.code ?? ""))];
+  return sources.flatMap((source) => [...source.matchAll(/^\s*(?:from|import) (\w+)/gm)].map(([, name = ""]) => name));
+}
+
+/** The pinned lines for the packages that provide some imports. */
+export function requirementsOf(imported: readonly string[]): string {
   const wanted = new Set(imported.flatMap((name) => DISTRIBUTIONS[name] ?? [name]));
   const pins = ["core", "dev", "torch", "deep"].flatMap((name) => read(`requirements/${name}.txt`).split("\n"));
   return `${[...new Set(pins.filter((line) => wanted.has(line.split("==")[0] ?? "")))].sort().join("\n")}\n`;

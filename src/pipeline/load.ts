@@ -28,6 +28,7 @@ import type { Run } from "../stages/run.js";
 import type { Context } from "../training/context.js";
 import { assess } from "../trust/assessment.js";
 import { measureDrift } from "../trust/drift.js";
+import { explain } from "../trust/explanation.js";
 import { findSuspects } from "../trust/suspects.js";
 import { requireFamilies } from "./families.js";
 import { readsAsBefore } from "./same-reading.js";
@@ -155,7 +156,7 @@ export async function loadRun(base: RunContext, competition: Competition, db: Da
   const hooks: ModellerHooks = {
     offers: (modeller, ideas) => run.stages.flatMap((stage) => stage.offer?.(modeller, ideas) ?? []),
     afterBaseline: measureDrift,
-    afterPick: assess,
+    afterPick: (context, ensemble) => Promise.all([assess(context, ensemble), explain(context, ensemble)]),
     onError: base.onError,
   };
   const run: Run = {

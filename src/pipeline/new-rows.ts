@@ -1,20 +1,32 @@
+import { join, resolve } from "node:path";
 import { uniq, uniqBy } from "es-toolkit/array";
 import { range } from "es-toolkit/math";
 import { isTyped, type TypedColumn } from "../competition/columns.js";
+import { requireColumn } from "../competition/detection/roles.js";
+import { findSideFiles, writeFreshLookup } from "../competition/joins/fresh-lookups.js";
 import { applyJoins, lookupName } from "../competition/joins/join.js";
+import { assumedReading, labelSql } from "../competition/label-reading.js";
+import { parseMetric } from "../competition/metrics.js";
 import { poolColumn } from "../competition/pooling.js";
+import { filledSql } from "../competition/reading/blanks.js";
 import { Database, pathLiteral } from "../competition/reading/database.js";
 import type { FileReader } from "../competition/reading/file-reader.js";
 import { tidyLevel } from "../competition/reading/levels.js";
-import { hasName } from "../competition/reading/names.js";
+import { findColumn, hasName, spelledName } from "../competition/reading/names.js";
 import { openTable } from "../competition/reading/open-table.js";
-import { alignedTo } from "../competition/reading/text-table.js";
+import { typedSql } from "../competition/reading/spellings.js";
+import { alignedTo, cellOf } from "../competition/reading/text-table.js";
 import { oddCells, type Reading, readingsOf, typedRows } from "../competition/reading/typed-rows.js";
 import type { SavedSchema } from "../competition/saved-schema.js";
 import { keySql, keysQuery, readCells, type SubmissionFormat } from "../competition/submission-format.js";
+import { labelColumns } from "../competition/task.js";
+import { scoredLabels } from "../competition/typed-tables.js";
 import { FoldwiseError } from "../core/errors.js";
 import { at, listed } from "../core/lists.js";
 import { lookupFile, type RunFolder } from "../core/run-folder.js";
+import type { OutputColumn } from "./prediction-file.js";
+
+type Warn = (message: string) => void;
 
 /** With more levels than this, new ones are a matter of course. */
 const FEW_LEVELS = 50;
@@ -44,54 +56,131 @@ function unseenLevels(file: FileReader, { column, spelling }: Reading): string[]
   ];
 }
 
-/** Types new rows as the run typed its own, and writes them to `parquet` for the runtime. */
+/** Writes the file's labels, with their weights and queries. False if it has none. */
+async function writeLabels(file: FileReader, schema: SavedSchema, parquet: string, warn: Warn): Promise<boolean> {
+  const { db, table } = file;
+  const named = labelColumns(schema).filter((name) => file.levelSample(name).length > 0);
+  if (named.length === 0) return false;
+  const labels = schema.labels ?? schema.targets.map(assumedReading);
+  const targets = scoredLabels(file, labels, parseMetric(schema.metric));
+  const { weight, group } = schema;
+  const isWeighted = weight !== undefined && file.sample(weight).length > 0;
+  if (weight !== undefined && !isWeighted)
+    warn(`${table.file} has no "${weight}", so its score weighs all rows alike.`);
+  const columns = [
+    ...targets.map((sql, index) => `${sql}::DOUBLE AS target${index}`),
+    ...(isWeighted ? [`${typedSql(cellOf(table, weight), file.numberSpelling(weight))} AS weight`] : []),
+    ...(group === undefined ? [] : [`dense_rank() OVER (ORDER BY ${cellOf(table, group)}) AS query`]),
+  ];
+  await db.copyToParquet(`SELECT ${columns.join(", ")} FROM ${table.name} ORDER BY rowid`, parquet);
+  const filled = named.map((name) => filledSql(cellOf(table, name), "level")).join(" OR ");
+  const read = labels.map((label) => labelSql(label, file)).join(", ");
+  const [unread = 0] = await db.numbers(
+    `SELECT count(*) FROM ${table.name} WHERE (${filled}) AND coalesce(${read}) IS NULL`,
+  );
+  if (unread > 0)
+    warn(`In ${unread} rows of ${table.file}, ${listed(named)} is no label that training had. They are not scored.`);
+  return true;
+}
+
+async function writeLookups(db: Database, run: RunFolder, schema: SavedSchema, data: string | undefined, warn: Warn) {
+  const { joins, encoding, sheet } = schema;
+  const fresh = data === undefined ? [] : findSideFiles(resolve(data), joins);
+  for (const [index, joined] of joins.entries()) {
+    const paths = fresh[index];
+    if (paths) {
+      await writeFreshLookup(
+        db,
+        { joined, index, paths, main: schema.columns.filter(isTyped) },
+        { encoding, sheet, warn },
+      );
+      continue;
+    }
+    if (data !== undefined) warn(`${data} has no ${joined.file}, so that is used as the run saw it.`);
+    const stored = pathLiteral(run.require(lookupFile(index)));
+    await db.run(`CREATE TABLE ${lookupName(index)} AS FROM read_parquet(${stored}, hive_partitioning = false)`);
+  }
+}
+
+async function formatOf(
+  { db, table }: FileReader,
+  { fields, pooledBy }: SavedSchema,
+  warn: Warn,
+): Promise<SubmissionFormat> {
+  for (const field of fields) {
+    if (field.holds === "key" && field.from && !keySql(table, field))
+      warn(`${table.file} has no "${field.from}", so its rows are numbered from 0.`);
+  }
+  const ids = pooledBy ? await readCells({ db }, table, pooledBy) : undefined;
+  const order = ids ? uniqBy(range(table.rows), (row) => ids[row]) : range(table.rows);
+  const query = keysQuery(table, fields);
+  const keys = (await db.columns<string>(query)).map((cells) => order.map((row) => at(cells, row)));
+  return { fields, keys, keySql: query, order };
+}
+
+/** A name may hold a comma itself, or be a list of names. */
+function keptNames({ table }: FileReader, keep: readonly string[]): string[] {
+  const names = keep.flatMap((given) => (findColumn(given, table) ? given : given.split(",")));
+  return uniq(names.map((name) => requireColumn(name.trim(), table, "--keep")));
+}
+
+export interface NewRows {
+  /** Parquet files, for the runtime. */
+  table: string;
+  labels: string | undefined;
+  format: SubmissionFormat;
+  kept: OutputColumn[];
+  warnings: string[];
+  /** For a model that cannot find these itself. */
+  unseenLevels: string[];
+}
+
+/** Types new rows as the run typed its own, and writes them into `folder`. */
 export async function prepareRows(
   run: RunFolder,
-  path: string,
   schema: SavedSchema,
-  parquet: string,
-): Promise<{ format: SubmissionFormat; warnings: string[] }> {
+  request: { file: string; keep?: readonly string[] | undefined; data?: string | undefined },
+  folder: string,
+): Promise<NewRows> {
   const db = await Database.open();
   try {
     const warnings: string[] = [];
+    const warn = (message: string) => void warnings.push(message);
     const own = schema.columns.filter(({ from }) => from === undefined);
     const given = uniqBy(own, ({ name, source = name }) => source);
     const trained = {
-      header: given.map(({ name, source = name }) => source),
-      spelledHeader: given.map(({ name, source = name, header = source }) => header),
+      header: [...given.map(({ name, source = name }) => source), ...labelColumns(schema)],
+      spelledHeader: [...given.map(({ name, source = name, header = source }) => header), ...labelColumns(schema)],
     };
-    const { encoding, sheet, pooledBy, fields } = schema;
+    const { encoding, sheet, pooledBy } = schema;
     const unsplit = own.filter(isTyped).map(({ name }) => name);
-    const read = await openTable(db, "rows_text", [path], {
-      encoding,
-      sheet,
-      unsplit,
-      warn: (message) => warnings.push(message),
-    });
+    const read = await openTable(db, "rows_text", [request.file], { encoding, sheet, unsplit, warn });
     const file = read.seenAs(alignedTo(read.table, trained));
-    const { table } = file;
     const columns = [...own.filter(isTyped), ...(pooledBy ? [poolColumn(pooledBy)] : [])];
     requireColumns(file, columns);
+    const names = keptNames(read, request.keep ?? []);
     const readings = await readingsOf(file, columns);
-    warnings.push(...(await oddCells(file, readings)), ...readings.flatMap((reading) => unseenLevels(file, reading)));
+    (await oddCells(file, readings)).forEach(warn);
     await db.run(`CREATE TABLE typed AS ${typedRows(file, readings)}`);
-    for (const index of schema.joins.keys()) {
-      await db.run(
-        `CREATE TABLE ${lookupName(index)} AS FROM read_parquet(${pathLiteral(run.require(lookupFile(index)))}, hive_partitioning = false)`,
-      );
-    }
+    await writeLookups(db, run, schema, request.data, warn);
     await applyJoins(db, "typed", schema.joins);
-    await db.copyToParquet("FROM typed", parquet);
+    const [table, labels] = [join(folder, "rows.parquet"), join(folder, "labels.parquet")];
+    await db.copyToParquet("FROM typed", table);
 
-    for (const field of fields) {
-      if (field.holds === "key" && field.from && !keySql(table, field))
-        warnings.push(`${table.file} has no "${field.from}", so its rows are numbered from 0.`);
+    const format = await formatOf(file, schema, warn);
+    const kept: OutputColumn[] = [];
+    for (const name of names) {
+      const cells = await readCells({ db }, read.table, name);
+      kept.push([spelledName(name, read.table), ...format.order.map((row) => at(cells, row))]);
     }
-    const ids = pooledBy ? await readCells({ db }, table, pooledBy) : undefined;
-    const order = ids ? uniqBy(range(table.rows), (row) => ids[row]) : range(table.rows);
-    const query = keysQuery(table, fields);
-    const keys = (await db.columns<string>(query)).map((cells) => order.map((row) => at(cells, row)));
-    return { format: { fields, keys, keySql: query, order }, warnings };
+    return {
+      table,
+      labels: (await writeLabels(file, schema, labels, warn)) ? labels : undefined,
+      format,
+      kept,
+      warnings,
+      unseenLevels: readings.flatMap((reading) => unseenLevels(file, reading)),
+    };
   } finally {
     db.close();
   }

@@ -3,7 +3,8 @@ import { markdownTable, markdownText } from "../core/format.js";
 import { estimateOf, type RunRecord } from "./record.js";
 import { knowledge, stages } from "./sections/account.js";
 import { data } from "./sections/data.js";
-import { ideas, importance, models, solution } from "./sections/modelling.js";
+import { effects, importance, thresholds } from "./sections/explanation.js";
+import { ideas, models, solution } from "./sections/modelling.js";
 import { expectedText, headline, summary, warnings } from "./sections/opening.js";
 import { interventions, search } from "./sections/search.js";
 import type { Block, Section } from "./sections/section.js";
@@ -34,7 +35,9 @@ export function markdownReport(record: RunRecord): string {
     search,
     ideas,
     importance,
+    effects,
     errors,
+    thresholds,
     expectation,
     knowledge,
     interventions,

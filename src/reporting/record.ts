@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { type Facts, factsSchema } from "../competition/facts.js";
 import { FILES, RunFolder } from "../core/run-folder.js";
+import type { Explanation } from "../execution/estimates.js";
 import type { EventOf } from "../execution/events.js";
 import { Ledger } from "../execution/ledger.js";
 import { wasTested } from "../execution/search-step.js";
@@ -35,6 +36,11 @@ export function usageOf({ ledger }: RunRecord, stage?: string): Usage {
 export function estimateOf({ ledger }: RunRecord): EventOf<"score_appraised"> | undefined {
   const score = ledger.current("submission_written").at(-1)?.score;
   return ledger.current("score_appraised").findLast(({ cvScore }) => cvScore === score);
+}
+
+export function explanationOf({ ledger }: RunRecord): Explanation | undefined {
+  const score = ledger.current("submission_written").at(-1)?.score;
+  return ledger.current("solution_explained").findLast(({ cvScore }) => cvScore === score)?.explanation;
 }
 
 export function searchTally({ ledger }: RunRecord): RunResult["search"] {

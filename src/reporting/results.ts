@@ -65,5 +65,11 @@ export interface Prediction {
   formatVersion: 1;
   out: string;
   rows: number;
+  /** Where the file has labels: the run's metric on the rows that have one, and what the run promised. */
+  score?: number;
+  metric?: string;
+  scoredRows?: number;
+  expectedScore?: RunResult["expectedScore"];
+  /** Each names the column that it concerns. */
   warnings: string[];
 }

@@ -5,6 +5,7 @@ import type { Ensemble } from "../ensemble/blending.js";
 import type { JobResult } from "../execution/jobs.js";
 import { DATA } from "../solution/graph.js";
 import type { FitContext } from "../training/context.js";
+import { importanceBySource } from "./columns-read.js";
 
 export type Shift = JobResult<"shift">["shifts"][number];
 
@@ -12,23 +13,6 @@ const FEWEST_TEST_ROWS = 10;
 const LEAST_IMPORTANCE = 0.02;
 const LEAST_ASSOCIATION = 0.2;
 const MOST_COLUMNS = 30;
-
-/** Each of the table's own columns' share of the trees' gains, traced back through the features. */
-function importanceBySource({ ledger, scheduler }: FitContext, { members }: Ensemble): Map<string, number> {
-  const [model] = sortBy(
-    ledger.scoredModels().filter(({ importance }) => Object.keys(importance).length > 0),
-    ({ id, loss }) => (id in members ? -1 : loss),
-  );
-  const shares = new Map<string, number>();
-  if (!model) return shares;
-  const columns = scheduler.check(ledger.graphOf(model.id), "predictions").flatMap((node) => node.columns);
-  const sourcesOf = new Map(columns.map(({ name, sources }) => [name, sources]));
-  for (const [name, share] of Object.entries(model.importance)) {
-    const sources = sourcesOf.get(name) ?? [];
-    for (const source of sources) shares.set(source, (shares.get(source) ?? 0) + share / sources.length);
-  }
-  return shares;
-}
 
 /** The columns that a solution depends on, the most important first. */
 function leanedOn(context: FitContext, ensemble: Ensemble): string[] {

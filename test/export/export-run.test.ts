@@ -78,7 +78,7 @@ describe("a finished run", () => {
       await page.evaluate(
         "[Object.keys(Chart.instances).length, document.documentElement.scrollWidth, document.scripts.length]",
       ),
-    ).toEqual([3, 375, 1]);
+    ).toEqual([5, 375, 1]);
     expect([errors, requests]).toEqual([[], [url]]);
   });
 });

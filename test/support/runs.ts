@@ -66,6 +66,8 @@ export function startCli(args: string[], { cwd = scratchFolder(), env = {} as Va
 
 export const cli = (...given: Parameters<typeof startCli>) => startCli(...given).ended;
 
+export const developersPython = () => preparePython({ interpreter: process.env.FOLDWISE_PYTHON, extras: ["dev"] });
+
 const RUN_NOTEBOOK =
   'import json\nfor cell in json.load(open("solution.ipynb"))["cells"]:\n    if cell["cell_type"] == "code": exec("".join(cell["source"]))';
 
@@ -74,10 +76,11 @@ export async function retrained(
   run: string,
   data: string,
   form: "script" | "notebook",
+  interpreter?: string,
 ): Promise<Record<string, string>[]> {
   const { out } = exportRun(run, scratchFolder());
   const cwd = form === "script" ? out : scratchFolder({ "solution.ipynb": readFileSync(join(out, "solution.ipynb")) });
-  const python = await preparePython({ interpreter: process.env.FOLDWISE_PYTHON, extras: ["dev"] });
+  const python = interpreter ?? (await developersPython());
   await promisify(execFile)(python, form === "script" ? ["solution.py", data] : ["-c", RUN_NOTEBOOK], {
     cwd,
     env: { DATA: data },

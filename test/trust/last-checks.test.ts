@@ -52,8 +52,10 @@ describe("the last checks", () => {
     expect(resultText(result).trim().split("\n")[0]).toBe(`Warning: ${leading[0]}`);
     expect(report).toMatch(/^# .*\n\n.*\n\n## Warnings\n\n- The model leans on/);
     expect(result.expectedScore?.value).toBeGreaterThanOrEqual(result.cvScore ?? Infinity);
-    expect((await predicted(result.runDir, join(folder, "test.csv"))).warnings).toEqual([
-      expect.stringContaining('Most values of "grade"'),
+    expect((await predicted(result.runDir, join(folder, "test.csv"))).warnings.toSorted()).toEqual([
+      expect.stringContaining('"age" is blank in 90%'),
+      expect.stringContaining('"grade" has values that were not seen'),
+      expect.stringContaining('"length" is on another scale'),
     ]);
   });
 

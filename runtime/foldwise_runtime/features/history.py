@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from foldwise_runtime.features.among_rows import AmongRows
 from foldwise_runtime.features.timeline import Timeline
 from foldwise_runtime.rows import Context, Rows
 from foldwise_runtime.tables import Array, Column, Table, row_count
@@ -124,11 +125,18 @@ class Lags:
 
 
 @dataclass(frozen=True)
-class Temporal:
+class Temporal(AmongRows):
     """Where a row falls among its key's rows. It reads no label, so test rows count as well."""
 
     key: str
     time: str
+
+    @property
+    def reads(self) -> list[str]:
+        return [self.key, self.time]
+
+    def group_keys(self, state: Timeline, table: Table) -> dict[str, list[Column]]:
+        return {self.key: [table[self.key]]}
 
     def fit(self, table: Table, context: Context) -> Timeline:
         return Timeline.fit([table[self.key]], table[self.time], np.zeros((0, row_count(table))))

@@ -5,13 +5,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from foldwise_runtime.features.among_rows import AmongRows
 from foldwise_runtime.features.timeline import Timeline
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Column, Table
 
+# With no key, a row's company is judged in stretches of about this many moments.
+STRETCH_MOMENTS = 20
+
 
 @dataclass(frozen=True)
-class Neighbours:
+class Neighbours(AmongRows):
     time: str
     by: list[str]
     measures: list[dict[str, Any]]
@@ -21,6 +25,16 @@ class Neighbours:
     @property
     def _values(self) -> list[str]:
         return sorted({each["value"] for each in self.measures if "value" in each})
+
+    @property
+    def reads(self) -> list[str]:
+        return [self.time, *self.by, *self._values]
+
+    def group_keys(self, line: Timeline, table: Table) -> dict[str, list[Column]]:
+        moments = line.moments[np.isfinite(line.moments)]
+        if self.by or len(moments) < 2:
+            return {" and ".join(self.by): [table[name] for name in self.by]} if self.by else {}
+        return {self.time: [table[self.time] // (STRETCH_MOMENTS * (moments[-1] - moments[0]) / len(moments))]}
 
     def fit(self, table: Table, context: Context) -> Timeline:
         times = table[self.time]
@@ -49,7 +63,7 @@ class Neighbours:
 
     def _measure(self, line: Timeline, table: Table, measure: dict[str, Any], start: Array, end: Array) -> Array:
         if measure["stat"] == "count":
-            # A new row is not among those that were fitted on, but it does share its own moment.
+            # A row that was not fitted on still shares its own moment.
             return np.asarray(np.maximum(end - start, measure["steps"] == 0))
         if measure["stat"] == "gap":
             farthest = line.moment_at(end - 1 if measure["steps"] > 0 else start)

@@ -8,8 +8,8 @@ import numpy as np
 from foldwise_runtime import decisions, losses
 from foldwise_runtime.harness import SHARED, Harness
 from foldwise_runtime.metrics import Scored, auc
+from foldwise_runtime.predictor import blended
 from foldwise_runtime.rows import Labels, Rows
-from foldwise_runtime.solution import blended
 from foldwise_runtime.tables import Array, take
 from foldwise_runtime.task import Target, Task
 from foldwise_runtime.trust import errors, expectation
@@ -53,26 +53,31 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     draws = expectation.resamples(labels.units(), np.random.default_rng(data.seed), len(task.targets))
     candidates = np.array([harness.cache.get(key, SHARED, "oof")[rows] for key in job["candidates"]])
 
-    averaging = stopping = 0.0
+    selection = expectation.selection_optimism(task, score, candidates, labels, draws)
+    repeats = sum(len(data.pair(fold)[1]) for fold in data.folds) / len(data.validated)
+    choices = job["stoppedShare"] * len(data.folds) / repeats * len(rows) / len(data.validated)
+    luck, by_chance = expectation.luck(task, score, predictions, labels, choices, data.seed)
+    lead = score(predictions, None) - by_chance
+    # What selection has taken off the lead is not taken off twice.
+    stopping = luck * (lead - selection) if lead * (lead - selection) > 0 else 0.0
+
+    averaging = 0.0
     # On a test set that is unlike train, the folds' models disagree for reasons that averaging does not mend.
     if len(data.folds) > 1 and len(data.test) and labels.times is None and not job["isShifted"]:
-        repeats = sum(len(data.pair(fold)[1]) for fold in data.folds) / len(data.validated)
         by_fold = np.array([_fold_on_test(harness, fold, most_rows) for fold in data.folds])
         noise = expectation.FoldNoise(task, predictions, by_fold, data.seed)
         # A validation row is predicted by one fold's models in each repeat, and a test row by the mean of them all.
         averaged = 2 if data.predicts_test_once else len(data.folds)
-        averaging = noise.cost(lambda values: score(values, None), max(0, 1 / repeats - 1 / averaged))
-        choices = job["stoppedShare"] * len(data.folds) / repeats * len(rows) / len(data.validated)
-        undoing = expectation.stopping_variance(task, noise, predictions, labels, choices)
-        stopping = noise.cost(lambda values: score(values, None), undoing)
+        averaging = (1 - luck) * noise.cost(lambda values: score(values, None), max(0, 1 / repeats - 1 / averaged))
 
     known = labels.known(0)
     block, truth, is_class = task.split(predictions)[0][known], labels.values[known, 0], task.targets[0].is_class
+    has_chances = task.targets[0].kind == "binary" and task.loss != "within"
     shown = take({name: data.table[name] for name in job["columns"]}, data.validated[rows])
     return {
         "rows": len(rows),
         "error": expectation.standard_error(score, predictions, draws),
-        "selection": expectation.selection_optimism(task, score, candidates, labels, draws),
+        "selection": selection,
         "rule": expectation.rule_optimism(task, score, predictions, labels, data.seed)
         if decisions.is_fitted(task)
         else 0,
@@ -81,6 +86,7 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         "errors": {
             "confusion": errors.confusion(task, rules[0], block, truth),
             "calibration": errors.calibration(block, truth) if is_class else None,
+            "thresholds": errors.thresholds(block[:, 0], labels.take(known)) if has_chances else None,
             "residuals": None if is_class else errors.residuals(task, block, truth),
             "segments": errors.worst_segments(shown, losses.row_losses(task, predictions, labels), labels),
         },

@@ -5,18 +5,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from foldwise_runtime.cache import pack, write_atomically, write_values
+from foldwise_runtime.cache import write_atomically, write_values
 from foldwise_runtime.dataset import ALL_ROWS
-from foldwise_runtime.harness import SHARED, Harness, part_of
+from foldwise_runtime.harness import Harness
 from foldwise_runtime.operators import Node
-from foldwise_runtime.solution import FORMAT_VERSION, Solution, decide, on_test
-from foldwise_runtime.tables import Array, is_category, is_number, read_table
+from foldwise_runtime.probabilities import threshold
+from foldwise_runtime.saving import save_model
+from foldwise_runtime.solution import decide, on_test
+from foldwise_runtime.tables import Array, is_category, is_number
+from foldwise_runtime.trust.profile import Watched
 
 
 def submit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -60,33 +62,8 @@ def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
 
 def save(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    states: dict[tuple[str, str], bytes] = {}
-
-    def keep_inputs(node: Node, fold: str) -> None:
-        for source in harness.graph.inputs(node):
-            name = (source.key, part_of(source, fold))
-            if name not in states and (state := harness.feature_state(source, fold)):
-                states[name] = state
-            keep_inputs(source, fold)
-
-    for node in harness.graph.nodes.values():
-        for fit in job["foldModels"].get(node.id, []):
-            states[node.key, fit["part"]] = harness.cache.packed_state(node.key, fit["part"])
-            keep_inputs(node, fit["fold"])
-        if node.type.startswith(("ensemble.", "submit.")):
-            states[node.key, SHARED] = pack(harness.final_state(node))
-    saved = {
-        "formatVersion": FORMAT_VERSION,
-        "task": harness.data.task_spec,
-        "seed": harness.data.seed,
-        "nodes": job["nodes"],
-        "copies": job["foldModels"],
-        "states": states,
-    }
-    content = io.BytesIO()
-    joblib.dump(saved, content)
-    write_atomically(Path(job["file"]), content.getvalue())
-    return {}
+    save_model(harness, job["nodes"], job["foldModels"], Watched(job["columns"], job["joins"]), Path(job["file"]))
+    return {"threshold": threshold(harness.data.task, harness.final_state(harness.graph.last))}
 
 
 def tabulate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -102,8 +79,3 @@ def tabulate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     pq.write_table(train, job["train"])
     pq.write_table(table.slice(rows), job["test"])
     return {}
-
-
-def predict(job: dict[str, Any]) -> dict[str, Any]:
-    solution = Solution(Path(job["model"]), job["threads"], job["sandbox"])
-    return write_values(job["file"], solution.predict(read_table([Path(job["table"])])))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.utils.validation import has_fit_parameter
 
 from foldwise_runtime.losses import SMALLEST_LIKELIHOOD
 from foldwise_runtime.models.base import FitInput, FitResult, Model, Sample, blocks
@@ -69,7 +70,12 @@ class Mlp(Model):
         train = given.train
         labels = train.labels if given.classes else train.labels.astype(np.float32)
         network.set_params(max_iter=epochs, learning_rate_init=self.step * pace)
-        network.fit(train.features, labels, sample_weight=train.weights)
+        if has_fit_parameter(network, "sample_weight"):
+            network.fit(train.features, labels, sample_weight=train.weights)
+        else:
+            # Before scikit-learn 1.7, as on Kaggle, the weights can only say how often a row is drawn.
+            rows = _drawn(train.weights, given.seed)
+            network.fit(train.features[rows], labels[rows])
         _drop_denormals(network.coefs_)
 
     def _run_to_best(self, network: Any, given: FitInput, valid: Sample, epochs: int) -> int | None:
@@ -110,6 +116,12 @@ class Mlp(Model):
             values = np.exp(values - values.max(axis=1, keepdims=True))
             values /= values.sum(axis=1, keepdims=True)
         return np.asarray(values)
+
+
+def _drawn(weights: Array | None, seed: int) -> Array | slice:
+    if weights is None:
+        return slice(None)
+    return np.random.default_rng(seed).choice(len(weights), len(weights), p=weights / weights.sum())
 
 
 def _weights(network: Any, given: FitInput) -> Any:

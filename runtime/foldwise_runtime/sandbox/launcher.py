@@ -113,7 +113,7 @@ def _clean_environment() -> dict[str, str]:
         **dict.fromkeys(_ONE_THREAD, "1"),
         "PATH": os.defpath,
         "TMPDIR": tempfile.gettempdir(),
-        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "PYTHONPATH": str(Path(__file__).parents[__name__.count(".")]),
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONHASHSEED": "0",
         "PYTHONWARNINGS": "ignore",

@@ -15,6 +15,7 @@ MOST_CLASSES = 12
 MOST_POINTS = 400
 MOST_SEGMENTS = 8
 FEWEST_ROWS = 20
+CALLED_SHARES = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75])
 
 
 def confusion(task: Task, rule: decisions.Rule, block: Array, truth: Array) -> list[list[int]] | None:
@@ -39,6 +40,19 @@ def calibration(block: Array, truth: Array) -> list[dict[str, float]]:
     stated, came_true = (block[:, 0], truth == 1) if is_pair else (block.max(axis=1), block.argmax(axis=1) == truth)
     bins = np.array_split(np.argsort(stated), min(BINS, len(stated)))
     return [{"x": float(stated[rows].mean()), "y": float(came_true[rows].mean())} for rows in bins]
+
+
+def thresholds(chances: Array, labels: Labels) -> list[dict[str, float]]:
+    """What calling a row positive from some chance on would have done, at cuts that call set shares of the rows."""
+    weights = np.ones(len(labels)) if labels.weights is None else labels.weights
+    positives = weights * (labels.values[:, 0] == 1)
+    found = []
+    for cut in sorted({float(f"{each:.3g}") for each in (0.5, *np.quantile(chances, 1 - CALLED_SHARES))}, reverse=True):
+        called, hits = weights[chances >= cut].sum(), positives[chances >= cut].sum()
+        if called > 0 and positives.any():
+            share, recall = float(called / weights.sum()), float(hits / positives.sum())
+            found.append({"threshold": cut, "share": share, "precision": float(hits / called), "recall": recall})
+    return found
 
 
 def residuals(task: Task, block: Array, truth: Array) -> list[dict[str, float]]:

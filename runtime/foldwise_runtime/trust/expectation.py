@@ -14,8 +14,7 @@ RESAMPLES = 120
 MOST_SCORINGS = 1200
 LEAST_RESAMPLES = 20
 NOISE_DRAWS = 6
-# Where the folds' models hardly differ, stopping cannot have changed much either.
-MOST_VARIANCE = 2.0
+SHUFFLES = 12
 
 # The metric of some predictions, with each row counted so many times.
 Scorer = Callable[[Array, Array | None], float]
@@ -95,16 +94,21 @@ class FoldNoise:
         return float(np.nan_to_num(measured(0) - np.mean(noisy)))
 
 
-def stopping_variance(task: Task, noise: FoldNoise, predictions: Array, labels: Labels, choices: float) -> float:
-    """The noise that would undo early stopping. Each fold's last round is one parameter fitted to the validation
-    rows, which flatters the log likelihood by a half."""
+def luck(
+    task: Task, score: Scorer, predictions: Array, labels: Labels, choices: float, seed: int
+) -> tuple[float, float]:
+    """The share of the predictions' agreement with the labels that early stopping explains, and their score with none.
 
-    def mean_loss(values: Array) -> float:
-        return float(losses.row_losses(task, values, labels).mean())
-
-    flattery = choices / len(labels) * (0.5 if task.loss == "logloss" else mean_loss(predictions))
-    per_variance = -noise.cost(mean_loss, 1)
-    return min(flattery / per_variance, MOST_VARIANCE) if per_variance > 0 else 0.0
+    Each fold's last round is one parameter fitted to the validation rows, which flatters the loss as Akaike's
+    criterion has it. Dealing the predictions out anew shows the loss where they and the labels do not agree at all.
+    """
+    random = np.random.default_rng(seed)
+    shuffles = [random.permutation(predictions) for _ in range(SHUFFLES)]
+    loss = losses.row_losses(task, predictions, labels).mean()
+    agreement = np.mean([losses.row_losses(task, each, labels).mean() for each in shuffles]) - loss
+    flattery = choices / len(labels) * (1 if task.loss == "logloss" else 2 * loss)
+    share = 1.0 if agreement <= flattery else float(flattery / agreement)
+    return share, float(np.nan_to_num(np.nanmean([score(each, None) for each in shuffles])))
 
 
 def _log_odds(task: Task, probabilities: Array) -> Array:

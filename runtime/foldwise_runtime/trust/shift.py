@@ -1,10 +1,11 @@
 """How a column of new rows differs from the one that a model was fitted on."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from foldwise_runtime.tables import Array, Column, is_category
+from foldwise_runtime.tables import Array, Column, is_category, level_codes
 
 # Of the new rows.
 MOSTLY = 0.5
@@ -17,6 +18,7 @@ NOTABLE = 0.05
 # A scale is judged by the size that this share of the values stay within.
 SIZE_QUANTILE = 0.9
 FEWEST_FOR_SCALE = 20
+MOST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -30,27 +32,51 @@ class Difference:
     far: float = 0.0
 
 
+@dataclass(frozen=True)
+class Reference:
+    """A column as a model met it."""
+
+    # Of a category; None for a number.
+    levels: Any = None
+    # The least and the greatest number, and those that all but a few lie between.
+    extent: tuple[float, float] | None = None
+    bulk: tuple[float, float] = (-np.inf, np.inf)
+    sizes: Array | None = None
+
+    @classmethod
+    def of(cls, column: Column) -> "Reference":
+        if is_category(column):
+            return cls(column.categories[np.bincount(column.codes.astype(np.int64) + 1)[1:].nonzero()[0]])
+        known = column[~np.isnan(column)]
+        if len(known) == 0:
+            return cls()
+        sample = known[:: -(-len(known) // MOST_ROWS)]
+        low, high = np.quantile(sample, [0.005, 0.995])
+        return cls(None, (known.min(), known.max()), (low, high), _sizes(sample))
+
+    def difference(self, column: Column) -> Difference:
+        if self.levels is not None:
+            codes = level_codes(column, self.levels)
+            return Difference(float(np.mean(codes == -1)), float(np.mean(codes == -2)))
+        values = column[~np.isnan(column)]
+        missing = 1 - len(values) / len(column)
+        if self.extent is None or len(values) == 0:
+            return Difference(missing)
+        sizes, (least, most), (low, high) = _sizes(values), self.extent, self.bulk
+        ratios = [1.0] if sizes is None or self.sizes is None else sizes / self.sizes
+        ratio = min(ratios, key=lambda each: abs(np.log(each)))
+        far = np.mean(np.maximum(least - values, values - most) > FAR_RANGES * ((most - least) or np.inf))
+        return Difference(missing, 0, float(np.mean((values < low) | (values > high))), float(ratio), float(far))
+
+
+def _sizes(values: Array) -> Array | None:
+    """A column that is mostly 0 shows its scale in the rest."""
+    sizes = np.abs(values[values != 0])
+    return np.asarray(np.quantile(sizes, [0.5, SIZE_QUANTILE])) if len(sizes) >= FEWEST_FOR_SCALE else None
+
+
 def difference(column: Column, fitted: Array, new: Array) -> Difference:
-    if is_category(column):
-        seen, codes = column.codes[fitted], column.codes[new]
-        return Difference(float(np.mean(codes < 0)), float(np.mean((codes >= 0) & ~np.isin(codes, seen))))
-    known, values = (each[~np.isnan(each)] for each in (column[fitted], column[new]))
-    missing = 1 - len(values) / len(new)
-    if len(known) == 0 or len(values) == 0:
-        return Difference(missing)
-    low, high = np.quantile(known, [0.005, 0.995])
-    # A column that is mostly 0 shows its scale in the rest.
-    sizes = [np.abs(each[each != 0]) for each in (known, values)]
-    is_measurable = min(len(each) for each in sizes) >= FEWEST_FOR_SCALE
-    ratios = (
-        np.quantile(sizes[1], [0.5, SIZE_QUANTILE]) / np.quantile(sizes[0], [0.5, SIZE_QUANTILE])
-        if is_measurable
-        else [1.0]
-    )
-    ratio = min(ratios, key=lambda each: abs(np.log(each)))
-    beyond = np.maximum(known.min() - values, values - known.max())
-    far = np.mean(beyond > FAR_RANGES * (np.ptp(known) or np.inf))
-    return Difference(missing, 0, float(np.mean((values < low) | (values > high))), float(ratio), float(far))
+    return Reference.of(column[fitted]).difference(column[new])
 
 
 def find_shift(in_test: Difference, in_folds: list[Difference], is_later: bool) -> tuple[str, float] | None:

@@ -1,12 +1,13 @@
 import { uniq } from "es-toolkit/array";
 import { FoldwiseError } from "../../core/errors.js";
 import { at, listed, sortBy } from "../../core/lists.js";
+import type { LabelReading } from "../label-reading.js";
 import type { Metric } from "../metrics.js";
 import { matchName } from "../reading/names.js";
 import { TRUTH_PAIRS, truthOf } from "../reading/truth.js";
 import type { Target } from "../task.js";
 import { type Finding, guessed, known } from "./finding.js";
-import { classSql, type LabelClass, type LabelSql, type Labels } from "./labels.js";
+import { classReading, type LabelClass, type Labels } from "./labels.js";
 import { evaluationSection } from "./mentions.js";
 import { classNamedBy } from "./roles.js";
 
@@ -48,7 +49,7 @@ export function classTarget(
   metric: Metric,
   look: SampleLook,
   request: ClassRequest,
-): { target: Target; sql: LabelSql } {
+): { target: Target; reading: LabelReading } {
   const name = labels.column;
   const isOrdinal = metric.takes === "grades" && labels.numbers !== undefined;
   let classes = (labels.classes ?? [])
@@ -78,7 +79,7 @@ export function classTarget(
   const codes = classes.map(({ value }, code) => (isOrdinal ? Number(value) : code));
   const unordered = classes.length === 2 ? "binary" : "multiclass";
   const kind = isOrdinal ? "ordinal" : unordered;
-  return { target: { name, kind, classes: spelled }, sql: classSql(name, classes, codes) };
+  return { target: { name, kind, classes: spelled }, reading: classReading(name, classes, codes) };
 }
 
 function findPositive(classes: readonly LabelClass[], look: SampleLook, request: ClassRequest): Finding<LabelClass> {

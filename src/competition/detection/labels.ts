@@ -1,12 +1,12 @@
-import { uniq } from "es-toolkit/array";
 import { sum } from "es-toolkit/math";
 import { FoldwiseError } from "../../core/errors.js";
 import { at, groupBy, listed, sortBy } from "../../core/lists.js";
+import type { ClassReading } from "../label-reading.js";
 import { isBlank, isBlankLevel, isBulkOf, isOddWord, isPlaceholder } from "../reading/blanks.js";
-import { literal, together } from "../reading/database.js";
+import { together } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { isCaseMeant, levelKey } from "../reading/levels.js";
-import { inUnitsOf, isNumber, type NumberSpelling, numberSql } from "../reading/numbers.js";
+import { isNumber, type NumberSpelling, numberSql } from "../reading/numbers.js";
 import { cellOf, type TextTable, unpacked } from "../reading/text-table.js";
 import { truthOf } from "../reading/truth.js";
 import { settleAmount } from "../typing/amounts.js";
@@ -241,30 +241,9 @@ async function readLabels(
   };
 }
 
-/** A target's labels as SQL over a file that has it; NULL for a row with none. */
-export type LabelSql = (file: FileReader) => string;
-
-export function amountSql(column: string, known: NumberSpelling): LabelSql {
-  return (file) =>
-    numberSql(
-      cellOf(file.table, column),
-      inUnitsOf(known, file.sample(column), file.numberStyle(column, known.style).style),
-    );
-}
-
-export function classSql(column: string, classes: readonly LabelClass[], codes: readonly number[]): LabelSql {
-  const spelled = new Map(
-    classes.flatMap(({ spellings }, index) => spellings.map((name) => [name, at(codes, index)] as const)),
+export function classReading(column: string, classes: readonly LabelClass[], codes: readonly number[]): ClassReading {
+  const spelled = classes.flatMap(({ spellings }, index) =>
+    spellings.map((name): [string, number] => [name, at(codes, index)]),
   );
-  const keyOf = levelKey([...spelled.keys()]);
-  const looseKey = (name: string) => keyOf(name).replace(/^(\d+)\.0$/, "$1");
-  const byKey = new Map([...spelled].map(([name, code]) => [looseKey(name), code]));
-  return (file) => {
-    // Outside rows may spell the classes their own way.
-    const cases = uniq([...spelled.keys(), ...file.sample(column)]).flatMap((name) => {
-      const code = spelled.get(name) ?? byKey.get(looseKey(name));
-      return code === undefined ? [] : `WHEN ${literal(name)} THEN ${code}`;
-    });
-    return `CASE ${cellOf(file.table, column)} ${cases.join(" ")} END`;
-  };
+  return { as: "class", column, codes: spelled };
 }

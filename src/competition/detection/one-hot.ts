@@ -1,8 +1,9 @@
+import { type LabelReading, labelSql } from "../label-reading.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { spelledName } from "../reading/names.js";
 import { truthOf } from "../reading/truth.js";
 import type { Target } from "../task.js";
-import { classSql, type LabelSql, type Labels } from "./labels.js";
+import { classReading, type Labels } from "./labels.js";
 
 /** The score is then a mean over yes-or-no targets, even if they exclude one another. */
 const BY_COLUMN =
@@ -14,21 +15,20 @@ export async function oneHotTarget(
   train: FileReader,
   all: readonly Labels[],
   description: string,
-): Promise<{ target: Target; sql: LabelSql } | undefined> {
+): Promise<{ target: Target; reading: LabelReading } | undefined> {
   const isFlag = ({ classes }: Labels) =>
     classes?.length === 2 && classes.every(({ name }) => truthOf(name) !== undefined);
   if (all.length < 2 || !all.every(isFlag) || BY_COLUMN.test(description)) return undefined;
   const flags = all.map(({ column, classes = [] }) =>
-    classSql(
+    classReading(
       column,
       classes,
       classes.map(({ name }) => Number(truthOf(name))),
     ),
   );
-  const listIn = (file: FileReader) => `[${flags.map((flag) => flag(file)).join(", ")}]`;
-  const [share = 0] = await train.db.numbers(
-    `SELECT avg((list_sum(${listIn(train)}) = 1)::INT) FROM ${train.table.name}`,
-  );
+  const reading: LabelReading = { as: "one-hot", flags };
+  const listed = `[${flags.map((flag) => labelSql(flag, train)).join(", ")}]`;
+  const [share = 0] = await train.db.numbers(`SELECT avg((list_sum(${listed}) = 1)::INT) FROM ${train.table.name}`);
   if (share < LEAST_SHARE) return undefined;
   const columns = all.map(({ column }) => column);
   return {
@@ -38,6 +38,6 @@ export async function oneHotTarget(
       classes: columns.map((column) => spelledName(column, train.table)),
       columns,
     },
-    sql: (file) => `CASE WHEN list_sum(${listIn(file)}) = 1 THEN list_position(${listIn(file)}, 1) - 1 END`,
+    reading,
   };
 }

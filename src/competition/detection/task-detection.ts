@@ -1,6 +1,7 @@
 import { uniq } from "es-toolkit/array";
 import { sum } from "es-toolkit/math";
 import { FoldwiseError } from "../../core/errors.js";
+import type { LabelReading } from "../label-reading.js";
 import { leavesOutZeros, type Metric, type MetricFamily, metricOf, parseMetric, rankingMetric } from "../metrics.js";
 import { matchName, spelledName } from "../reading/names.js";
 import { truthOf } from "../reading/truth.js";
@@ -8,7 +9,7 @@ import type { Target, Task } from "../task.js";
 import { type ClassRequest, classTarget, type SampleLook } from "./classes.js";
 import { weighMetric } from "./described-metric.js";
 import { type Finding, guessed } from "./finding.js";
-import { amountSql, type LabelSql, type Labels, MOST_CLASSES, readAllLabels } from "./labels.js";
+import { type Labels, MOST_CLASSES, readAllLabels } from "./labels.js";
 import { oneHotTarget } from "./one-hot.js";
 import { sampleOutputs, type Tables } from "./roles.js";
 
@@ -22,8 +23,7 @@ export interface TaskRequest extends ClassRequest {
 export interface DetectedTask {
   task: Task;
   metric: Finding<Metric>;
-  /** For each target, its class code or number. */
-  labelSql: LabelSql[];
+  labels: LabelReading[];
 }
 
 const isPair = ({ classes }: Labels): boolean => classes?.length === 2;
@@ -49,7 +49,7 @@ export async function detectTask(tables: Tables, request: TaskRequest): Promise<
   return {
     task: { targets: read.map(({ target }) => target), metric: metric.value, lowestLabel: Math.min(...lowest) },
     metric,
-    labelSql: read.map(({ sql }) => sql),
+    labels: read.map(({ reading }) => reading),
   };
 }
 
@@ -184,12 +184,15 @@ function readTarget(
   metric: Metric,
   look: SampleLook,
   request: TaskRequest,
-): { target: Target; sql: LabelSql } {
+): { target: Target; reading: LabelReading } {
   const { column, numbers, warnings } = labels;
   if (!numbers || !isRegression(metric, labels)) {
     warnings.classes.forEach(request.warn);
     return classTarget(labels, metric, look, request);
   }
   warnings.numbers.forEach(request.warn);
-  return { target: { name: column, kind: "regression", classes: [] }, sql: amountSql(column, numbers.spelling) };
+  return {
+    target: { name: column, kind: "regression", classes: [] },
+    reading: { as: "amount", column, spelling: numbers.spelling },
+  };
 }

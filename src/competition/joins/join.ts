@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { columnSchema } from "../columns.js";
 import { type Database, identifier } from "../reading/database.js";
 
 /** How a side table's columns reach the main one. Its lookup table has one row for each key, so no row is ever doubled. */
@@ -16,6 +17,10 @@ export const joinSchema = z.object({
   columns: z.array(z.string()),
   /** The share of training rows that find a match. */
   matched: z.number(),
+  /** How the lookup was made, so that it can be made again from newer files. */
+  side: z
+    .object({ files: z.array(z.string()), columns: z.array(columnSchema), moment: z.string().optional() })
+    .optional(),
 });
 export type Join = z.infer<typeof joinSchema>;
 
@@ -27,16 +32,16 @@ export const looseKey = (cell: string): string => `regexp_replace(lower(${cell})
 export const mainKey = (name: string, isLoose: boolean): string =>
   isLoose ? looseKey(`main.${identifier(name)}`) : `main.${identifier(name)}`;
 
-/** Adds each join's columns to a typed table, whose rows keep their number and order. */
-export async function applyJoins(db: Database, table: string, joins: readonly Join[]): Promise<void> {
-  for (const [index, { keys, looseKeys = [], asOf, columns }] of joins.entries()) {
-    const matches = keys.map((key, position) => `${mainKey(key, looseKeys.includes(key))} = side.key${position}`);
-    if (asOf) matches.push(`main.${identifier(asOf.column)} - ${asOf.lag} > side.moment`);
-    const added = columns.map((name, position) => `side.value${position} AS ${identifier(name)}`);
-    await db.run(
-      `CREATE OR REPLACE TABLE ${table} AS SELECT main.* EXCLUDE (foldwise_row), ${added.join(", ")}
+/** Adds a join's columns to a typed table, whose rows keep their number and order. */
+export function joinSql(table: string, { keys, looseKeys = [], asOf, columns }: Join, index: number): string {
+  const matches = keys.map((key, position) => `${mainKey(key, looseKeys.includes(key))} = side.key${position}`);
+  if (asOf) matches.push(`main.${identifier(asOf.column)} - ${asOf.lag} > side.moment`);
+  const added = columns.map((name, position) => `side.value${position} AS ${identifier(name)}`);
+  return `CREATE OR REPLACE TABLE ${table} AS SELECT main.* EXCLUDE (foldwise_row), ${added.join(", ")}
        FROM (SELECT *, rowid AS foldwise_row FROM ${table}) main ${asOf ? "ASOF " : ""}LEFT JOIN ${lookupName(index)} side ON ${matches.join(" AND ")}
-       ORDER BY foldwise_row`,
-    );
-  }
+       ORDER BY foldwise_row`;
+}
+
+export async function applyJoins(db: Database, table: string, joins: readonly Join[]): Promise<void> {
+  for (const [index, join] of joins.entries()) await db.run(joinSql(table, join, index));
 }

@@ -30,16 +30,21 @@ const LEAST_MATCHED = 0.02;
 /** A lookup may repeat this share of its rows by accident. With more it is a log. */
 const MOST_REPEATS = 0.05;
 
-export async function keyOf(main: TypedColumn, side: string, file: FileReader): Promise<Key> {
+export async function keyAs(main: TypedColumn, side: string, file: FileReader, isLoose: boolean): Promise<Key> {
   const sql = typedSql(cellOf(file.table, side), await file.respell(side, main.spelling));
-  if (main.spelling.as !== "string") return { main, side, sql, isLoose: false };
+  return { main, side, sql: isLoose ? looseKey(sql) : sql, isLoose };
+}
+
+export async function keyOf(main: TypedColumn, side: string, file: FileReader): Promise<Key> {
+  const exact = await keyAs(main, side, file, false);
+  if (main.spelling.as !== "string") return exact;
   // 007 finds 7, and a1 finds A1, unless either table has both.
   const tellsApart = (cell: string, from: string) =>
     `(SELECT count(DISTINCT ${cell}) - count(DISTINCT ${looseKey(cell)}) FROM ${from})`;
   const [merged] = await file.db.numbers(
-    `SELECT ${tellsApart(sql, file.table.name)} + ${tellsApart(mainKey(main.name, false), "train main")}`,
+    `SELECT ${tellsApart(exact.sql, file.table.name)} + ${tellsApart(mainKey(main.name, false), "train main")}`,
   );
-  return merged === 0 ? { main, side, sql: looseKey(sql), isLoose: true } : { main, side, sql, isLoose: false };
+  return merged === 0 ? keyAs(main, side, file, true) : exact;
 }
 
 /** The side's name for a main column: the same, or in users.csv a plain `id` for `user_id`. */

@@ -102,14 +102,14 @@ async function momentOf(
 async function joinOne(
   request: JoinRequest,
   file: FileReader,
-  { on, isInHalves }: { on: Wanted["on"]; isInHalves: boolean },
+  { on, paths }: { on: Wanted["on"]; paths: readonly string[] },
   index: number,
   taken: Set<string>,
 ) {
   const { db, hidden, validation, settings, warn } = request;
   const choice = await chooseKeys(request, file, on);
   const { keys, isUnique, matched } = choice;
-  for (const { main } of isInHalves ? keys.filter((key) => key.main.kind === "id") : []) {
+  for (const { main } of paths.length > 1 ? keys.filter((key) => key.main.kind === "id") : []) {
     const [shared = 0] = await db.numbers(`SELECT count(*) FROM train JOIN test USING (${identifier(main.name)})`);
     if (shared > 0)
       throw new Unused(
@@ -176,6 +176,7 @@ async function joinOne(
       validation.timeColumn && { asOf: { column: validation.timeColumn, lag: validation.span ?? 0 } }),
     columns: added.map(({ name }) => name),
     matched: matched.train,
+    side: { files: paths.map((path) => basename(path)), columns, moment },
   };
   return { join, added };
 }
@@ -196,13 +197,7 @@ export async function planJoins(request: JoinRequest): Promise<{ joins: Join[]; 
         sheet: settings.sheet,
         warn,
       });
-      const { join, added } = await joinOne(
-        request,
-        file,
-        { on, isInHalves: paths.length > 1 },
-        found.joins.length,
-        taken,
-      );
+      const { join, added } = await joinOne(request, file, { on, paths }, found.joins.length, taken);
       found.joins.push(join);
       found.columns.push(...added);
     } catch (error) {

@@ -3,7 +3,20 @@ import { literal } from "./database.js";
 
 const BLANKS = ["na", "n/a", "n.a.", "nan", "null", "nat", "<na>", "#n/a", "\\n", "?"];
 /** These may be real categories, but never numbers or dates. */
-const BLANK_AMOUNTS = [...BLANKS, "none", "nil", "missing", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#num!"];
+export const BLANK_AMOUNTS = [
+  ...BLANKS,
+  "none",
+  "nil",
+  "missing",
+  "-",
+  "--",
+  "–",
+  "—",
+  ".",
+  "#div/0!",
+  "#value!",
+  "#num!",
+];
 const PLACEHOLDER =
   /^(tb[acd]|unknown|unk|pending|error|not (known|available|applicable)|n\.?d\.?|\?+|#.*|[+-]?inf(inity)?)$/i;
 

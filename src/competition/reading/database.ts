@@ -27,6 +27,8 @@ export interface Input {
   given: string;
   encoding?: string | undefined;
   sheet?: string | undefined;
+  /** Of a text file, whose columns the SQL reads by position. */
+  layout?: { header: string[]; skip: number; separator: string } | undefined;
 }
 
 /** An in-memory DuckDB that holds one competition's tables. */

@@ -1,11 +1,11 @@
 import { FoldwiseError } from "../../core/errors.js";
 import { at, listed } from "../../core/lists.js";
-import type { Database } from "./database.js";
+import { type Database, literal } from "./database.js";
 import { FileReader } from "./file-reader.js";
 import { hasName } from "./names.js";
 import { type ReadOptions, readTextTable } from "./read-table.js";
 import { findStrayRows } from "./stray-rows.js";
-import { alignedTo, stacked } from "./text-table.js";
+import { alignedTo, cellsOf, stacked } from "./text-table.js";
 
 export interface OpenOptions extends ReadOptions {
   warn: (message: string) => void;
@@ -23,11 +23,17 @@ async function openFile(db: Database, name: string, path: string, options: OpenO
         : `In ${file.table.file}, ${rows.length} rows (first ${first}) hold ${what}, and are left out.`,
     );
   }
+  // By their cells, since an export runs the same SQL on files whose rows lie elsewhere.
+  const digest = `md5(array_to_string(${cellsOf(file.table, file.table.header)}, chr(31)))`;
+  const numbers = stray.flatMap(({ rows }) => rows).join(", ");
+  const digests = await db.column<string>(
+    `SELECT DISTINCT ${digest} FROM ${file.table.name} WHERE rowid IN (${numbers}) ORDER BY 1`,
+  );
   const table = await stacked(
     db,
     `${name}_kept`,
     [file.table],
-    `rowid NOT IN (${stray.flatMap(({ rows }) => rows).join(", ")})`,
+    `${digest} NOT IN (${digests.map(literal).join(", ")})`,
   );
   if (table.rows > 0) return FileReader.open(db, table);
   throw new FoldwiseError("TABLE_EMPTY", {

@@ -46,7 +46,7 @@ async function parquetSource(db: Database, path: string, unsplit: readonly strin
   return source;
 }
 
-async function textSource(path: string, file: string): Promise<Source | undefined> {
+async function textSource(db: Database, path: string, file: string): Promise<Source | undefined> {
   const layout = await findLayout(path);
   if (!layout) return undefined;
   const { header, skip, separator, lacksHeader } = layout;
@@ -55,6 +55,8 @@ async function textSource(path: string, file: string): Promise<Source | undefine
       problem: `${file} seems to have no header: its first row (${listed(header, 5)}) looks like the rows below it.`,
       remedy: "Add a first line that names the columns.",
     });
+  const input = db.inputs.get(path);
+  if (input) input.layout = { header, skip, separator };
   const cells = header.map((_, position) => `c${position}`);
   const from: Source["from"] = ({ quote = '"', more = "" } = {}) =>
     `read_csv(${pathLiteral(path)}, auto_detect = false, header = false, skip = ${skip},
@@ -85,7 +87,7 @@ async function swallowsRows(db: Database, table: TextTable): Promise<boolean> {
 async function load(db: Database, name: string, given: string, options: ReadOptions): Promise<TextTable> {
   const file = basename(given);
   const path = await readableFile(db, given, options);
-  const source = await (isParquet(path) ? parquetSource(db, path, options.unsplit ?? []) : textSource(path, file));
+  const source = await (isParquet(path) ? parquetSource(db, path, options.unsplit ?? []) : textSource(db, path, file));
   if (!source) throw emptyTable(file, "is empty");
   const { header, separator } = source;
   if (header.length > MOST_COLUMNS) {

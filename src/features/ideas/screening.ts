@@ -6,7 +6,7 @@ import { GraphError } from "../../solution/operator.js";
 import { endOf } from "../../solution/patches.js";
 import type { FitContext } from "../../training/context.js";
 
-/** Ranks items by how much of a model's errors their columns explain. `make` gives a label-free column for each. */
+/** Ranks items by how much of a model's errors their columns explain, without those that luck would. `make` gives a label-free column for each. */
 export type Screen = <Item>(
   items: readonly Item[],
   make: (items: readonly Item[]) => GraphNode | GraphNode[],
@@ -18,7 +18,7 @@ export function screenOf(context: FitContext, features: Graph, model: string, op
     if (items.length === 0) return [];
     const gains = await gainsOf(context, [...features, ...[make(items)].flat()], model, options);
     return sortBy(
-      gains.map((gain, index) => ({ item: at(items, index), gain })),
+      gains.flatMap((gain, index) => (gain > 0 ? { item: at(items, index), gain } : [])),
       ({ gain }) => -gain,
     );
   };

@@ -2,7 +2,7 @@ import { asLoss } from "../../competition/metrics.js";
 import { at, sortBy } from "../../core/lists.js";
 import { leaderboard } from "../../training/leaderboard.js";
 import { estimateOf, type RunRecord } from "../record.js";
-import { importances } from "../sections/modelling.js";
+import { effectsOf, importances } from "../sections/explanation.js";
 
 interface Point {
   x: number;
@@ -15,7 +15,7 @@ export interface Chart {
   title: string;
   x: string;
   y: string;
-  bars?: { label: string; value: number }[];
+  bars?: { label: string; value: number; error?: number }[];
   series?: { label: string; style: "dots" | "steps" | "line" | "guide"; points: Point[] }[];
 }
 
@@ -53,15 +53,22 @@ export function scoreChart(record: RunRecord): Chart | undefined {
 }
 
 export function importanceChart(record: RunRecord): Chart | undefined {
-  const found = importances(record);
-  return (
-    found && {
-      title: `Feature importance in ${found.model}`,
-      x: "% of the splits' gain",
-      y: "",
-      bars: found.shares.map(([label, share]) => ({ label, value: 100 * share })),
-    }
-  );
+  const bars = importances(record).map(({ column, rise, error }) => ({
+    label: column,
+    value: 100 * rise,
+    error: 100 * error,
+  }));
+  return bars.length > 0 ? { title: "Permutation importance", x: "% rise in loss", y: "", bars } : undefined;
+}
+
+export function effectCharts(record: RunRecord): Chart[] {
+  return effectsOf(record).map(({ column, of, points }) => {
+    const title = `The effect of ${column}`;
+    const line = points.flatMap(({ label, place, mean }) => (place === undefined ? [] : { x: place, y: mean, label }));
+    return line.length > 0
+      ? { title, x: column, y: of, series: [{ label: of, style: "line", points: line }] }
+      : { title, x: of, y: column, bars: points.map(({ label, mean }) => ({ label, value: mean })) };
+  });
 }
 
 export function errorChart(record: RunRecord): Chart | undefined {

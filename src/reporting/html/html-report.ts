@@ -11,16 +11,18 @@ import { MOVE_VERDICTS } from "../account.js";
 import { estimateOf, type RunRecord } from "../record.js";
 import { knowledge, stages } from "../sections/account.js";
 import { data } from "../sections/data.js";
+import { EFFECTS, importance, thresholds } from "../sections/explanation.js";
 import { ideas, models, solution } from "../sections/modelling.js";
 import { headline, roundedInterval, summary, warnings } from "../sections/opening.js";
 import { differenceText, interventions, searchSummary, stepsOf } from "../sections/search.js";
 import { type Section, section } from "../sections/section.js";
 import { drift, errors, expectation, nextSteps } from "../sections/trust.js";
-import { type Chart, errorChart, importanceChart, scoreChart } from "./charts.js";
+import { type Chart, effectCharts, errorChart, importanceChart, scoreChart } from "./charts.js";
 import { diagramOf } from "./diagram.js";
 
 const own = (name: string): string => asset(`reporting/html/${name}`);
 const OPEN_ROWS = 12;
+const MANY_BARS = 10;
 const DIFF_KINDS: Record<string, string> = { "+": "added", "-": "removed" };
 
 /** Chart.js goes into the page, which must work offline. */
@@ -57,15 +59,14 @@ function branches(steps: readonly Step[], parent: string | null): object[] {
 
 function card(
   { title, blocks }: Section,
-  extra: { chart?: Chart | undefined; diagram?: object | false; tree?: object[] } = {},
+  extra: { charts?: (Chart | undefined)[]; diagram?: object | false; tree?: object[] } = {},
 ) {
   const shown = blocks.map((block) => ("rows" in block ? { ...block, isLong: block.rows.length > OPEN_ROWS } : block));
-  const chart = extra.chart && {
-    title: extra.chart.title,
-    json: JSON.stringify(extra.chart),
-    isTall: extra.chart.bars !== undefined,
-  };
-  return shown.length > 0 || chart || extra.tree?.length ? [{ title, blocks: shown, ...extra, chart }] : [];
+  const charts = (extra.charts ?? []).flatMap((chart) =>
+    chart ? { title: chart.title, json: JSON.stringify(chart), isTall: (chart.bars?.length ?? 0) > MANY_BARS } : [],
+  );
+  const hasContent = shown.length > 0 || charts.length > 0 || extra.tree?.length;
+  return hasContent ? [{ title, blocks: shown, ...extra, charts }] : [];
 }
 
 /** One file with no outside request. With `refreshSeconds`, it reloads itself. */
@@ -77,6 +78,7 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
     final !== undefined &&
     existsSync(folder.path(FILES.solution)) &&
     diagramOf(folder.readJson(FILES.solution, savedSolution).nodes, final.members);
+  const effects = effectCharts(record);
   const script = `${chartLibrary()}\n${own("page.js")}`;
   const values = {
     name: basename(competition.folder),
@@ -95,13 +97,14 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
       card(data(record)),
       card(drift(record)),
       card(models(record)),
-      card(section("Score against time"), { chart: scoreChart(record) }),
+      card(section("Score against time"), { charts: [scoreChart(record)] }),
       card(solution(record), { diagram }),
       card(section("Search tree", searchSummary(record)), { tree: branches(stepsOf(record), null) }),
       card(ideas(record)),
-      card(section(importanceChart(record)?.title ?? ""), { chart: importanceChart(record) }),
-      card(errors(record), { chart: errorChart(record) }),
-      ...[expectation, knowledge, interventions, stages].map((make) => card(make(record))),
+      card(importance(record), { charts: [importanceChart(record)] }),
+      card(section(EFFECTS.title, effects.length > 0 && EFFECTS.text), { charts: effects }),
+      card(errors(record), { charts: [errorChart(record)] }),
+      ...[thresholds, expectation, knowledge, interventions, stages].map((make) => card(make(record))),
     ].flat(),
     style: own("page.css"),
     script,

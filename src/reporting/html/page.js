@@ -32,7 +32,16 @@ function draw(canvas) {
     data: bars
       ? {
           labels: bars.map(({ label }) => label.slice(0, 28)),
-          datasets: [{ data: bars.map(({ value }) => value), backgroundColor: colour("accent") }],
+          datasets: [
+            // A thin bar over each shows its standard error.
+            {
+              data: bars.map(({ value, error }) => (error === undefined ? null : [value - error, value + error])),
+              backgroundColor: colour("ink"),
+              barThickness: 2,
+              grouped: false,
+            },
+            { data: bars.map(({ value }) => value), backgroundColor: colour("accent"), grouped: false },
+          ],
         }
       : { datasets: series.map(dataset) },
     options: {
@@ -41,8 +50,8 @@ function draw(canvas) {
       indexAxis: bars ? "y" : "x",
       scales: { x: axis(x), y: { ...axis(y), ticks: { autoSkip: !bars } } },
       plugins: {
-        legend: { display: !bars, labels: { boxWidth: 12 } },
-        tooltip: { callbacks: { footer: ([item]) => item.raw.label } },
+        legend: { display: series.length > 1, labels: { boxWidth: 12 } },
+        tooltip: { callbacks: { footer: ([item]) => item.raw?.label } },
       },
     },
   });

@@ -84,17 +84,3 @@ export function solution({ ledger }: RunRecord): Section {
     },
   );
 }
-
-/** The columns that the best boosted model gained most from. */
-export function importances(record: RunRecord): { model: string; shares: [string, number][] } | undefined {
-  const best = leaderboard(record).find(({ importance }) => Object.keys(importance).length > 0);
-  return best && { model: best.id, shares: Object.entries(best.importance).slice(0, 15) };
-}
-
-export function importance(record: RunRecord): Section {
-  const found = importances(record);
-  return section(`Feature importance in ${found?.model}`, {
-    header: ["column", "share of the splits' gain"],
-    rows: (found?.shares ?? []).map(([name, share]) => [name, percent(share, 1)]),
-  });
-}

@@ -5,6 +5,8 @@ import { JobFailure } from "../../execution/jobs.js";
 import { recipeSchema } from "../../execution/recipe.js";
 import { findFamily } from "../../families/index.js";
 import type { Context } from "../../training/context.js";
+import { columnsRead } from "../../trust/columns-read.js";
+import { explain } from "../../trust/explanation.js";
 import { checkSubmission } from "../../trust/last-checks.js";
 import { writeSaferPick } from "../../trust/safer-pick.js";
 import type { Run } from "../run.js";
@@ -13,16 +15,12 @@ import type { Run } from "../run.js";
 export async function saveModel(context: Context, { ensemble, foldModels }: Solution): Promise<void> {
   const { scheduler, folder, loading } = context;
   const steps = scheduler.check(ensemble.graph, "submission");
-  await scheduler.job(
-    "save",
-    steps,
-    { foldModels, file: folder.place(FILES.model) },
-    context.budget.urgently("delivery"),
-  );
-  folder.write(
-    FILES.recipe,
-    JSON.stringify(recipeSchema.parse({ formatVersion: 1, ...loading, steps, copies: foldModels })),
-  );
+  const columns = columnsRead(context, ensemble);
+  const joins = context.competition.joins.map(({ file, keys, columns: added }) => ({ file, keys, columns: added }));
+  const input = { foldModels, columns, joins, file: folder.place(FILES.model) };
+  const { threshold } = await scheduler.job("save", steps, input, context.budget.urgently("delivery"));
+  const recipe = { formatVersion: 1, ...loading, steps, copies: foldModels, columns, threshold };
+  folder.write(FILES.recipe, JSON.stringify(recipeSchema.parse(recipe)));
 }
 
 async function sharePredictions(context: Context, { ensemble, foldModels }: Solution): Promise<void> {
@@ -58,6 +56,7 @@ export async function saveCompanions({ modeller, ledger }: Run): Promise<void> {
   const untuned = (await modeller.choose())?.untuned;
   await Promise.all([
     checkSubmission(modeller.context, solution).catch(warnOnly("The last checks of the submission", "run")),
+    explain(modeller.context, solution.ensemble),
     sharePredictions(modeller.context, solution).catch(warnOnly("The members' predictions")),
     writeSaferPick(modeller.context, modeller.publisher, solution, untuned).catch(warnOnly("The safer submission")),
   ]);
