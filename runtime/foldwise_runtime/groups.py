@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise_runtime.tables import Array, Column, is_category, level_codes
+from foldwise_runtime.tables import Array, Column, is_category, level_codes, positions_in
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Groups:
         """Each row's group, or -1 for a combination that `fit` did not see."""
         codes = np.zeros(len(columns[0]), dtype=np.int64)
         for column, known, seen in zip(columns, self.levels, self.combinations, strict=True):
-            codes = seen.get_indexer(_extend(codes, column, known))
+            codes = positions_in(seen, _extend(codes, column, known))
         return codes
 
 
@@ -44,7 +44,7 @@ def _extend(codes: Array, column: Column, levels: Any) -> Array:
     if is_category(column):
         own = level_codes(column, levels)
     else:
-        positions = levels.get_indexer(column)
+        positions = positions_in(levels, column)
         own = np.where(np.isnan(column), -1, np.where(positions < 0, -2, positions))
     return np.asarray(codes * (len(levels) + 2) + own + 2)
 

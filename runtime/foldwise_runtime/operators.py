@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -52,6 +53,11 @@ def location(operator: str) -> tuple[str, str]:
     return module, name
 
 
+@cache
+def _snake_case(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
+
+
 @dataclass(frozen=True)
 class Node:
     """A node of a checked graph, with what TypeScript worked out about it."""
@@ -75,7 +81,7 @@ class Node:
 
     def operator(self, **changed: Any) -> Any:
         module, name = location(self.type)
-        params = {re.sub("[A-Z]", lambda m: f"_{m[0].lower()}", key): value for key, value in self.params.items()}
+        params = {_snake_case(key): value for key, value in self.params.items()}
         return getattr(import_module(f".{module}", __package__), name)(**(params | changed))
 
 

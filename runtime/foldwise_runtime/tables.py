@@ -1,5 +1,6 @@
 """Tables as the operators see them: named columns of equal length."""
 
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ Table: TypeAlias = Mapping[str, Column]
 
 # A larger table is read and cut a column at a time, so that it is never in memory twice.
 BATCH_CELLS = 5_000_000
+# Up to this many rows, a library's calls cost more than the work that they do.
+FEW_ROWS = 32
 
 
 def read_table(paths: Sequence[Path]) -> dict[str, Column]:
@@ -99,11 +102,36 @@ def by_level(column: Column, per_level: Array, missing: float = np.nan) -> Array
     return np.asarray(np.append(per_level, missing)[column.codes])
 
 
+# Each index as a list and as a dict, by its id, for as long as it lives. Every model looks up every column, and for
+# a few rows pandas would take most of the prediction's time over that.
+_plain_indexes: dict[int, tuple[list[Any], dict[Any, int]]] = {}
+
+
+def _plain(index: Any) -> tuple[list[Any], dict[Any, int]]:
+    if (found := _plain_indexes.get(id(index))) is None:
+        values = index.tolist()
+        found = _plain_indexes[id(index)] = values, {value: position for position, value in enumerate(values)}
+        weakref.finalize(index, _plain_indexes.pop, id(index))
+    return found
+
+
+def positions_in(index: Any, values: Array) -> Array:
+    """Each value's position in an index, or -1."""
+    if len(values) > FEW_ROWS:
+        return np.asarray(index.get_indexer(values))
+    known = _plain(index)[1]
+    return np.array([known.get(value, -1) for value in values.tolist()], np.int64)
+
+
 def level_codes(column: Column, levels: Any) -> Array:
     """Each row's position in `levels`: -1 where it is missing, -2 where its value is not among them."""
-    if column.categories is levels:
-        return np.asarray(column.codes, dtype=np.int64)
-    positions = levels.get_indexer(column.categories)
+    own, codes = column.categories, column.codes
+    if own is levels:
+        return np.asarray(codes, dtype=np.int64)
+    if len(codes) <= FEW_ROWS:
+        values, known = _plain(own)[0], _plain(levels)[1]
+        return np.array([-1 if code < 0 else known.get(values[code], -2) for code in codes.tolist()], np.int64)
+    positions = levels.get_indexer(own)
     return by_level(column, np.where(positions < 0, -2, positions), -1).astype(np.int64)
 
 

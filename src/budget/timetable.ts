@@ -33,7 +33,8 @@ const LONG_RUN_SECONDS = 120;
 const BASELINE_OVERRUN_SECONDS = 120;
 /** The submission is written, and again as the safer one; the members' predictions are written beside them. */
 const CLOSING = { fixed: 0.6, writes: 2.5, blends: 1.5, estimate: 0.5, mostShare: 0.4 };
-const EXPLANATION = { share: 0.015, least: 0.3, most: 10 };
+/** Only part of its time is kept back, since a worker is mostly idle while the last refit ends. */
+const EXPLANATION = { share: 0.04, least: 0.5, most: 15, reserved: 0.5 };
 
 const spanOf = ({ origin, end }: Accounts): number => end - origin;
 const momentAt = (accounts: Accounts, share: number): number => accounts.origin + spanOf(accounts) * share;
@@ -45,7 +46,11 @@ export const explanationSeconds = (accounts: Accounts): number =>
 /** When the refits must be done, to leave time for the files. */
 export function refitEnd(accounts: Accounts): number {
   const { write, save } = accounts.closing;
-  const files = CLOSING.fixed + CLOSING.writes * write + save + explanationSeconds(accounts) / accounts.workers;
+  const files =
+    CLOSING.fixed +
+    CLOSING.writes * write +
+    save +
+    (EXPLANATION.reserved * explanationSeconds(accounts)) / accounts.workers;
   return accounts.deliveryEnd - Math.min(files, CLOSING.mostShare * spanOf(accounts));
 }
 

@@ -33,6 +33,8 @@ export const estimatePartsSchema = z.object({
   selection: z.number(),
   stopping: z.number(),
   rule: z.number(),
+  /** What is left of the lead over chance, where the solution does not surely beat a constant. */
+  doubt: z.number().optional(),
   /** What test gains from the mean of the folds' models. */
   averaging: z.number(),
 });

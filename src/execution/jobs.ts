@@ -125,11 +125,11 @@ export interface JobInputs {
   predict: {
     model: string;
     table: string;
-    labels: string | undefined;
+    labels?: string | undefined;
     file: string;
     sandbox: SandboxPolicy;
-    probabilities: boolean;
-    explain: boolean;
+    probabilities?: boolean;
+    explain?: boolean;
   };
   save: {
     foldModels: FoldModels;

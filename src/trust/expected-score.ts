@@ -26,14 +26,17 @@ export function intervalOf(
   parts: EstimateParts,
   validated: number,
 ): Interval {
-  const value = measure.score - parts.selection - parts.stopping - parts.rule + parts.averaging;
+  const corrected = measure.score - parts.selection - parts.stopping - parts.rule + parts.averaging;
+  // A doubtful lead is not promised, but the interval leaves room for its being real.
+  const value = corrected - (parts.doubt ?? 0);
   const sampling = parts.error ** 2 * parts.rows * (1 / validated + 1 / (rows.test || validated));
   // One period differs from the next by more than its rows explain.
   const periods = validation.kind === "time" ? measure.foldScores.length : 0;
   const betweenPeriods = periods > 1 ? (deviation(measure.foldScores) ** 2 * (periods + 1)) / (periods - 1) : 0;
   const reach = Z * Math.sqrt(Math.max(sampling, betweenPeriods));
   const bounded = (score: number) => clamp(score, ...boundsOf(task.metric));
-  return { value: bounded(value), low: bounded(value - reach), high: bounded(value + reach) };
+  const [low, high] = [Math.min(value, corrected) - reach, Math.max(value, corrected) + reach];
+  return { value: bounded(value), low: bounded(low), high: bounded(high) };
 }
 
 /** Records what to expect of an ensemble on test, and where it errs. An evaluator is too slow to resample. */

@@ -96,16 +96,16 @@ describe("the timetable", () => {
   const closing = (changes: object) => accounts({ closing: { ...accounts().closing, ...changes } });
 
   it("keeps time for the blend, the refit and the files, as they were measured", () => {
-    expect([fitsEnd(accounts()), refitEnd(accounts())]).toEqual([expect.closeTo(94), expect.closeTo(98.8)]);
-    expect(fitsEnd(closing({ write: 4.2 }))).toBeCloseTo(84);
-    expect(fitsEnd(closing({ refit: 9 }))).toBeCloseTo(89);
+    expect([fitsEnd(accounts()), refitEnd(accounts())]).toEqual([expect.closeTo(93), expect.closeTo(97.8)]);
+    expect(fitsEnd(closing({ write: 4.2 }))).toBeCloseTo(83);
+    expect(fitsEnd(closing({ refit: 9 }))).toBeCloseTo(88);
   });
 
   it("bounds the refit's time, and a forecast's less tightly", () => {
     const slow = closing({ refit: 500 });
     expect([fitsEnd(slow), fitsEnd({ ...slow, isForecast: true })]).toEqual([
-      expect.closeTo(83.5),
-      expect.closeTo(68.5),
+      expect.closeTo(82.5),
+      expect.closeTo(67.5),
     ]);
   });
 
@@ -114,7 +114,7 @@ describe("the timetable", () => {
     const ends = [{}, { baselineSeconds: 30 }, { hasLlm: false }, long].map((each) =>
       phaseEnd("models", accounts(each), 0),
     );
-    expect(ends).toEqual([70, expect.closeTo(90), expect.closeTo(90), 140]);
+    expect(ends).toEqual([70, expect.closeTo(89), expect.closeTo(89), 140]);
   });
 
   it("shares out only the new time of a run that was given more", () => {

@@ -19,13 +19,7 @@ export async function submittedAndLoaded(context: TestContext, family: string, p
   const nodes = scheduler.check(ensemble.graph, "submission");
   const submitted = read(await scheduler.job("submit", nodes, { foldModels, file }, AMPLE));
   await saveModel(context, { ensemble, foldModels });
-  const saved = {
-    model: folder.path(FILES.model),
-    table: join(dataset.folder, "test.parquet"),
-    labels: undefined,
-    probabilities: false,
-    explain: false,
-  };
+  const saved = { model: folder.path(FILES.model), table: join(dataset.folder, "test.parquet") };
   const loaded = read(await scheduler.job("predict", [], { ...saved, file, sandbox: sandboxPolicy(settings) }, AMPLE));
   return { score, submitted, loaded };
 }

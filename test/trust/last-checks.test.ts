@@ -64,7 +64,11 @@ describe("the last checks", () => {
       hidden: ["y"],
       row: (random) => ({ a: round(random.normal()), b: random.whole(9), y: random.whole(2) }),
     });
-    expect((await solveBriefly(folder, { metric: "auc" })).result.warnings[0]).toMatch(/^Nothing was learned/);
+    const { warnings, expectedScore } = (await solveBriefly(folder, { metric: "auc" })).result;
+    expect([warnings[0], expectedScore?.value]).toEqual([
+      expect.stringMatching(/^Nothing was learned/),
+      expect.closeTo(0.5, 1),
+    ]);
   });
 
   it.each([

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from foldwise_runtime.exported.files import loosely
-from foldwise_runtime.tables import Array, Column, Table, from_arrow
+from foldwise_runtime.tables import Array, Column, Table, from_arrow, positions_in
 
 # A column's name, the `header` that it is read from, what it is read `as`, and its `sql` over `cell`.
 Reading = dict[str, Any]
@@ -69,6 +69,7 @@ class FrameReader:
         self._setup, self._lookups = setup, lookups
         self._levels = {each["name"]: {level: level for level in each.get("levels", [])} for each in setup["inputs"]}
         self._matchers = {name: _matcher(levels) for name, levels in self._levels.items()}
+        self._dtypes = {name: pd.CategoricalDtype(list(levels)) for name, levels in self._levels.items() if levels}
         self._db, self._lock = self.connect(), threading.Lock()
 
     def connect(self) -> Any:
@@ -120,8 +121,12 @@ class FrameReader:
             }
         # pandas reads the word None as a gap, which the run did not.
         gap = "None" if reading.get("isGapNone") and "None" not in texts else None
-        places, levels = pd.factorize(np.array([*(known[text] for text in texts), gap], dtype=object))
-        return pd.Categorical.from_codes(places[codes], pd.Index(levels, dtype=str), validate=False)
+        levels = np.array([*(known[text] for text in texts), gap], dtype=object)
+        dtype = self._dtypes.get(reading["name"])
+        # Building a dtype takes longer than all the rest, so training's own is used where it has every level.
+        if dtype is None or not set(levels) <= {None, *self._levels[reading["name"]]}:
+            dtype = pd.CategoricalDtype(pd.Index(list(dict.fromkeys(filter(None, levels))), dtype=str))
+        return pd.Categorical.from_codes(positions_in(dtype.categories, levels)[codes], dtype=dtype, validate=False)
 
     def table(self, columns: Columns, notes: list[str]) -> Table:
         """The typed columns, with those of the side tables."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise_runtime import decisions, losses
 from foldwise_runtime.harness import SHARED, Harness
+from foldwise_runtime.jobs.comparing import paired
 from foldwise_runtime.metrics import Scored, auc
 from foldwise_runtime.predictor import blended
 from foldwise_runtime.rows import Labels, Rows
@@ -20,6 +21,9 @@ DRIFT_CELLS = 300_000
 ESTIMATE_ROWS = 20_000
 LEAST_ESTIMATE_ROWS = 1000
 ESTIMATE_CELLS = 200_000
+# In standard errors: over a constant, and over shuffled predictions. The best of many models on noise reaches less.
+SURE_SKILL = 2
+SURE_LEAD = 5
 
 
 def drift(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -61,6 +65,13 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     # What selection has taken off the lead is not taken off twice.
     stopping = luck * (lead - selection) if lead * (lead - selection) > 0 else 0.0
 
+    error = expectation.standard_error(score, predictions, draws)
+    constant = np.broadcast_to(losses.best_constant(task, labels), predictions.shape)
+    skill = paired(losses.row_losses(task, constant, labels), losses.row_losses(task, predictions, labels), labels)
+    is_doubtful = skill["gain"] < SURE_SKILL * skill["sigma"] and abs(lead) < SURE_LEAD * error
+    doubt = lead - selection - stopping if is_doubtful and lead * (lead - selection) > 0 else 0.0
+    luck = 1.0 if is_doubtful else luck
+
     averaging = 0.0
     # On a test set that is unlike train, the folds' models disagree for reasons that averaging does not mend.
     if len(data.folds) > 1 and len(data.test) and labels.times is None and not job["isShifted"]:
@@ -76,12 +87,13 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     shown = take({name: data.table[name] for name in job["columns"]}, data.validated[rows])
     return {
         "rows": len(rows),
-        "error": expectation.standard_error(score, predictions, draws),
+        "error": error,
         "selection": selection,
         "rule": expectation.rule_optimism(task, score, predictions, labels, data.seed)
         if decisions.is_fitted(task)
         else 0,
         "stopping": stopping,
+        "doubt": doubt,
         "averaging": averaging,
         "errors": {
             "confusion": errors.confusion(task, rules[0], block, truth),

@@ -11,11 +11,13 @@ from foldwise_runtime.cache import unpack
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.jobs.comparing import paired
 from foldwise_runtime.predictor import Predictor
+from foldwise_runtime.rows import Labels
 from foldwise_runtime.tables import Array, Column, is_category
 
 MOST_ROWS = 1500
-FEWEST_ROWS = 100
+FEWEST_ROWS = 150
 MOST_COLUMNS = 30
+FEWEST_COLUMNS = 10
 MOST_CELLS = 5_000_000
 PLOTS = 4
 PLOT_POINTS = 9
@@ -101,9 +103,9 @@ def explain(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
             per_row = _seconds_per_row(fold, valid, data.train_rows)
         affordable = int(min(most_predicted, (end - time.perf_counter()) / per_row))
         if len(used) == 0:
-            names = names[: max(PLOTS, affordable // FEWEST_ROWS - PLOT_COST)]
+            names = names[: max(FEWEST_COLUMNS, affordable // FEWEST_ROWS - PLOT_COST)]
         wanted = np.clip(affordable // (len(names) + 1 + PLOT_COST), FEWEST_ROWS, MOST_ROWS)
-        rows = valid[data.labels.take(valid).sample(int(wanted))]
+        rows = _some(data.labels, valid, int(wanted))
         variants: list[Variant] = [(rows, None, rows), *((rows, each, random.permutation(rows)) for each in names)]
         row_losses.append(
             [losses.row_losses(data.task, each, data.labels.take(rows)) for each in fold.predict(variants)]
@@ -126,9 +128,16 @@ def explain(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     return {"rows": len(used), "importance": importance, "effects": _effects(harness, fold, thinned, plotted)}
 
 
+def _some(labels: Labels, rows: Array, wanted: int) -> Array:
+    """Evenly spread, and in whole queries."""
+    if labels.queries is not None:
+        return np.asarray(rows[labels.take(rows).sample(wanted)])
+    return np.asarray(rows[np.linspace(0, len(rows) - 1, min(wanted, len(rows))).astype(int)])
+
+
 def _seconds_per_row(fold: Fold, valid: Array, most: int) -> float:
     """The first pass unpacks the models, so it is the second that is timed."""
-    rows = np.resize(valid, min(most, 400))
+    rows = np.resize(valid, min(most, 1000))
     fold.predict([(rows[:1], None, rows[:1])])
     started = time.perf_counter()
     fold.predict([(rows, None, rows)])

@@ -35,8 +35,8 @@ def predict(job: dict[str, Any]) -> dict[str, Any]:
         found["warnings"].append(f"{mismatch}. Its predictions may differ: install those versions.")
     if job.get("labels"):
         found["scored"] = _scored(solution, raw, read_table([Path(job["labels"])]), split_pools(table)[1])
-    if job["explain"]:
+    if job.get("explain"):
         reasons = solution.reasons(table)
         found["reasons"] = {"columns": reasons.columns.T.tolist(), "effects": reasons.effects.T.tolist()}
-    values = np.hstack(solution.probabilities(raw)) if job["probabilities"] else solution.decisions(raw)
+    values = np.hstack(solution.probabilities(raw)) if job.get("probabilities") else solution.decisions(raw)
     return {**found, **write_values(job["file"], values)}

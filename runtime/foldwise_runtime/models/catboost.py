@@ -9,7 +9,7 @@ from foldwise_runtime.models.base import FitInput, FitResult
 from foldwise_runtime.models.boosting import Booster
 from foldwise_runtime.models.encoding import TreeEncoder
 from foldwise_runtime.rows import Context
-from foldwise_runtime.tables import Array, Table
+from foldwise_runtime.tables import FEW_ROWS, Array, Table
 
 OBJECTIVES: dict[str, dict[str, Any]] = {
     "l2": {"loss_function": "RMSE"},
@@ -20,6 +20,11 @@ OBJECTIVES: dict[str, dict[str, Any]] = {
 
 
 def _pool(features: Array, categorical: list[int], threads: int, **labelled: Any) -> Any:
+    if len(features) <= FEW_ROWS and not labelled:
+        # Building a DataFrame would take many times as long as predicting these.
+        cells = features.astype(object)
+        cells[:, categorical] = features[:, categorical].astype(np.int32)
+        return Pool(cells, cat_features=categorical, thread_count=threads)
     frame = pd.DataFrame(features)
     for position in categorical:
         frame[position] = pd.Categorical(features[:, position].astype(np.int32))

@@ -1,7 +1,8 @@
 """Tables to matrices. Fitted with the model, so that they never see validation rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from foldwise_runtime.tables import Array, Column, Table, is_category, is_number
 LARGEST = 1e30
 # The first so many numbers are binned, which are the table's own before any that were made from them.
 MOST_BINNED = 24
+CELLS_AT_ONCE = 20_000
+
+# Columns that are mostly 0: rows by the positions of the other cells, their values, and the number of columns.
+Block = tuple[Array, Array, int]
 
 
 def common_levels(column: Column, most: int, min_count: int) -> Any:
@@ -59,8 +64,8 @@ class TreeEncoder:
             if name in self.levels:
                 matrix[:, position] = level_codes(table[name], self.levels[name]) + 2
             else:
-                values = np.clip(table[name], -LARGEST, LARGEST)
-                values = np.nan_to_num(values, nan=self.fill[name]) if name in self.fill else values
+                values = np.maximum(np.minimum(table[name], LARGEST), -LARGEST)
+                values = np.where(np.isnan(values), self.fill[name], values) if name in self.fill else values
                 matrix[:, position] = values - offsets[name] if name in offsets else values
         return matrix
 
@@ -87,12 +92,18 @@ class Scaling:
             known = np.log1p(known / tail)
         return cls(fill, tail, float(known.mean()), float(known.std()) or 1.0, bool(gaps.mean() > 0.005))
 
-    def transform(self, values: Array) -> Array:
-        known = np.clip(np.where(np.isnan(values), self.fill, values), -LARGEST, LARGEST).astype(np.float64)
-        if self.tail:
-            known = np.log1p(np.maximum(known, 0) / self.tail)
-        standard = (known - self.mean) / self.std
-        return np.asarray(standard / np.sqrt(1 + (standard / 6) ** 2))
+
+def scaled(scalings: dict[str, Scaling], table: Table) -> Iterator[Array]:
+    """Each column under its scaling. Short ones go many at a time, since NumPy's calls then cost more than the sums."""
+    names, width = list(scalings), max(1, CELLS_AT_ONCE // max(1, row_count(table)))
+    for start in range(0, len(names), width):
+        own = [(scalings[name], table[name]) for name in names[start : start + width]]
+        fill, tail, mean, std = np.array([(s.fill, s.tail or 0, s.mean, s.std) for s, _ in own]).T[:, :, None]
+        values = np.array([column for _, column in own], dtype=np.float64)
+        known, has_tail = np.clip(np.where(np.isnan(values), fill, values), -LARGEST, LARGEST), tail[:, 0] > 0
+        known[has_tail] = np.log1p(np.maximum(known[has_tail], 0) / tail[has_tail])
+        standard = (known - mean) / std
+        yield from standard / np.sqrt(1 + (standard / 6) ** 2)
 
 
 @dataclass(frozen=True)
@@ -121,21 +132,25 @@ class ScaledEncoder:
             tuple(islice(((name, peaks) for name, peaks in knots if len(peaks) > 2), MOST_BINNED)),
         )
 
-    def transform(self, table: Table) -> Any:
-        """A CSR matrix, or a dense one when that is no larger."""
+    def transform(self, table: Table, is_dense: bool = False) -> Any:
+        """A CSR matrix, or a dense one when that is asked for or is no larger."""
         rows = row_count(table)
         gappy = [name for name, scaling in self.scalings.items() if scaling.has_gaps]
         dense = np.empty((rows, len(self.scalings) + len(gappy)), dtype=np.float32, order="F")
-        for position, (name, scaling) in enumerate(self.scalings.items()):
-            dense[:, position] = scaling.transform(table[name]) * self.number_weight
+        for position, column in enumerate(scaled(self.scalings, table)):
+            dense[:, position] = column * self.number_weight
         for position, name in enumerate(gappy, len(self.scalings)):
             dense[:, position] = np.isnan(table[name])
-        wide = [_one_hot(level_codes(table[name], levels), len(levels)) for name, levels in self.levels.items()]
-        wide += [_soft_bins(table[name], peaks) for name, peaks in self.knots]
-        wide += [table[name] for name in self.bags]
-        if not self.bags and sum(block.shape[1] for block in wide) <= max(400, 3 * dense.shape[1]):
-            return np.hstack([dense, *(block.toarray() for block in wide)])
-        return sparse.hstack([sparse.csr_matrix(dense), *wide], format="csr", dtype=np.float32)
+        ones = np.ones((rows, 1), dtype=np.float32)
+        blocks = [
+            (level_codes(table[name], each)[:, None] + 2, ones, len(each) + 2) for name, each in self.levels.items()
+        ]
+        blocks += [_soft_bins(table[name], peaks) for name, peaks in self.knots]
+        wide = _side_by_side(blocks, rows)
+        if not self.bags and (is_dense or wide.shape[1] <= max(400, 3 * dense.shape[1])):
+            return np.hstack([dense, wide.toarray()])
+        bags = [table[name] for name in self.bags]
+        return sparse.hstack([sparse.csr_matrix(dense), wide, *bags], format="csr", dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -149,13 +164,16 @@ class DenseEncoder:
         return cls(ScaledEncoder.fit(table, kinds, most_levels=24, bags=False, bins=bins))
 
     def transform(self, table: Table) -> Array:
-        matrix = self.scaled.transform(table)
-        return np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+        return np.ascontiguousarray(self.scaled.transform(table, is_dense=True))
 
 
-def _one_hot(codes: Array, levels: int) -> Any:
-    ones = np.ones(len(codes), dtype=np.float32)
-    return sparse.csr_matrix((ones, codes + 2, np.arange(len(codes) + 1)), shape=(len(codes), levels + 2))
+def _side_by_side(blocks: list[Block], rows: int) -> Any:
+    if not blocks:
+        return sparse.csr_matrix((rows, 0), dtype=np.float32)
+    starts = list(accumulate((width for _, _, width in blocks), initial=0))
+    positions = np.hstack([(own + start).astype(np.int32) for (own, _, _), start in zip(blocks, starts, strict=False)])
+    values, ends = np.hstack([values for _, values, _ in blocks]), positions.shape[1] * np.arange(rows + 1)
+    return sparse.csr_matrix((values.ravel(), positions.ravel(), ends), (rows, starts[-1]))
 
 
 def knots_of(values: Array, bins: int) -> Array:
@@ -169,11 +187,10 @@ def knots_of(values: Array, bins: int) -> Array:
     return knots if len(knots) >= bins / 2 else np.union1d(knots, np.quantile(distinct, shares))
 
 
-def _soft_bins(values: Array, knots: Array) -> Any:
+def _soft_bins(values: Array, knots: Array) -> Block:
     """A row is shared between the two knots around it, so a weighted sum can follow any curve. A gap is in neither."""
     is_known = ~np.isnan(values)
     place = np.interp(np.where(is_known, values, knots[0]), knots, np.arange(len(knots)))
     below = np.minimum(place.astype(np.int64), len(knots) - 2)
-    shares = (np.column_stack([1 - (place - below), place - below]) * is_known[:, None]).astype(np.float32)
-    positions = np.column_stack([below, below + 1]).ravel()
-    return sparse.csr_matrix((shares.ravel(), positions, 2 * np.arange(len(values) + 1)), (len(values), len(knots)))
+    shares = np.array([1 - (place - below), place - below], dtype=np.float32) * is_known
+    return below[:, None] + [0, 1], shares.T, len(knots)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise_runtime.models.encoding import Scaling, common_levels, knots_of
+from foldwise_runtime.models.encoding import Scaling, common_levels, knots_of, scaled
 from foldwise_runtime.tables import Array, Table, is_number, level_codes, row_count
 
 # A category with more levels than this gets a learned vector for each, in place of a column.
@@ -53,7 +53,7 @@ class NetworkEncoder:
     def transform(self, table: Table) -> Array:
         columns = [self._places(name, table[name]) for name in self.knots]
         columns += [level_codes(table[name], levels) + 2 for name, levels in self.embedded.items()]
-        columns += [scaling.transform(table[name]).astype(np.float32) for name, scaling in self.scalings.items()]
+        columns += [column.astype(np.float32) for column in scaled(self.scalings, table)]
         columns += [np.isnan(table[name]) for name, scaling in self.scalings.items() if scaling.has_gaps]
         for name, values in self.values.items():
             columns += list(table[name] == values[:, None])
@@ -63,4 +63,4 @@ class NetworkEncoder:
 
     def _places(self, name: str, values: Array) -> Array:
         known, knots = np.where(np.isnan(values), self.scalings[name].fill, values), self.knots[name]
-        return np.asarray(np.interp(known, knots, np.linspace(0, 1, len(knots))), dtype=np.float32)
+        return np.asarray(np.interp(known, knots, np.arange(len(knots)) / (len(knots) - 1)), dtype=np.float32)
