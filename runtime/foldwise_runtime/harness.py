@@ -9,7 +9,7 @@ from foldwise_runtime.cache import DamagedFile, NodeCache
 from foldwise_runtime.dataset import Dataset
 from foldwise_runtime.operators import SOURCE, Graph, Node
 from foldwise_runtime.rows import Context, Rows
-from foldwise_runtime.tables import Array, Column, Table, row_count, take
+from foldwise_runtime.tables import Array, Column, Table, replaced, row_count, take
 
 SHARED = "shared"
 SELECTION = "features.columns"
@@ -63,11 +63,26 @@ class Harness:
     def labelled(self, table: Table, rows: Array) -> Rows:
         return Rows(take(table, rows), self.data.labels.take(rows))
 
+    def _counts_earlier_rows(self, node: Node) -> bool:
+        """With a time split and no test set, the model is for later rows, which will not have been counted."""
+        return node.per_fold and node.counts_rows and self.data.labels.times is not None and not len(self.data.test)
+
+    def counted(self, node: Node, fold: str) -> Table:
+        """The rows that a label-free node is fitted on."""
+        table = self.inputs(node, fold)
+        return take(table, self.data.pair(fold)[0]) if self._counts_earlier_rows(node) else table
+
     def _build(self, node: Node, fold: str) -> tuple[Any, list[Column]]:
         operator, table, context = node.operator(), self.inputs(node, fold), self.context(node)
         if not node.reads_label:
-            state = operator.fit(table, context)
-            return state, operator.apply(state, table, context)
+            counted = self.counted(node, fold)
+            state = operator.fit(counted, context)
+            columns = operator.apply(state, table, context)
+            if self._counts_earlier_rows(node) and len(valid := self.data.pair(fold)[1]):
+                kept = operator.keep(state, counted, context) if hasattr(operator, "keep") else None
+                later = operator.apply_new(state, kept, take(table, valid), context)
+                columns = [replaced(column, valid, new) for column, new in zip(columns, later, strict=True)]
+            return state, columns
 
         table = {name: table[name] for name in getattr(operator, "columns", table)}
         everything = np.arange(row_count(table))
@@ -77,16 +92,16 @@ class Harness:
         if getattr(operator, "is_causal", False):
             # It looks only at rows strictly before the one in hand, so no row meets its own label.
             return state, [column.astype(np.float32) for column in operator.apply(state, table, context)]
-        columns = np.full((len(node.columns), len(everything)), np.nan, dtype=np.float32)
+        built = np.full((len(node.columns), len(everything)), np.nan, dtype=np.float32)
         # Validation rows come as a batch of their own, as test rows do, here and in `predict`.
         for batch in (np.setdiff1d(everything[: self.data.train_rows], train_rows), everything[self.data.train_rows :]):
             if len(batch):
-                columns[:, batch] = operator.apply(state, take(table, batch), context)
+                built[:, batch] = operator.apply(state, take(table, batch), context)
         # A training row's features come from other rows' labels, never its own.
         for fitted_on, holdout in train.labels.cross_fit_splits(context.seed):
             inner = operator.fit(train.take(fitted_on), context)
-            columns[:, train_rows[holdout]] = operator.apply(inner, take(train.table, holdout), context)
-        return state, list(columns)
+            built[:, train_rows[holdout]] = operator.apply(inner, take(train.table, holdout), context)
+        return state, list(built)
 
     def out_of_fold(self, node: Node) -> Array:
         """Predictions for the validated rows; where folds repeat, their mean."""

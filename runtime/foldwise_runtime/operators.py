@@ -79,6 +79,11 @@ class Node:
         declared = {name: spec[name] for name in ("id", "type", "params", "inputs", "key")}
         return cls(**declared, reads_label=spec["readsLabel"], per_fold=spec["perFold"], columns=columns)
 
+    @property
+    def counts_rows(self) -> bool:
+        """Whether what it gives for a row depends on the other rows that it was fitted on, and on no label."""
+        return self.type.startswith("features.") and not self.reads_label and hasattr(self.operator(), "apply_new")
+
     def operator(self, **changed: Any) -> Any:
         module, name = location(self.type)
         params = {_snake_case(key): value for key, value in self.params.items()}

@@ -44,11 +44,6 @@ def averaged(fold_models: FoldModels, predict: Callable[[Node, Any], Array]) -> 
     return mean
 
 
-def counts_rows(node: Node) -> bool:
-    """Whether what a node gives for a row depends on the other rows, labelled or not, that it was fitted on."""
-    return node.type.startswith("features.") and not node.reads_label and hasattr(node.operator(), "apply_new")
-
-
 @dataclass(frozen=True)
 class Batch:
     """Rows that were all in the fit, or that are all new."""
@@ -66,7 +61,7 @@ class Batch:
     def applied(self, node: Node, fold: str, part: str) -> Any:
         operator, state = node.operator(), self.state(node, part)
         given = self.inputs(node, fold), self.graph.context(node, self.base)
-        if self.are_new and counts_rows(node):
+        if self.are_new and node.counts_rows:
             return operator.apply_new(state, self.state(node, kept_part(part)), *given)
         return operator.apply(state, *given)
 

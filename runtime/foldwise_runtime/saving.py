@@ -11,7 +11,7 @@ from foldwise_runtime import libraries
 from foldwise_runtime.cache import pack, unpack, write_atomically
 from foldwise_runtime.harness import SHARED, Harness, part_of
 from foldwise_runtime.operators import Graph, Node
-from foldwise_runtime.predictor import FoldModels, counts_rows, kept_part
+from foldwise_runtime.predictor import FoldModels, kept_part
 from foldwise_runtime.probabilities import fit_calibrations
 from foldwise_runtime.solution import FORMAT_VERSION
 from foldwise_runtime.trust.batches import FittedRows, GroupSizes
@@ -42,17 +42,17 @@ def save_model(
         if (packed := harness.feature_state(node, fold)) is None:
             continue
         states[key, part] = packed
-        if not counts_rows(node):
+        if not node.counts_rows:
             continue
-        operator, state, table = node.operator(), unpack(packed), harness.inputs(node, fold)
+        operator, state, table = node.operator(), unpack(packed), harness.counted(node, fold)
         if hasattr(operator, "keep"):
             states[key, kept_part(part)] = pack(operator.keep(state, table, harness.context(node)))
-        if part == SHARED and hasattr(operator, "group_keys"):
+        if hasattr(operator, "group_keys"):
             for name, columns in operator.group_keys(state, table).items():
-                if name not in sizes and (found := GroupSizes.fit(node.id, name, columns)):
+                if name not in sizes and (found := GroupSizes.fit(node.id, fold, name, columns)):
                     sizes[name] = found
 
-    needs_rows = any(counts_rows(node) for node, _ in features.values())
+    needs_rows = any(node.counts_rows for node, _ in features.values())
     for_new_rows = {
         "profile": Profile.fit(data, watched),
         "fittedRows": FittedRows.of(data.table, watched.joined) if needs_rows else None,

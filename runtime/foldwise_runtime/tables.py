@@ -93,6 +93,12 @@ def stacked(first: Column, second: Column) -> Column:
     return pd.Categorical.from_codes(np.concatenate([first.codes, level_codes(second, levels)]), levels)
 
 
+def replaced(column: Column, rows: Array, values: Column) -> Column:
+    places = np.arange(len(column))
+    places[rows] = len(column) + np.arange(len(rows))
+    return stacked(column, values)[places]
+
+
 def finite(values: Array) -> Array:
     return np.where(np.isfinite(values), values, np.nan)
 

@@ -89,7 +89,7 @@ def test_the_fits_own_rows_are_known_whatever_their_codes_and_last_bits():
 
 
 def test_a_batch_is_too_small_only_when_its_new_groups_are():
-    sizes = GroupSizes.fit("node", "shop", [sales(0, 1000, range(100))["shop"]])
+    sizes = GroupSizes.fit("node", "0", "shop", [sales(0, 1000, range(100))["shop"]])
     assert sizes.shortfall([sales(1, 300, range(100, 130))["shop"]]) is None
     assert sizes.shortfall([sales(1, 5, range(100))["shop"]]) is None
     assert sizes.shortfall([sales(1, 1, [100])["shop"]]) == 1

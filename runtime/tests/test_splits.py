@@ -41,3 +41,9 @@ def test_the_runs_folds_are_used_only_where_they_fit_and_do_not_leak():
 def test_too_few_groups_are_refused():
     with pytest.raises(ValueError, match="cannot be cut into 4 folds"):
         new_folds(SPLIT, {**ROLES, "group": GROUPS % 2}, 400, 0)
+
+
+def test_a_few_large_moments_are_a_period_each():
+    months = np.arange(400.0) % 6
+    folds = new_folds(SPLIT, {**ROLES, "time": months}, 400, 0)
+    assert [set(months[fold == VALIDATES]) for fold in folds] == [{2}, {3}, {4}, {5}]

@@ -145,6 +145,7 @@ export async function writeDataset(
     outcomes: competition.outcomes,
     time:
       validation.timeColumn === undefined ? undefined : { column: validation.timeColumn, span: validation.span ?? 0 },
+    countsEarlierRows: validation.time !== undefined && rows.test === 0,
     fingerprint: fingerprint ?? hash.digest("hex").slice(0, 20),
   };
   return {

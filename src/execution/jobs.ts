@@ -59,7 +59,7 @@ export const RESULTS = {
     /** Reasons by rows. */
     reasons: z.object({ columns: z.array(z.array(z.string())), effects: z.array(z.array(z.number())) }).optional(),
   }),
-  save: z.object({ threshold: z.number().nullable() }),
+  save: z.object({ threshold: z.number().nullable(), libraries: z.record(z.string(), z.string()) }),
   tabulate: nothing,
 };
 export type JobKind = keyof typeof RESULTS;

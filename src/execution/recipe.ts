@@ -29,6 +29,8 @@ const setupSchema = z.object({
   keys: z.string(),
   /** The same keys as test has them, by which the sample's rows are found in any test file. */
   testKeys: z.string().optional(),
+  /** Counts the rows of the train file that are left out for their labels. */
+  unlabelled: z.string().optional(),
   isByPosition: z.boolean().optional(),
   /** Whether the sample has fewer rows than test. */
   isPartial: z.boolean().optional(),
@@ -45,6 +47,7 @@ const stepSchema = z.object({
   inputs: z.array(z.string()),
   params: z.record(z.string(), z.unknown()),
   readsLabel: z.boolean(),
+  perFold: z.boolean().optional(),
   columns: z.array(z.object({ name: z.string(), kind: z.string(), sources: z.array(z.string()).optional() })),
 });
 export type RecipeStep = z.infer<typeof stepSchema>;
@@ -60,13 +63,15 @@ export const recipeSchema = z.object({
   columns: z.array(z.object({ name: z.string(), kind: z.string() })).optional(),
   /** For one yes-or-no target, the probability above which it is called yes. */
   threshold: z.number().nullish(),
+  /** The version of each library that the model was saved with, by the name that it is imported by. */
+  libraries: z.record(z.string(), z.string()).optional(),
 });
 export type Recipe = z.infer<typeof recipeSchema>;
 export type Loading = Pick<Recipe, "sql" | "setup">;
 
 /** How the tables were just read, with the files as variables. */
 export function loadingOf(db: Database, competition: Competition, { folds, spec, selects }: Dataset): Loading {
-  const { rows, submission, task, folder, testText } = competition;
+  const { rows, submission, task, folder, trainText, testText } = competition;
   const inputs = [...db.inputs].map(([read, input], index) => ({ variable: `file_${index + 1}`, read, ...input }));
   const nameOf = (path: string) => {
     const inside = relative(folder, path);
@@ -96,6 +101,7 @@ export function loadingOf(db: Database, competition: Competition, { folds, spec,
       folds: gzipSync(roles, { level: 1 }).toString("base64"),
       keys: submission.keySql,
       testKeys: keysQuery(testText, submission.fields),
+      unlabelled: `SELECT count(*) - (SELECT count(source) FROM labels) FROM ${trainText.name}`,
       isByPosition: submission.isByPosition ?? false,
       isPartial: submission.order.length < rows.test,
       order: null,

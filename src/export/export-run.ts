@@ -29,7 +29,7 @@ function retrainingFiles(record: RunRecord, recipe: Recipe): Map<string, string>
     headline: headline(record),
     sql: `${recipe.sql.join(";\n\n")};\n`,
     setup: setupOf(recipe, facts, unshownParams),
-    requirements: requirementsOf(importsOf(modules, steps)),
+    requirements: requirementsOf(importsOf(modules, steps), recipe.libraries),
   };
   return new Map([
     ["solution.py", fill(asset("export/solution.py.hbs"), { ...parts, ...stepsCode(steps, nodes, BODY) })],

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { RUNTIME_FOLDER } from "../core/paths.js";
-import type { RecipeStep } from "../execution/recipe.js";
+import type { Recipe, RecipeStep } from "../execution/recipe.js";
 import { familyName, isModel } from "../solution/graph.js";
 
 export const RUNTIME = "foldwise_runtime";
@@ -9,7 +9,6 @@ export const RUNTIME = "foldwise_runtime";
 const DISTRIBUTIONS: Record<string, string[]> = {
   sklearn: ["scikit-learn"],
   xgboost: ["xgboost", "xgboost-cpu"],
-  lightgbm: ["lightgbm", "scikit-learn"],
 };
 
 const read = (path: string): string => readFileSync(join(RUNTIME_FOLDER, path), "utf8");
@@ -54,9 +53,18 @@ export function importsOf(modules: ReadonlyMap<string, string>, steps: readonly 
   return sources.flatMap((source) => [...source.matchAll(/^\s*(?:from|import) (\w+)/gm)].map(([, name = ""]) => name));
 }
 
-/** The pinned lines for the packages that provide some imports. */
-export function requirementsOf(imported: readonly string[]): string {
-  const wanted = new Set(imported.flatMap((name) => DISTRIBUTIONS[name] ?? [name]));
+/** The pinned lines for the packages that provide some imports. A version that the model was `saved` with stands. */
+export function requirementsOf(imported: readonly string[], saved: Recipe["libraries"] = {}): string {
   const pins = ["core", "dev", "torch", "deep"].flatMap((name) => read(`requirements/${name}.txt`).split("\n"));
-  return `${[...new Set(pins.filter((line) => wanted.has(line.split("==")[0] ?? "")))].sort().join("\n")}\n`;
+  const wanted = new Set(imported.flatMap((name) => (name === "lightgbm" ? [name, "sklearn"] : name)));
+  const lines = [...wanted].flatMap((name) =>
+    (DISTRIBUTIONS[name] ?? [name]).flatMap((distribution) => {
+      const own = pins.filter((line) => line.startsWith(`${distribution}==`));
+      const platform = (line: string) => /sys_platform [!=]= '\w+'/.exec(line) ?? [];
+      return name in saved
+        ? own.map((line) => [`${distribution}==${saved[name]}`, ...platform(line)].join(" ; "))
+        : own;
+    }),
+  );
+  return `${[...new Set(lines)].sort().join("\n")}\n`;
 }

@@ -1,6 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import { mapValues } from "es-toolkit/object";
 import type { Facts } from "../competition/facts.js";
+import { at } from "../core/lists.js";
 import type { Recipe, RecipeStep } from "../execution/recipe.js";
 import { roundsOfPart } from "../execution/scheduler.js";
 
@@ -16,9 +17,8 @@ function splitOf({ setup }: Recipe, { rows, validation }: Facts) {
   return { folds, share, parts, isStratified: validation.kind === "stratified", stored: setup.folds };
 }
 
-/** Whether an earlier release's recipe names rows by their places, and so suits no other files. */
-const isByPlace = ({ sql, setup }: Recipe): boolean =>
-  setup.order !== null || sql.some((statement) => /rowid NOT IN \(\d/.test(statement));
+/** An earlier release's recipe names rows and columns by their places, and so suits no other files. */
+const isByPlace = ({ setup }: Recipe): boolean => setup.testKeys === undefined;
 
 /** All that the exported Python needs besides its own calls, which may leave out the params that `unshown` gives. */
 export function setupOf(recipe: Recipe, facts: Facts, unshown: (step: RecipeStep) => object) {
@@ -27,6 +27,7 @@ export function setupOf(recipe: Recipe, facts: Facts, unshown: (step: RecipeStep
     formatVersion: 1,
     ...setup,
     files: mapValues(setup.files, (file) => ({ ...file, ...(isByPlace(recipe) && { isPinned: true }) })),
+    columns: recipe.columns ?? at(recipe.steps, 0).columns,
     metric: facts.task.metric.title,
     split: splitOf(recipe, facts),
     steps: recipe.steps.map((step) => ({ ...step, params: unshown(step) })),

@@ -4,7 +4,7 @@ import { defineFamily } from "./family.js";
 
 const VIEWS = [1, 2, 4, 8];
 /** Seconds of one view: loading the weights, then for each row, each cell and each pair of a row and a training row. */
-const SECONDS = { loading: 1, row: 1e-3, cell: 6e-5, pair: 5e-7 };
+const SECONDS = { loading: 0.5, row: 5e-4, cell: 9e-5, pair: 4e-7 };
 /** What it was trained on. More classes would each take a pass of their own. */
 const MOST = { rows: 60_000, columns: 500, classes: 10 };
 

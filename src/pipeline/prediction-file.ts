@@ -49,7 +49,7 @@ function classColumns(
     const start = sum(targets.slice(0, index).map((earlier) => earlier.classes.length));
     const chances = (code: number) => order.map((row) => at(values, row * width + start + code));
     const each = classes.map((label, code) => [
-      asText(targets.length > 1 ? `${name}_${label}` : label),
+      targets.length > 1 ? `${name}_${label}` : label,
       ...chances(code).map((chance) => String(Number(chance.toPrecision(10)))),
     ]);
     const called = threshold === undefined ? [] : chances(1).map((chance) => at(classes, Number(chance >= threshold)));

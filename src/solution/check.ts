@@ -37,6 +37,8 @@ export interface Source {
   outputs: number;
   outcomes: Inputs["outcomes"];
   time: Inputs["time"];
+  /** With a time split and no test set, rows are counted anew in each fold, since later ones will not be at hand. */
+  countsEarlierRows?: boolean;
   /** Changes whenever the tables, the task, the folds or the seed do. */
   fingerprint: string;
 }
@@ -183,13 +185,20 @@ function checkNode(
   byName(columns);
 
   const params = operator.lower?.(parsed.data as never, inputs) ?? parsed.data;
-  const identity = [source.fingerprint, node.type, params, scope, inputNodes.map(({ key }) => key)];
+  const isRecounted = Boolean(source.countsEarlierRows && !readsLabel && operator.countsRows?.(parsed.data as never));
+  const identity = [
+    source.fingerprint,
+    node.type,
+    params,
+    isRecounted ? "earlier-rows" : scope,
+    inputNodes.map(({ key }) => key),
+  ];
   return {
     ...node,
     params,
     key: createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 20),
     readsLabel,
-    perFold: readsLabel || inputNodes.some(({ perFold }) => perFold),
+    perFold: readsLabel || isRecounted || inputNodes.some(({ perFold }) => perFold),
     columns: operator.output === "table" ? source.columns.map(ownColumn) : columns,
   };
 }

@@ -38,6 +38,8 @@ export interface Operator<Params = never> {
   params: z.ZodObject;
   /** For an operator whose params say whether it reads the label. */
   scopeOf?(params: Params): Scope;
+  /** Whether a row's value depends on which other rows there are, so that the runtime has an `apply_new` for it. */
+  countsRows?(params: Params): boolean;
   /** The columns that it gives, in the order that the runtime returns them. */
   columns?(params: Params, inputs: Inputs): NewColumn[];
   /** What the runtime gets in place of the params, when they need translating. */

@@ -47,6 +47,33 @@ describe("new rows", () => {
     ]);
   });
 
+  it("of a later period score as promised, though a customer's count of all rows would give away who stays", async () => {
+    const random = dice();
+    const all = range(500).flatMap((customer) => {
+      const [first, months] = [random.whole(24) - 4, 1 + random.whole(8)];
+      return range(months).map((age) => ({
+        customer: `c${customer}`,
+        month: first + age,
+        x: round(random.normal()),
+        stays: months - age - 1,
+      }));
+    });
+    const graph = [
+      { id: "data", type: "data.table" },
+      { id: "rows", type: "features.frequency", inputs: ["data"], params: { columns: ["customer"] } },
+      { id: "place", type: "features.temporal", inputs: ["data"], params: { key: "customer" } },
+      { id: "model", type: "model.lightgbm", inputs: ["rows", "place"] },
+    ];
+    const folder = scratchFolder({ "train.csv": csv(all.filter(({ month }) => month >= 0 && month < 18)) });
+    const options = { target: "stays", metric: "rmse", validation: "time:month", baseline: { graph } };
+    const { result, ledger } = await solveBriefly(join(folder, "train.csv"), options);
+
+    // Counting all rows would tell the months to come exactly, where they vary by about 2.
+    expect(ledger.all("baseline_reproduced")[0]?.score).toBeGreaterThan(1.6);
+    const later = all.filter(({ month }) => month === 18 || month === 19);
+    expect((await predicted(result.runDir, later)).score).toBeLessThan(Number(result.expectedScore?.high) + 0.2);
+  });
+
   it("get probabilities under a metric of labels, a threshold, reasons and their own columns", async () => {
     const { folder, answers } = competition({ ...CHURN, sample: undefined, train: 600, test: 200 });
     const { result, submitted, report } = await solveBriefly(folder, { metric: "accuracy" });

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from foldwise_runtime.exported.files import loosely
 from foldwise_runtime.tables import Array, Column, Table, from_arrow, positions_in
+from foldwise_runtime.trust.profile import exceeds
 
 # A column's name, the `header` that it is read from, what it is read `as`, and its `sql` over `cell`.
 Reading = dict[str, Any]
@@ -110,7 +111,7 @@ class FrameReader:
             )
         return np.asarray(values[codes])
 
-    def _categories(self, reading: Reading, cells: Any) -> Column:
+    def _categories(self, reading: Reading, cells: Any, notes: list[str]) -> Column:
         known, matcher = self._levels[reading["name"]], self._matchers[reading["name"]]
         codes, distinct = pd.factorize(cells.to_numpy(object))
         texts = [_text(value) for value in distinct]
@@ -120,7 +121,12 @@ class FrameReader:
                 text: level and known.get(level, matcher.get(_level_key(level), level)) for text, level in tidied
             }
         # pandas reads the word None as a gap, which the run did not.
-        gap = "None" if reading.get("isGapNone") and "None" not in texts else None
+        gap = "None" if "noneShare" in reading and "None" not in texts else None
+        if gap and exceeds(share := float(np.mean(codes < 0)), reading["noneShare"], len(codes)):
+            usual = reading["noneShare"]
+            notes.append(
+                f'"{reading["header"]}" is blank or None in {share:.0%} of the rows, against {usual:.0%} in training.'
+            )
         levels = np.array([*(known[text] for text in texts), gap], dtype=object)
         dtype = self._dtypes.get(reading["name"])
         # Building a dtype takes longer than all the rest, so training's own is used where it has every level.
@@ -135,7 +141,7 @@ class FrameReader:
             [each["header"] for each in inputs], "which the model was trained on. An empty column counts as unknown"
         )
         table = {
-            each["name"]: self._categories(each, columns.find(each["header"]))
+            each["name"]: self._categories(each, columns.find(each["header"]), notes)
             if each["as"] == "string"
             else self.numbers(each, columns.find(each["header"]), notes)
             for each in inputs

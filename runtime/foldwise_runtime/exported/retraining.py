@@ -90,7 +90,7 @@ class Pipeline:
             "params": params,
             "columns": known["columns"],
             "readsLabel": known["readsLabel"],
-            "perFold": known["readsLabel"] or any(each["perFold"] for each in sources),
+            "perFold": known.get("perFold") or known["readsLabel"] or any(each["perFold"] for each in sources),
             "key": hashlib.sha256(identity.encode()).hexdigest()[:20],
         }
         if operator.startswith("model."):

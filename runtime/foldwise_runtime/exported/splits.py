@@ -37,7 +37,9 @@ def _leaking(fold: Array, roles: Roles) -> Array:
 def _latest(split: dict[str, Any], roles: Roles) -> list[Array]:
     times = pd.Series(roles["time"]).groupby(roles.get("group", np.zeros(len(roles["time"]))))
     later = ((times.transform("size") - times.rank(method="min")) / times.transform("size")).to_numpy()
-    periods = np.where(times.rank(method="min") == 1, np.inf, later // split["share"])
+    # A moment with many rows may span several shares, and is then one period.
+    counted = np.unique(later // split["share"], return_inverse=True)[1]
+    periods = np.where(times.rank(method="min") == 1, np.inf, counted)
     return [np.select([periods == back, periods > back], [VALIDATES, TRAINS]) for back in range(split["folds"])][::-1]
 
 

@@ -11,9 +11,10 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from foldwise_runtime.exported.files import readable
+from foldwise_runtime.exported.files import locate, readable
 from foldwise_runtime.exported.retraining import Training
-from foldwise_runtime.tables import Array, frame_of
+from foldwise_runtime.tables import Array, frame_of, take
+from foldwise_runtime.trust.profile import Profile, Watched
 
 Keys = list[tuple[str, ...]]
 
@@ -24,8 +25,9 @@ class Competition(Training):
     def __init__(self, folder: Path, sql: str, setup: dict[str, Any]) -> None:
         with TemporaryDirectory() as scratch, duckdb.connect() as db:
             db.execute("SET TimeZone = 'UTC'")
-            for variable, file in setup["files"].items():
-                db.execute(f"SET VARIABLE {variable} = ?", [str(readable(folder, file, Path(scratch, variable)))])
+            for variable, found in locate(folder, setup["files"]).items():
+                path = readable(found, setup["files"][variable], Path(scratch, variable))
+                db.execute(f"SET VARIABLE {variable} = ?", [str(path)])
             try:
                 db.execute(sql)
                 super().__init__(db, setup)
@@ -33,6 +35,15 @@ class Competition(Training):
                 raise SystemExit(f"The files in {folder} cannot be used: {str(error).splitlines()[0]}") from None
             self._keys: Keys = db.sql(setup["keys"]).fetchall()
             self._test_keys: Keys | None = db.sql(setup["testKeys"]).fetchall() if "testKeys" in setup else None
+            ((unlabelled,),) = db.sql(setup.get("unlabelled", "SELECT 0")).fetchall()
+        if unlabelled:
+            print(
+                f"Warning: {unlabelled} training rows have no label, or one that the run never saw, and are left out."
+            )
+        if len(self.data.test):
+            profile = Profile.fit(self.data, Watched(setup["columns"], []))
+            for warning in profile.warnings(take(self.data.table, self.data.test)):
+                print(f"Warning: in test, {warning}")
 
     def train_frame(self) -> pd.DataFrame:
         """The labelled rows as the models get them, with classes as their codes."""

@@ -10,6 +10,7 @@ from foldwise_runtime.harness import SHARED, Harness
 from foldwise_runtime.jobs.comparing import paired
 from foldwise_runtime.metrics import Scored, auc
 from foldwise_runtime.predictor import blended
+from foldwise_runtime.probabilities import fit_calibrations, probabilities
 from foldwise_runtime.rows import Labels, Rows
 from foldwise_runtime.tables import Array, take
 from foldwise_runtime.task import Target, Task
@@ -83,7 +84,9 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
     known = labels.known(0)
     block, truth, is_class = task.split(predictions)[0][known], labels.values[known, 0], task.targets[0].is_class
-    has_chances = task.targets[0].kind == "binary" and task.loss != "within"
+    # As `predict` gives them, so that a threshold means the same there.
+    is_pair = task.targets[0].kind == "binary"
+    chances = is_pair and probabilities(task, rules, fit_calibrations(task, predictions, labels), predictions)
     shown = take({name: data.table[name] for name in job["columns"]}, data.validated[rows])
     return {
         "rows": len(rows),
@@ -98,7 +101,7 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         "errors": {
             "confusion": errors.confusion(task, rules[0], block, truth),
             "calibration": errors.calibration(block, truth) if is_class else None,
-            "thresholds": errors.thresholds(block[:, 0], labels.take(known)) if has_chances else None,
+            "thresholds": errors.thresholds(chances[0][known, 1], labels.take(known)) if chances else None,
             "residuals": None if is_class else errors.residuals(task, block, truth),
             "segments": errors.worst_segments(shown, losses.row_losses(task, predictions, labels), labels),
         },

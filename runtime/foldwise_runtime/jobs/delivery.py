@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
+from foldwise_runtime import libraries
 from foldwise_runtime.cache import write_atomically, write_values
 from foldwise_runtime.dataset import ALL_ROWS
 from foldwise_runtime.harness import Harness
@@ -63,7 +64,8 @@ def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
 def save(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     save_model(harness, job["nodes"], job["foldModels"], Watched(job["columns"], job["joins"]), Path(job["file"]))
-    return {"threshold": threshold(harness.data.task, harness.final_state(harness.graph.last))}
+    rules = harness.final_state(harness.graph.last)
+    return {"threshold": threshold(harness.data.task, rules), "libraries": libraries.installed()}
 
 
 def tabulate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:

@@ -68,7 +68,11 @@ def _grid(column: Column, rows: Array) -> Array:
     rows = rows[~np.isnan(column[rows])]
     distinct, first = np.unique(column[rows], return_index=True)
     if len(distinct) > PLOT_POINTS:
-        marks = np.quantile(column[rows], np.linspace(0.02, 0.98, PLOT_POINTS), method="lower")
+        shares = np.linspace(0.02, 0.98, PLOT_POINTS)
+        marks = np.unique(np.quantile(column[rows], shares, method="lower"))
+        # Where most rows hold one value, the quantiles would leave the others a single point.
+        if len(marks) < PLOT_POINTS / 2:
+            marks = np.union1d(marks[:1], np.quantile(distinct, shares[1:], method="lower"))
         first = first[np.isin(distinct, marks)]
     return np.asarray(rows[first])
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from foldwise_runtime.groups import Groups
-from foldwise_runtime.harness import SHARED
+from foldwise_runtime.harness import SHARED, part_of
 from foldwise_runtime.predictor import Batch
 from foldwise_runtime.tables import Array, Column, Table, is_category, row_count
 
@@ -18,7 +18,7 @@ MIXER = np.uint64(1_000_003)
 # With fewer groups than this, a new one is an unseen level, and is warned of as that.
 FEWEST_GROUPS = 20
 LEAST_SHORTFALL = 1.5
-CHANCE = 0.05
+CHANCE = 0.1
 MOST_NAMED = 3
 
 
@@ -65,16 +65,17 @@ class GroupSizes:
     shares: Array
     # Geometric, over the groups.
     mean: float
+    fold: str = SHARED
 
     @classmethod
-    def fit(cls, node: str, name: str, columns: list[Column]) -> "GroupSizes | None":
+    def fit(cls, node: str, fold: str, name: str, columns: list[Column]) -> "GroupSizes | None":
         groups = Groups.fit(columns)
         if groups.count < FEWEST_GROUPS:
             return None
         counts = np.bincount(groups.codes(columns))
         sizes, times = np.unique(counts, return_counts=True)
         shares = np.cumsum(sizes * times) / counts.sum()
-        return cls(node, name, groups, sizes, shares, float(np.exp(np.log(counts).mean())))
+        return cls(node, name, groups, sizes, shares, float(np.exp(np.log(counts).mean())), fold)
 
     def shortfall(self, columns: list[Column]) -> float | None:
         """The mean size of a batch's new groups, if most of its rows are in those and they are surely too small."""
@@ -95,7 +96,7 @@ def small_batch_warnings(all_sizes: list[GroupSizes], batch: Batch, sources: dic
     found: dict[str, str] = {}
     for sizes in all_sizes:
         node = batch.graph.nodes[sizes.node]
-        keys = node.operator().group_keys(batch.state(node, SHARED), batch.inputs(node, SHARED))
+        keys = node.operator().group_keys(batch.state(node, part_of(node, sizes.fold)), batch.inputs(node, sizes.fold))
         if (mean := sizes.shortfall(keys[sizes.name])) is not None:
             names = " and ".join(f'"{name}"' for name in sources.get(sizes.name, sizes.name.split(" and ")))
             found.setdefault(

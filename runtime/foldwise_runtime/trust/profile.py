@@ -44,7 +44,7 @@ def _thinned(rows: Array) -> Array:
     return rows[:: -(-len(rows) // MOST_ROWS)]
 
 
-def _exceeds(share: float, usual: float, rows: int) -> bool:
+def exceeds(share: float, usual: float, rows: int) -> bool:
     return share >= usual + LEAST_EXCESS and bool(bdtrc(round(share * rows) - 1, rows, max(usual, RAREST)) < CHANCE)
 
 
@@ -89,12 +89,12 @@ class ColumnProfile:
     def warning(self, name: str, column: Column, is_later: bool) -> str | None:
         rows, usual = len(column), self.usual
         found = self.reference.difference(column) if self.reference else Difference(float(pd.isna(column).mean()))
-        if _exceeds(found.missing, usual.missing, rows):
+        if exceeds(found.missing, usual.missing, rows):
             return f'"{name}" is blank in {_shares(found.missing, usual.missing)}. Fill it in as it was for training.'
         if self.reference is None:
             return None
         if is_category(column):
-            if not _exceeds(found.unseen, usual.unseen, rows):
+            if not exceeds(found.unseen, usual.unseen, rows):
                 return None
             unseen = pd.unique(np.asarray(column[level_codes(column, self.reference.levels) == -2]))[:3]
             examples = ", ".join(f'"{level[:40]}"' for level in unseen)
@@ -126,7 +126,7 @@ class JoinProfile:
 
     def warning(self, table: Table) -> str | None:
         share = float(_unmatched(table, self.columns).mean())
-        if not _exceeds(share, self.usual, row_count(table)):
+        if not exceeds(share, self.usual, row_count(table)):
             return None
         keys = " and ".join(f'"{key}"' for key in self.keys)
         return (

@@ -34,7 +34,7 @@ export function packageOf(
   const modules = runtimeModules(recipe.steps, ["exported.model"]);
   const imported = importsOf(modules, recipe.steps);
   requireImportable(name, imported);
-  const dependencies = requirementsOf(imported).trim().split("\n");
+  const dependencies = requirementsOf(imported, recipe.libraries).trim().split("\n");
   const setup = packageSetup(recipe, record.competition, schema, scoresOf(record.ledger).submitted?.score ?? null);
   // Under the package's own name, so that two models of different releases can be installed side by side.
   const vendored = [...modules].map(

@@ -7,7 +7,6 @@ import { poolColumn } from "../../competition/pooling.js";
 import { BLANK_AMOUNTS } from "../../competition/reading/blanks.js";
 import { type Spelling, typedSql } from "../../competition/reading/spellings.js";
 import type { SavedSchema } from "../../competition/saved-schema.js";
-import { at } from "../../core/lists.js";
 import type { Recipe } from "../../execution/recipe.js";
 import { setupOf } from "../setup.js";
 
@@ -53,7 +52,7 @@ function labelsOf({ labels, targets, weight, fold, outcomes = [] }: SavedSchema,
 }
 
 export function packageSetup(recipe: Recipe, facts: Facts, schema: SavedSchema, cvScore: number | null): object {
-  const { formatVersion, tables, dataset, targets, takes, metric, split, steps, fits } = setupOf(
+  const { formatVersion, tables, dataset, targets, takes, metric, split, steps, fits, columns } = setupOf(
     recipe,
     facts,
     ({ params }) => params,
@@ -61,7 +60,7 @@ export function packageSetup(recipe: Recipe, facts: Facts, schema: SavedSchema, 
   const inputs = inputsOf(schema).map(({ name, header, spelling }) => {
     const { none, gaps } = noneAndGaps(facts, name);
     const isLevel = none > 0 || (spelling.as === "string" && spelling.levels?.includes(NONE));
-    return { name, ...readingOf(header, spelling), ...(isLevel && none >= gaps && { isGapNone: true }) };
+    return { name, ...readingOf(header, spelling), ...(isLevel && none >= gaps && { noneShare: none + gaps }) };
   });
   const joins = schema.joins.map((join, index) => ({
     file: join.file,
@@ -71,12 +70,11 @@ export function packageSetup(recipe: Recipe, facts: Facts, schema: SavedSchema, 
     sql: joinSql("typed", join, index),
   }));
   return {
-    ...{ formatVersion, tables, dataset, targets, takes, metric, steps, fits, inputs, joins, cvScore },
+    ...{ formatVersion, tables, dataset, targets, takes, metric, steps, fits, columns, inputs, joins, cvScore },
     split: { ...split, stored: null },
     labels: labelsOf(schema, recipe) ?? null,
     leavesOutZeros: leavesOutZeros(facts.task.metric),
     rolesSql: recipe.sql.findLast((statement) => statement.startsWith("CREATE TABLE roles")),
-    columns: recipe.columns ?? at(recipe.steps, 0).columns,
     blanks: ["", ...BLANK_AMOUNTS],
   };
 }

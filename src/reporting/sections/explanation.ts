@@ -14,7 +14,7 @@ export function importance(record: RunRecord): Section {
   return section(
     "What the solution depends on",
     rows !== undefined &&
-      `How much the blend's loss rises when one column is shuffled, on ${count(rows)} rows that its models did not learn from. A rise within two standard errors may be luck, and columns that say the same thing share their importance.`,
+      `How much the blend's loss rises when one column is shuffled, on ${count(rows)} rows that its models did not learn from. A rise within two standard errors may be luck, columns that say the same thing share their importance, and what comes by way of a group's statistic is credited to its key.`,
     {
       header: ["column", "rise in loss", "standard error"],
       rows: importances(record).map(({ column, rise, error }) => [column, percent(rise, 1), percent(error, 1)]),

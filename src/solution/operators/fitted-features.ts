@@ -36,6 +36,7 @@ export const fittedFeatures = [
     type: "features.frequency",
     description: "How many rows of train and test share the value.",
     scope: "label-free",
+    countsRows: () => true,
     params: z.strictObject({ columns: columnList("Input columns") }),
     columns: ({ columns }, { use }) => columns.map((name) => numberColumn(`count(${name})`, use(name, ...DENSE))),
   }),
@@ -43,6 +44,7 @@ export const fittedFeatures = [
     type: "features.group_stats",
     description: "A statistic of `value` among the rows that share `by`. `offset` is the row's distance from the mean.",
     scope: "label-free",
+    countsRows: () => true,
     params: z.strictObject({
       aggregates: z
         .array(
@@ -64,6 +66,7 @@ export const fittedFeatures = [
     description:
       "The rows that share `by` at the next `steps` moments of `time` (earlier ones if negative, the row's own at 0): their count, the gap to the farthest, their mean `value`, or the row's offset from it.",
     scope: "label-free",
+    countsRows: () => true,
     params: z.strictObject({
       time: z.string(),
       by: z.array(z.string()).default([]),

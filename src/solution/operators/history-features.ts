@@ -90,6 +90,7 @@ export const historyFeatures = [
     description:
       "A row's place in its key's timeline: earlier rows, time since the last and the first, and rows at the same moment.",
     scope: "label-free",
+    countsRows: () => true,
     params: z.strictObject({ key: z.string() }),
     columns: (params, inputs) =>
       ["earlier_rows", "since_last", "since_first", "same_moment"].map((what) =>
@@ -139,6 +140,7 @@ export const historyFeatures = [
     type: "features.co_occurrence",
     description: "Vectors for two keys from which of their values appear together, and how well the row's pair agrees.",
     scope: "label-free",
+    countsRows: () => true,
     params: z.strictObject({ left: z.string(), right: z.string(), components: z.int().min(1).max(64).default(8) }),
     columns: ({ left, right, components }, inputs) =>
       [

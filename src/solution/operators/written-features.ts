@@ -34,6 +34,7 @@ export const writtenFeatures = [
     type: "features.formula",
     description: "One number from a JavaScript expression over columns, which is parsed and never executed.",
     scope: "label-free",
+    countsRows: ({ expression }) => /\bgroup[A-Z]/.test(expression),
     params: z.strictObject({ name: z.string().min(1), expression: z.string() }),
     columns: ({ name, expression }, inputs) => [{ name, kind: "number", from: formulaOf(expression, inputs).sources }],
     lower: ({ expression }, inputs) => ({ tree: formulaOf(expression, inputs).tree }),
@@ -43,6 +44,7 @@ export const writtenFeatures = [
     description:
       "Python that defines build(train_df, target_df, ctx). It runs in the sandbox, and sees only `columns`.",
     scope: "label-free",
+    countsRows: () => true,
     scopeOf: ({ readsLabel }) => (readsLabel ? "label-reading" : "label-free"),
     params: z.strictObject({
       code: z.string().min(1),

@@ -18,8 +18,8 @@ export async function saveModel(context: Context, { ensemble, foldModels }: Solu
   const columns = columnsRead(context, ensemble);
   const joins = context.competition.joins.map(({ file, keys, columns: added }) => ({ file, keys, columns: added }));
   const input = { foldModels, columns, joins, file: folder.place(FILES.model) };
-  const { threshold } = await scheduler.job("save", steps, input, context.budget.urgently("delivery"));
-  const recipe = { formatVersion: 1, ...loading, steps, copies: foldModels, columns, threshold };
+  const saved = await scheduler.job("save", steps, input, context.budget.urgently("delivery"));
+  const recipe = { formatVersion: 1, ...loading, steps, copies: foldModels, columns, ...saved };
   folder.write(FILES.recipe, JSON.stringify(recipeSchema.parse(recipe)));
 }
 
