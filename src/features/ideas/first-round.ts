@@ -6,6 +6,7 @@ import { BASELINE_ID, type Baseline } from "../../training/baseline.js";
 import type { Context } from "../../training/context.js";
 import type { BaseFeatures } from "../base-features.js";
 import type { Idea } from "../idea.js";
+import { alikeNumbers } from "./alike-numbers.js";
 import { historyIdeas } from "./history.js";
 import { neighbourIdeas } from "./neighbours.js";
 import { recipeIdeas } from "./recipes.js";
@@ -21,12 +22,17 @@ async function materialOf({ competition, shape }: Context, base: BaseFeatures, b
   return { competition, shape, columns: sortBy(base.columns, ({ name }) => -(importance.get(name) ?? 0)) };
 }
 
-/** Of all the pairs of leading numbers, those that best explain what the baseline gets wrong. */
-async function screenedArithmetic({ columns }: Material, screen: Screen): Promise<Idea[]> {
-  const numbers = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2).slice(0, SCREENED_COLUMNS);
-  const pairs = combinations(numbers, 2).flatMap((pair) =>
-    ARITHMETIC.map((op) => ({ left: at(pair, 0).name, op, right: at(pair, 1).name })),
+/** Of the pairs of leading numbers and of alike ones, those that best explain what the baseline gets wrong. */
+async function screenedArithmetic({ competition, columns }: Material, screen: Screen): Promise<Idea[]> {
+  const numbers = columns.filter(({ kind, distinct }) => kind === "number" && distinct > 2);
+  const names = numbers.map(({ name }) => name);
+  const leading = combinations(names.slice(0, SCREENED_COLUMNS), 2).flatMap((pair) =>
+    ARITHMETIC.map((op) => ({ left: at(pair, 0), op, right: at(pair, 1) })),
   );
+  const gaps = alikeNumbers(competition.samples, names).flatMap(([left, right]) =>
+    (["-", "/"] as const).map((op) => ({ left, op, right })),
+  );
+  const pairs = uniqBy([...leading, ...gaps], (pair) => JSON.stringify(pair));
   const arithmetic = (chosen: Readonly<typeof pairs>) =>
     node("arithmetic", "features.arithmetic", sourcesOf(numbers), { pairs: chosen });
   const ranked = (await screen(pairs, arithmetic)).map(({ item }) => item);
