@@ -4,6 +4,8 @@ import { errorsSchema, estimatePartsSchema, explanationSchema } from "./estimate
 import { measureSchema } from "./events.js";
 import { differenceSchema } from "./search-step.js";
 
+/** The fall in loss from a constant's, of the solution and of the baseline. */
+const skills = { skill: differenceSchema, baselineSkill: differenceSchema.nullable() };
 const nothing = z.object({});
 const values = z.object({ width: z.int() });
 /** With a `file`, the out-of-fold decisions are written there too. */
@@ -35,7 +37,7 @@ export const RESULTS = {
   compare: z.object({ own: differenceSchema, blend: differenceSchema, skill: differenceSchema }),
   retest: z.object({ gains: z.array(z.number()), pooled: differenceSchema }),
   drift: z.object({ auc: z.number(), error: z.number(), importance: z.record(z.string(), z.number()) }),
-  estimate: estimatePartsSchema.extend({ errors: errorsSchema }),
+  estimate: estimatePartsSchema.extend({ ...skills, errors: errorsSchema }),
   shift: z.object({
     shifts: z.array(
       z.object({ column: z.string(), kind: z.enum(["missing", "unseen", "scale", "outside"]), size: z.number() }),
@@ -43,8 +45,7 @@ export const RESULTS = {
   }),
   agree: z.object({ agrees: z.boolean() }),
   check: z.object({
-    skill: differenceSchema,
-    baselineSkill: differenceSchema.nullable(),
+    ...skills,
     constantScore: z.number().nullable(),
     targets: z.array(z.object({ validation: spread, test: spread })),
   }),
@@ -115,7 +116,7 @@ export interface JobInputs {
   /** Each side is the cache keys of the models whose mean it is. */
   retest: { splits: { folds: string[]; candidate: string[]; parent: string[] }[] };
   drift: { ownRows: number };
-  estimate: { candidates: string[]; columns: string[]; stoppedShare: number; isShifted: boolean };
+  estimate: { candidates: string[]; columns: string[]; stoppedShare: number; isShifted: boolean; baseline?: string };
   shift: { columns: string[] };
   agree: { part: string };
   check: { foldModels: FoldModels; baseline?: string };

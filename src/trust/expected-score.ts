@@ -6,9 +6,12 @@ import type { EstimateParts, Interval } from "../execution/estimates.js";
 import type { Measure } from "../execution/events.js";
 import { JobFailure } from "../execution/jobs.js";
 import type { FitContext } from "../training/context.js";
+import { baselineKey, hasSkill } from "./skill.js";
 
 /** Of a normal distribution, for 90% in the middle. */
 const Z = 1.645;
+/** Each row also trains the models that predict the others, so a CV score varies more than a mean of as many rows. */
+const CV_VARIANCE = 1.75;
 const MOST_CANDIDATES = 60;
 const MOST_SEGMENT_COLUMNS = 30;
 const CORRELATIONS = ["mcc", "qwk", "gini", "pearson", "spearman"];
@@ -29,7 +32,7 @@ export function intervalOf(
   const corrected = measure.score - parts.selection - parts.stopping - parts.rule + parts.averaging;
   // A doubtful lead is not promised, but the interval leaves room for its being real.
   const value = corrected - (parts.doubt ?? 0);
-  const sampling = parts.error ** 2 * parts.rows * (1 / validated + 1 / (rows.test || validated));
+  const sampling = parts.error ** 2 * parts.rows * (CV_VARIANCE / validated + 1 / (rows.test || validated));
   // One period differs from the next by more than its rows explain.
   const periods = validation.kind === "time" ? measure.foldScores.length : 0;
   const betweenPeriods = periods > 1 ? (deviation(measure.foldScores) ** 2 * (periods + 1)) / (periods - 1) : 0;
@@ -60,14 +63,17 @@ export async function estimateScore(
       candidates,
       stoppedShare,
       isShifted,
+      baseline: baselineKey(ledger),
       columns: columns.slice(0, MOST_SEGMENT_COLUMNS).map(({ name }) => name),
     };
-    const { errors, ...parts } = await scheduler.job(
+    const { errors, skill, baselineSkill, ...found } = await scheduler.job(
       "estimate",
       scheduler.check(graph, "submission"),
       input,
       budget.urgently("trust"),
     );
+    const isSure = !found.doubt || hasSkill({ skill, baselineSkill });
+    const parts = isSure ? { ...found, doubt: 0 } : { ...found, averaging: 0 };
     const interval = competition.task.metric.isExternal
       ? null
       : intervalOf(competition, measure, parts, sum(Array.from(dataset.validated)));

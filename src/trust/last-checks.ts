@@ -4,16 +4,14 @@ import { figure } from "../core/format.js";
 import { at } from "../core/lists.js";
 import type { Solution } from "../ensemble/publisher.js";
 import type { JobResult } from "../execution/jobs.js";
-import { BASELINE_ID } from "../training/baseline.js";
 import type { FitContext } from "../training/context.js";
 import { assess } from "./assessment.js";
 import { shiftText } from "./shifted-columns.js";
+import { baselineKey, hasSkill } from "./skill.js";
 
 type Checked = JobResult<"check">;
 type Judged = Pick<Competition, "task" | "rows" | "validation">;
 
-/** In standard errors. The solution was picked on the rows that measure it, which the baseline was not. */
-const SURE_SKILL = { solution: 4, withBaseline: 2, baseline: 2 };
 const FEWEST_FOR_SPREAD = 20;
 /** Test would hold this many rows off the commonest answer, were it like validation. */
 const FEWEST_VARIED = 6;
@@ -23,12 +21,6 @@ const BOUNDS = {
   // One period is narrower than several, and a trend moves it.
   time: { least: 0.15, most: 3, apart: 4 },
 };
-
-function hasSkill({ skill, baselineSkill }: Checked): boolean {
-  const exceeds = ({ gain, sigma }: Checked["skill"], errors: number) => gain > errors * sigma;
-  const isConfirmed = baselineSkill === null || exceeds(baselineSkill, SURE_SKILL.baseline);
-  return exceeds(skill, SURE_SKILL.solution) || (isConfirmed && exceeds(skill, SURE_SKILL.withBaseline));
-}
 
 function againstConstant(checked: Checked, score: number, { task: { metric } }: Judged): string[] {
   const { constantScore } = checked;
@@ -77,7 +69,7 @@ export const failuresOf = (checked: Checked, score: number, competition: Judged)
 /** Records what is amiss with the submission, whatever the cause. These warnings come before all others. */
 export async function checkSubmission(context: FitContext, { ensemble, foldModels }: Solution): Promise<void> {
   const { scheduler, ledger, competition, budget } = context;
-  const baseline = ledger.scoredModels().find(({ id }) => id === BASELINE_ID)?.key;
+  const baseline = baselineKey(ledger);
   const nodes = scheduler.check(ensemble.graph, "submission");
   const [shifts, checked] = await Promise.all([
     assess(context, ensemble),

@@ -27,13 +27,18 @@ describe("the expected score", () => {
   });
 
   it("has an interval for the error of both the validation rows and the test rows", () => {
-    expect([reach({}), reach({ test: 125 })]).toEqual([expect.closeTo(0.02326, 4), expect.closeTo(0.04935, 4)]);
+    expect([reach({}), reach({ test: 125 })]).toEqual([expect.closeTo(0.02728, 4), expect.closeTo(0.05137, 4)]);
   });
 
   it("has one as wide as the periods differ, under a time split alone", () => {
     const foldScores = [0.7, 0.8, 0.9];
     expect(reach({ foldScores })).toBe(reach({}));
     expect(reach({ foldScores, kind: "time" })).toBeGreaterThan(0.15);
+  });
+
+  it("does not promise a doubtful lead, but leaves room for it", () => {
+    const { value, low, high } = interval({ score: 0.56, doubt: 0.06 } as object);
+    expect([value, low, high]).toEqual([0.5, 0.5 - reach({}), 0.56 + reach({})].map((each) => expect.closeTo(each, 9)));
   });
 
   it("stays within what the metric can be", () => {
@@ -59,7 +64,7 @@ describe("the expected score", () => {
     const [estimate, ...others] = context.ledger.all("score_appraised");
     const { low = 0, high = 0 } = estimate?.interval ?? {};
     expect([low < truth, truth < high, others]).toEqual([true, true, []]);
-    // Two samples of 1,000 rows, each with a standard error of 1 / √2000.
-    expect(high - low).toBeCloseTo(2 * 1.645 * Math.sqrt(2 / 2000), 1);
+    // Two samples of 1,000 rows, each with a standard error of 1 / √2000. The validation rows' variance counts 1.75 times.
+    expect(high - low).toBeCloseTo(2 * 1.645 * Math.sqrt(2.75 / 2000), 1);
   });
 });

@@ -22,8 +22,7 @@ DRIFT_CELLS = 300_000
 ESTIMATE_ROWS = 20_000
 LEAST_ESTIMATE_ROWS = 1000
 ESTIMATE_CELLS = 200_000
-# In standard errors: over a constant, and over shuffled predictions. The best of many models on noise reaches less.
-SURE_SKILL = 2
+# Over shuffled predictions, in standard errors. The best of many models on noise reaches less.
 SURE_LEAD = 5
 
 
@@ -67,11 +66,13 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     stopping = luck * (lead - selection) if lead * (lead - selection) > 0 else 0.0
 
     error = expectation.standard_error(score, predictions, draws)
-    constant = np.broadcast_to(losses.best_constant(task, labels), predictions.shape)
-    skill = paired(losses.row_losses(task, constant, labels), losses.row_losses(task, predictions, labels), labels)
-    is_doubtful = skill["gain"] < SURE_SKILL * skill["sigma"] and abs(lead) < SURE_LEAD * error
-    doubt = lead - selection - stopping if is_doubtful and lead * (lead - selection) > 0 else 0.0
-    luck = 1.0 if is_doubtful else luck
+    may_be_chance = lead * (lead - selection) > 0 and abs(lead) < SURE_LEAD * error
+    by_constant = losses.row_losses(
+        task, np.broadcast_to(losses.best_constant(task, labels), predictions.shape), labels
+    )
+
+    def skill(values: Array) -> dict[str, float]:
+        return paired(by_constant, losses.row_losses(task, values, labels), labels)
 
     averaging = 0.0
     # On a test set that is unlike train, the folds' models disagree for reasons that averaging does not mend.
@@ -96,7 +97,11 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         if decisions.is_fitted(task)
         else 0,
         "stopping": stopping,
-        "doubt": doubt,
+        "doubt": lead - selection - stopping if may_be_chance else 0,
+        "skill": skill(predictions),
+        "baselineSkill": skill(harness.cache.get(job["baseline"], SHARED, "oof")[rows])
+        if job.get("baseline")
+        else None,
         "averaging": averaging,
         "errors": {
             "confusion": errors.confusion(task, rules[0], block, truth),
