@@ -94,3 +94,8 @@ def test_a_batch_is_too_small_only_when_its_new_groups_are():
     assert sizes.shortfall([sales(1, 5, range(100))["shop"]]) is None
     assert sizes.shortfall([sales(1, 1, [100])["shop"]]) == 1
     assert sizes.shortfall([sales(1, 60, range(100, 130))["shop"]]) < 3
+
+
+def test_blank_keys_do_not_make_a_lone_row_seem_too_few():
+    cabins = np.concatenate([np.arange(40.0), np.arange(20.0), np.arange(20.0), np.full(900, np.nan)])
+    assert GroupSizes.fit("node", "0", "cabin", [cabins]).shortfall([np.array([99.0])]) is None

@@ -72,7 +72,9 @@ class GroupSizes:
         groups = Groups.fit(columns)
         if groups.count < FEWEST_GROUPS:
             return None
-        counts = np.bincount(groups.codes(columns))
+        # The blank rows are one large group, beside which every real one would seem small.
+        is_filled = ~np.all([pd.isna(column) for column in columns], axis=0)
+        counts = np.unique(groups.codes(columns)[is_filled], return_counts=True)[1]
         sizes, times = np.unique(counts, return_counts=True)
         shares = np.cumsum(sizes * times) / counts.sum()
         return cls(node, name, groups, sizes, shares, float(np.exp(np.log(counts).mean())), fold)
