@@ -12,7 +12,7 @@ from foldwise_runtime.cache import pack, unpack, write_atomically
 from foldwise_runtime.harness import SHARED, Harness, part_of
 from foldwise_runtime.operators import Graph, Node
 from foldwise_runtime.predictor import FoldModels, kept_part
-from foldwise_runtime.probabilities import fit_calibrations
+from foldwise_runtime.probabilities import fit_calibrations, threshold
 from foldwise_runtime.solution import FORMAT_VERSION
 from foldwise_runtime.trust.batches import FittedRows, GroupSizes
 from foldwise_runtime.trust.profile import Profile, Watched
@@ -26,7 +26,8 @@ def _features(graph: Graph, node: Node) -> Iterator[Node]:
 
 def save_model(
     harness: Harness, nodes: list[dict[str, Any]], fold_models: FoldModels, watched: Watched, file: Path
-) -> None:
+) -> dict[str, Any]:
+    """Gives what a model card needs of the file: its threshold, and the libraries' versions."""
     graph, data = harness.graph, harness.data
     states: dict[tuple[str, str], bytes] = {}
     features: dict[tuple[str, str], tuple[Node, str]] = {}
@@ -73,3 +74,4 @@ def save_model(
     content = io.BytesIO()
     joblib.dump(saved, content)
     write_atomically(file, content.getvalue())
+    return {"threshold": threshold(data.task, unpack(states[graph.last.key, SHARED])), "libraries": saved["libraries"]}

@@ -85,6 +85,11 @@ def take(table: Table, rows: Array) -> Table:
     return {name: column[rows] for name, column in table.items()}
 
 
+def thinned(values: Array, most: int) -> Array:
+    """Evenly spread, and no more than `most`."""
+    return values[:: -(-len(values) // most)]
+
+
 def stacked(first: Column, second: Column) -> Column:
     """One column's rows and then another's. The first one's categories keep their codes."""
     if not is_category(first):

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { FoldwiseError } from "../core/errors.js";
+import { listed } from "../core/lists.js";
 import type { Spelling } from "./reading/spellings.js";
 import { spellingSchema } from "./reading/spellings.js";
 
@@ -22,3 +24,9 @@ export type TypedColumn = Column & { spelling: Spelling };
 export const instantName = (column: string): string => `instant(${column})`;
 
 export const isTyped = (column: Column): column is TypedColumn => column.spelling !== undefined;
+
+export const lacksColumns = (file: string, missing: readonly string[]): FoldwiseError =>
+  new FoldwiseError("COLUMN_NOT_FOUND", {
+    problem: `${file} lacks ${listed(missing)}, which the model was trained on.`,
+    remedy: "Add what is missing; an empty column counts as unknown values.",
+  });

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { uniq, uniqBy } from "es-toolkit/array";
 import { range } from "es-toolkit/math";
-import { isTyped, type TypedColumn } from "../competition/columns.js";
+import { isTyped, lacksColumns, type TypedColumn } from "../competition/columns.js";
 import { requireColumn } from "../competition/detection/roles.js";
 import { findSideFiles, writeFreshLookup } from "../competition/joins/fresh-lookups.js";
 import { applyJoins, lookupName } from "../competition/joins/join.js";
@@ -21,7 +21,6 @@ import type { SavedSchema } from "../competition/saved-schema.js";
 import { keySql, keysQuery, readCells, type SubmissionFormat } from "../competition/submission-format.js";
 import { labelColumns } from "../competition/task.js";
 import { scoredLabels } from "../competition/typed-tables.js";
-import { FoldwiseError } from "../core/errors.js";
 import { at, listed } from "../core/lists.js";
 import { lookupFile, type RunFolder } from "../core/run-folder.js";
 import type { OutputColumn } from "./prediction-file.js";
@@ -36,11 +35,7 @@ function requireColumns({ table }: FileReader, columns: readonly TypedColumn[]):
   const isThere = (name: string) =>
     hasName(name, table.header) || hasName(name.replace(/\[\d+\]$/, "[1]"), table.header);
   const missing = uniq(columns.map(({ name, source = name }) => source)).filter((name) => !isThere(name));
-  if (missing.length === 0) return;
-  throw new FoldwiseError("COLUMN_NOT_FOUND", {
-    problem: `${table.file} lacks ${listed(missing)}, which the model was trained on.`,
-    remedy: "Add what is missing; an empty column counts as unknown values.",
-  });
+  if (missing.length > 0) throw lacksColumns(table.file, missing);
 }
 
 function unseenLevels(file: FileReader, { column, spelling }: Reading): string[] {

@@ -63,10 +63,11 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     luck, by_chance = expectation.luck(task, score, predictions, labels, choices, data.seed)
     lead = score(predictions, None) - by_chance
     # What selection has taken off the lead is not taken off twice.
-    stopping = luck * (lead - selection) if lead * (lead - selection) > 0 else 0.0
+    has_lead_left = lead * (lead - selection) > 0
+    stopping = luck * (lead - selection) if has_lead_left else 0.0
 
     error = expectation.standard_error(score, predictions, draws)
-    may_be_chance = lead * (lead - selection) > 0 and abs(lead) < SURE_LEAD * error
+    may_be_chance = has_lead_left and abs(lead) < SURE_LEAD * error
     by_constant = losses.row_losses(
         task, np.broadcast_to(losses.best_constant(task, labels), predictions.shape), labels
     )

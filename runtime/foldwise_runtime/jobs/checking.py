@@ -9,7 +9,7 @@ from foldwise_runtime.dataset import Dataset
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.jobs.comparing import paired
 from foldwise_runtime.solution import on_test
-from foldwise_runtime.tables import Array
+from foldwise_runtime.tables import Array, thinned
 from foldwise_runtime.trust.shift import difference, find_shift
 
 MOST_ROWS = 50_000
@@ -19,10 +19,6 @@ WORSE_ON_KNOWN_ROWS = 1.5
 # How far a refit may stand from its fold models on test: in out-of-fold errors, or in their own disagreement.
 ERRORS_AWAY = 1.5
 DISAGREEMENTS_AWAY = 2.0
-
-
-def _thinned(rows: Array) -> Array:
-    return rows[:: -(-len(rows) // MOST_ROWS)]
 
 
 def _rms(values: Array) -> float:
@@ -35,8 +31,8 @@ def shift(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     pairs = [data.pair(fold) for fold in data.folds[-MOST_FOLDS:]]
     for name in job["columns"]:
         column = data.table[name]
-        in_test = difference(column, np.arange(data.train_rows), _thinned(data.test))
-        in_folds = [difference(column, train, _thinned(valid)) for train, valid in pairs]
+        in_test = difference(column, np.arange(data.train_rows), thinned(data.test, MOST_ROWS))
+        in_folds = [difference(column, train, thinned(valid, MOST_ROWS)) for train, valid in pairs]
         if kind := find_shift(in_test, in_folds, data.labels.times is not None):
             found.append({"column": name, "kind": kind[0], "size": kind[1]})
     return {"shifts": found}
@@ -74,7 +70,7 @@ def _constant(data: Dataset) -> Array:
     # With random folds, each one's own mean would lean away from its validation rows, and be too easy to beat.
     pairs = [data.pair(fold) for fold in data.folds] if data.labels.times is not None else [(data.validated,) * 2]
     for train, valid in pairs:
-        predictions[valid] = losses.best_constant(data.task, data.labels.take(_thinned(train)))
+        predictions[valid] = losses.best_constant(data.task, data.labels.take(thinned(train, MOST_ROWS)))
     return predictions[data.validated]
 
 
@@ -108,7 +104,7 @@ def check(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
             "varied": 1 - commonest / len(decided),
         }
 
-    (blend,), tested = harness.graph.inputs(last), _thinned(np.arange(len(data.test)))
+    (blend,), tested = harness.graph.inputs(last), thinned(np.arange(len(data.test)), MOST_ROWS)
     rules = harness.final_state(last)
     sides = [
         (raw, last.operator().apply(rules, raw, task))

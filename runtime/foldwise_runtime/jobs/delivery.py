@@ -10,12 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from foldwise_runtime import libraries
 from foldwise_runtime.cache import write_atomically, write_values
 from foldwise_runtime.dataset import ALL_ROWS
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.operators import Node
-from foldwise_runtime.probabilities import threshold
 from foldwise_runtime.saving import save_model
 from foldwise_runtime.solution import decide, on_test
 from foldwise_runtime.tables import Array, is_category, is_number
@@ -63,9 +61,8 @@ def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
 
 def save(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    save_model(harness, job["nodes"], job["foldModels"], Watched(job["columns"], job["joins"]), Path(job["file"]))
-    rules = harness.final_state(harness.graph.last)
-    return {"threshold": threshold(harness.data.task, rules), "libraries": libraries.installed()}
+    watched = Watched(job["columns"], job["joins"])
+    return save_model(harness, job["nodes"], job["foldModels"], watched, Path(job["file"]))
 
 
 def tabulate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:

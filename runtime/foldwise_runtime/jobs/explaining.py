@@ -12,7 +12,7 @@ from foldwise_runtime.harness import Harness
 from foldwise_runtime.jobs.comparing import paired
 from foldwise_runtime.predictor import Predictor
 from foldwise_runtime.rows import Labels
-from foldwise_runtime.tables import Array, Column, is_category
+from foldwise_runtime.tables import Array, Column, is_category, thinned
 
 MOST_ROWS = 1500
 FEWEST_ROWS = 150
@@ -80,7 +80,7 @@ def _grid(column: Column, rows: Array) -> Array:
 def _effects(harness: Harness, fold: Fold, rows: Array, names: list[str]) -> list[dict[str, Any]]:
     """Partial dependence: the mean prediction when every row is given one value of a column."""
     data = harness.data
-    sample = np.arange(0, data.train_rows, -(-data.train_rows // 10_000))
+    sample = thinned(np.arange(data.train_rows), 10_000)
     grids = {name: grid for name in names if len(grid := _grid(data.table[name], sample)) > 1}
     variants: list[Variant] = [(rows, name, np.full(len(rows), row)) for name, grid in grids.items() for row in grid]
     predictions, found = iter(fold.predict(variants) if variants else []), []
@@ -128,8 +128,8 @@ def explain(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     plottable = {each["name"] for each in job["columns"] if each["kind"] in ("number", "category", "datetime")}
     leading = [each["column"] for each in importance if each["rise"] > SURE * each["error"]]
     plotted = [name for name in leading if name in plottable][:PLOTS]
-    thinned = rows[:: max(1, min(PLOT_THINNING, len(rows) // 50))]
-    return {"rows": len(used), "importance": importance, "effects": _effects(harness, fold, thinned, plotted)}
+    few = rows[:: max(1, min(PLOT_THINNING, len(rows) // 50))]
+    return {"rows": len(used), "importance": importance, "effects": _effects(harness, fold, few, plotted)}
 
 
 def _some(labels: Labels, rows: Array, wanted: int) -> Array:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from foldwise_runtime.dataset import Dataset
-from foldwise_runtime.tables import Array, Column, Table, is_category, level_codes, row_count
+from foldwise_runtime.tables import Array, Column, Table, is_category, level_codes, row_count, thinned
 from foldwise_runtime.trust.shift import Difference, Reference, find_shift
 
 MOST_COLUMNS = 300
@@ -38,10 +38,6 @@ class Watched:
     @property
     def joined(self) -> list[str]:
         return [name for join in self.joins for name in join["columns"]]
-
-
-def _thinned(rows: Array) -> Array:
-    return rows[:: -(-len(rows) // MOST_ROWS)]
 
 
 def exceeds(share: float, usual: float, rows: int) -> bool:
@@ -74,12 +70,12 @@ class ColumnProfile:
 
     @classmethod
     def fit(cls, column: Column, kind: str, pairs: list[tuple[Array, Array]]) -> "ColumnProfile":
-        sample = column[_thinned(np.arange(len(column)))]
+        sample = column[thinned(np.arange(len(column)), MOST_ROWS)]
         missing = max(float(pd.isna(each).mean()) for each in (sample, *(column[valid] for _, valid in pairs)))
         if kind not in ("number", "category"):
             return cls(None, Difference(missing), _usual_values(sample))
         # Whether a level has been seen depends on every row, and a number's range hardly does.
-        fitted = [column[train if kind == "category" else _thinned(train)] for train, _ in pairs]
+        fitted = [column[train if kind == "category" else thinned(train, MOST_ROWS)] for train, _ in pairs]
         found = [Reference.of(own).difference(column[valid]) for own, (_, valid) in zip(fitted, pairs, strict=True)]
         furthest = np.max([astuple(replace(each, ratio=max(each.ratio, 1 / each.ratio))) for each in found], axis=0)
         return cls(
@@ -144,7 +140,7 @@ class Profile:
 
     @classmethod
     def fit(cls, data: Dataset, watched: Watched) -> "Profile":
-        pairs = [(train, _thinned(valid)) for train, valid in map(data.pair, data.folds[-MOST_FOLDS:])]
+        pairs = [(train, thinned(valid, MOST_ROWS)) for train, valid in map(data.pair, data.folds[-MOST_FOLDS:])]
         columns = {
             each["name"]: ColumnProfile.fit(data.table[each["name"]][: data.train_rows], each["kind"], pairs)
             for each in watched.columns[:MOST_COLUMNS]

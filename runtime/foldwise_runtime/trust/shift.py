@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise_runtime.tables import Array, Column, is_category, level_codes
+from foldwise_runtime.tables import Array, Column, is_category, level_codes, thinned
 
 # Of the new rows.
 MOSTLY = 0.5
@@ -50,7 +50,7 @@ class Reference:
         known = column[~np.isnan(column)]
         if len(known) == 0:
             return cls()
-        sample = known[:: -(-len(known) // MOST_ROWS)]
+        sample = thinned(known, MOST_ROWS)
         low, high = np.quantile(sample, [0.005, 0.995])
         return cls(None, (known.min(), known.max()), (low, high), _sizes(sample))
 

@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { FoldwiseError } from "../../core/errors.js";
 import { at, listed, sortBy } from "../../core/lists.js";
-import { isTyped, type TypedColumn } from "../columns.js";
+import { isTyped, lacksColumns, type TypedColumn } from "../columns.js";
 import { stemOf } from "../files.js";
 import type { Database } from "../reading/database.js";
 import { hasName } from "../reading/names.js";
@@ -53,11 +53,7 @@ export async function writeFreshLookup(
   const read = await openTable(db, `side_${index}`, paths, options);
   const file = read.seenAs(alignedTo(read.table, { header: needed, spelledHeader: needed }));
   const missing = needed.filter((name) => !hasName(name, file.table.header));
-  if (missing.length > 0)
-    throw new FoldwiseError("COLUMN_NOT_FOUND", {
-      problem: `${file.table.file} lacks ${listed(missing)}, which the model was trained on.`,
-      remedy: "Add what is missing; an empty column counts as unknown values.",
-    });
+  if (missing.length > 0) throw lacksColumns(file.table.file, missing);
   const keys = [];
   for (const [position, name] of joined.keys.entries()) {
     const column = at(
