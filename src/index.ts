@@ -21,6 +21,9 @@ export interface Task {
   sheet?: string;
   group?: string;
   weight?: string;
+  horizon?: number;
+  series?: string | string[];
+  interval?: number;
   extraTrain?: string;
   outcomes?: string | string[];
   files?: { train?: string | string[]; test?: string; sample?: string };
@@ -86,6 +89,8 @@ export interface PredictOptions {
   keep?: string | string[];
   /** A folder of newer side tables. */
   data?: string;
+  /** For a forecast: so many steps on from the file's history. */
+  horizon?: number;
   /** Of the file to predict, if they differ from the run's. */
   encoding?: string;
   sheet?: string;

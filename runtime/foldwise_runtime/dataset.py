@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from foldwise_runtime.pooling import split_pools
-from foldwise_runtime.rows import Labels
+from foldwise_runtime.rows import Labels, scaled_weights
 from foldwise_runtime.tables import Array, Table, read_table
 from foldwise_runtime.task import Task
 
@@ -64,7 +64,9 @@ class Dataset:
         # A query's rows are scored together, so no inner split may part them.
         groups = queries if groups is None else groups
         others = np.column_stack(outcomes) if outcomes else None
-        return Labels(self.task.to_space(values), self._weights(weights), groups, times, queries, others)
+        scales = np.nan_to_num(stored["scale"]) if "scale" in stored else None
+        weights = self._weights(scaled_weights(weights, scales))
+        return Labels(self.task.to_space(values), weights, groups, times, queries, others, scales)
 
     def pair(self, fold: str) -> tuple[Array, Array]:
         """A fold's training rows and validation rows."""

@@ -27,6 +27,17 @@ class Rule:
     cuts: tuple[float, ...] = ()
     scale: float = 1.0
     floor: float = -np.inf
+    # For a metric of quantiles: how many of a row's spreads each lies from its prediction.
+    offsets: tuple[float, ...] = ()
+
+
+def error_quantiles(errors: Array, levels: Sequence[float]) -> Array:
+    """Placed so that the next error, too, falls below each as often as its level says."""
+    return np.asarray(np.quantile(errors, levels, method="weibull"))
+
+
+def _spreads(labels: Labels) -> Array:
+    return np.ones(len(labels)) if labels.scales is None else labels.scales
 
 
 def tempered(probabilities: Array, temperature: float) -> Array:
@@ -52,13 +63,16 @@ def apply_rule(task: Task, target: Target, rule: Rule, block: Array) -> Array:
 def _score(task: Task, index: int, rule: Rule, block: Array, labels: Labels) -> float:
     target, known = task.targets[index], labels.known(index)
     block, labels = block[known], labels.take(known)
-    if len(block) == 0:
+    if len(block) == 0 or (labels.weights is not None and not labels.weights.any()):
         return np.nan
     truth = task.from_space(labels.values[:, index])
     if task.parts and labels.queries is not None:
         return ranking_score(task.parts, truth, block[:, 0], labels.queries, labels.weights)
-    scored = Scored(truth, apply_rule(task, target, rule, block), labels.weights)
-    return METRICS[task.metric].score(scored)
+    if task.levels:
+        values = np.maximum(task.from_space(block + _spreads(labels)[:, None] * rule.offsets), rule.floor)
+    else:
+        values = apply_rule(task, target, rule, block)
+    return METRICS[task.metric].score(Scored(truth, values, labels.weights, labels.scales, task.levels))
 
 
 def _best(rules: Sequence[Rule], merit: Callable[[Rule], float], smooth: bool = False) -> Rule:
@@ -88,6 +102,9 @@ def _fit_rule(task: Task, index: int, block: Array, labels: Labels) -> Rule:
 
     if target.kind == "regression":
         floor = 0.0 if task.from_space(truth).min() >= 0 else -np.inf
+        if task.levels:
+            offsets = error_quantiles((truth - block[:, 0]) / _spreads(labels), task.levels)
+            return Rule(floor=floor, offsets=tuple(offsets))
         scales = np.linspace(0.7, 1.1, 41) if task.metric in RELATIVE_METRICS else np.ones(1)
         return _best([Rule(scale=scale, floor=floor) for scale in scales], merit)
     if target.kind == "ordinal":

@@ -20,6 +20,10 @@ class Scored:
     # Class codes, numbers, probabilities (rows by classes, or of the positive class) or ranked class codes.
     predicted: Array
     weights: Array | None = None
+    # For MASE. The weights have been divided by these.
+    scales: Array | None = None
+    # The quantiles that the columns of `predicted` stand for.
+    levels: tuple[float, ...] = ()
 
     def mean(self, values: Array) -> float:
         return float(np.average(values, weights=self.weights))
@@ -155,6 +159,22 @@ def mae(s: Scored) -> float:
     return s.mean(np.abs(s.truth - s.predicted))
 
 
+def mase(s: Scored) -> float:
+    if s.scales is None or not s.scales.any():
+        return np.nan
+    return mae(s) / s.mean(s.scales)
+
+
+def pinball(s: Scored) -> float:
+    errors, levels = s.truth[:, None] - s.predicted, np.array(s.levels)
+    return s.mean(np.maximum(levels * errors, (levels - 1) * errors).sum(axis=1))
+
+
+def winkler(s: Scored) -> float:
+    """An interval's width and its penalty for a miss, which is a multiple of its two bounds' pinball losses."""
+    return pinball(s) / s.levels[0]
+
+
 def median_ae(s: Scored) -> float:
     errors = np.abs(s.truth - s.predicted)
     if s.weights is None:
@@ -217,5 +237,6 @@ METRICS = {
     **{m.__name__: Metric(m, True) for m in (accuracy, balanced_accuracy, f1, f1_macro, f1_micro, mcc, qwk)},
     **{m.__name__: Metric(m, True) for m in (auc, average_precision, gini, r2, pearson, spearman)},
     **{m.__name__: Metric(m, False) for m in (logloss, brier, mse, rmse, rmsle, mae, median_ae, mape, rmspe, smape)},
+    **{m.__name__: Metric(m, False) for m in (mase, pinball, winkler)},
     "map": Metric(map_at_k, True),
 }

@@ -80,6 +80,8 @@ class Predictor:
     base: Context
     state: States
     fold_models: FoldModels
+    # What is added to the predictions of one fit of a model, for some rows.
+    correction: Callable[[Node, str, Table], Array | float] = lambda node, part, table: 0
 
     def batch(self, table: Table, are_new: bool) -> Batch:
         return Batch(self.graph, self.base, self.state, table, are_new)
@@ -97,7 +99,7 @@ class Predictor:
             predictions = np.empty((len(is_new), self.base.task.width))
             for rows, batch in batches:
                 predictions[rows] = batch.applied(node, fit["fold"], fit["part"])
-            return pooled(predictions, pools)
+            return pooled(predictions + self.correction(node, fit["part"], table), pools)
 
         (blend,) = self.graph.inputs(self.graph.last)
         mean = averaged(self.fold_models, predict)

@@ -14,6 +14,13 @@ TIME_BLOCKS = 10
 TIME_UNITS = 40
 
 
+def scaled_weights(weights: Array | None, scales: Array | None) -> Array | None:
+    """Those under which the absolute error is in proportion to MASE. A row with no scale does not count."""
+    if scales is None:
+        return weights
+    return np.asarray((1 if weights is None else weights) / np.where(scales > 0, scales, np.inf))
+
+
 @dataclass(frozen=True)
 class Labels:
     """Labels (rows by targets, in the task's space) and what says how the rows relate.
@@ -29,12 +36,14 @@ class Labels:
     queries: Array | None = None
     # Rows by the other things that happened to them, which test lacks.
     outcomes: Array | None = None
+    # The size against which a row's error is measured: its series' under MASE, and its own under a metric of quantiles.
+    scales: Array | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Array | slice) -> "Labels":
-        extras = (self.weights, self.groups, self.times, self.queries, self.outcomes)
+        extras = (self.weights, self.groups, self.times, self.queries, self.outcomes, self.scales)
         return Labels(self.values[rows], *(None if extra is None else extra[rows] for extra in extras))
 
     def known(self, target: int) -> Array | slice:

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 
 from foldwise_runtime import libraries
 from foldwise_runtime.cache import pack, unpack, write_atomically
+from foldwise_runtime.forecasting.history import History
 from foldwise_runtime.harness import SHARED, Harness, part_of
+from foldwise_runtime.intervals.bands import final_bands, scored_labels
 from foldwise_runtime.operators import Graph, Node
 from foldwise_runtime.predictor import FoldModels, kept_part
 from foldwise_runtime.probabilities import fit_calibrations, threshold
@@ -53,8 +56,16 @@ def save_model(
                 if name not in sizes and (found := GroupSizes.fit(node.id, fold, name, columns)):
                     sizes[name] = found
 
+    if data.task.levels:
+        # With each row's spread, as `predict` will score new rows.
+        predictions = harness.members(graph.last)[0]
+        rules = graph.last.operator().fit(predictions, scored_labels(harness, predictions), data.task)
+        states[graph.last.key, SHARED] = pack(rules)
     needs_rows = any(node.counts_rows for node, _ in features.values())
+    layout = data.task.series
     for_new_rows = {
+        "bands": final_bands(harness)[0] if data.task.needs_bands else None,
+        "history": layout and History.of(harness.labelled(data.table, np.arange(data.train_rows)), layout),
         "profile": Profile.fit(data, watched),
         "fittedRows": FittedRows.of(data.table, watched.joined) if needs_rows else None,
         "groupSizes": list(sizes.values()),

@@ -1,5 +1,6 @@
 """A finished solution: a graph and its fitted states, as saved in model.joblib."""
 
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,15 @@ import numpy as np
 from foldwise_runtime import libraries
 from foldwise_runtime.cache import unpack
 from foldwise_runtime.decisions import Rule
+from foldwise_runtime.forecasting.history import History
+from foldwise_runtime.forecasting.renewal import renewed
 from foldwise_runtime.harness import SHARED, Harness
+from foldwise_runtime.intervals.bands import Bands, final_bands
 from foldwise_runtime.operators import Graph, Node
 from foldwise_runtime.predictor import FoldModels, Predictor, averaged, blended
 from foldwise_runtime.probabilities import Calibration, probabilities
 from foldwise_runtime.reasons import Reasons, reasons
-from foldwise_runtime.rows import Context
+from foldwise_runtime.rows import Context, Rows
 from foldwise_runtime.tables import Array, Table, row_count, take
 from foldwise_runtime.task import Task
 from foldwise_runtime.trust.batches import FittedRows, GroupSizes, small_batch_warnings
@@ -31,10 +35,15 @@ def on_test(harness: Harness, node: Node, fold_models: FoldModels) -> Array:
 
 def decide(harness: Harness, fold_models: FoldModels) -> Array:
     """The submitted values for the test rows or, where there are none, for the validated rows out of fold."""
-    last = harness.graph.last
-    if len(harness.data.test):
-        return on_test(harness, last, fold_models)
-    return np.asarray(last.operator().apply(harness.final_state(last), harness.members(last)[0], harness.data.task))
+    data, last = harness.data, harness.graph.last
+    (blend,), rules = harness.graph.inputs(last), harness.final_state(last)
+    raw = on_test(harness, blend, fold_models) if len(data.test) else harness.out_of_fold(blend)
+    decided = np.asarray(last.operator().apply(rules, raw, data.task))
+    if not data.task.needs_bands:
+        return decided
+    bands, spreads = final_bands(harness)
+    spreads = bands.spreads(take(data.table, data.test), raw, harness.base) if len(data.test) else spreads
+    return bands.added_to(decided, data.task, rules, raw, spreads)
 
 
 class OldModel(Exception):
@@ -60,6 +69,19 @@ class Solution:
         self._fitted_rows: FittedRows | None = kept.get("fittedRows")
         self._group_sizes: list[GroupSizes] = kept.get("groupSizes", [])
         self._calibrations: dict[int, Calibration] = kept.get("calibrations", {})
+        self._bands: Bands | None = kept.get("bands")
+        self.history: History | None = kept.get("history")
+
+    def renewed(self, newer: Rows) -> "Solution":
+        """A forecast that goes on from the end of some newer history."""
+        layout, later = self.task.series, copy(self)
+        if layout is None or self.history is None:
+            raise ValueError("The model is no forecast of series, so it has no use for their history.")
+        with libraries.blamed(self.libraries):
+            later._predictor = renewed(self._predictor, newer, self.history.fitted_until)
+        later.history = self.history.renewed(newer, layout)
+        later._bands = self._bands and self._bands.renewed(newer, layout)
+        return later
 
     def _state(self, node: Node, part: str) -> Any:
         if (node.key, part) not in self._states:
@@ -82,9 +104,20 @@ class Solution:
         with libraries.blamed(self.libraries):
             return self._predictor.raw(table, self._is_new(table))
 
-    def decisions(self, raw: Array) -> Array:
-        """What a submission holds."""
-        return np.asarray(self._predictor.graph.last.operator().apply(self.rules, raw, self.task))
+    def decisions(self, raw: Array, table: Table) -> Array:
+        """What a submission holds, and then the bounds of any intervals."""
+        decided = np.asarray(self._predictor.graph.last.operator().apply(self.rules, raw, self.task))
+        if self._bands is None:
+            return decided
+        spreads = self._bands.spreads(table, raw, self._predictor.base)
+        return self._bands.added_to(decided, self.task, self.rules, raw, spreads)
+
+    def scales(self, raw: Array, table: Table) -> Array | None:
+        """As `Labels` holds them, for the metrics that need any."""
+        if self._bands and self.task.levels:
+            return np.asarray(self._bands.spreads(table, raw, self._predictor.base)[:, 0])
+        is_scaled = self.task.metric == "mase"
+        return self.history.scales(table, self.task.series) if is_scaled and self.history and self.task.series else None
 
     def probabilities(self, raw: Array) -> list[Array]:
         """For each target, rows by classes."""
@@ -100,7 +133,10 @@ class Solution:
         heaviest = {
             name: [max(fits, key=lambda fit: fit["share"])] for name, fits in self._predictor.fold_models.items()
         }
-        usual = {name: column.usual_values for name, column in self._profile.columns.items()}
+        placing = (self.task.series.time, *self.task.series.keys) if self.task.series else ()
+        usual = {name: column.usual_values for name, column in self._profile.columns.items() if name not in placing}
+        if not usual:
+            raise ValueError("The forecast rests on each series' history alone, so no column explains it.")
         return reasons(
             replace(self._predictor, fold_models=heaviest), usual, table, self._is_new(table), self.raw(table)
         )
@@ -112,6 +148,8 @@ class Solution:
     def warnings(self, table: Table) -> list[str]:
         """The ways in which some rows are unlike those on which the expected score was measured."""
         found = self._profile.warnings(table) if self._profile else []
+        if self.history and self.task.series:
+            found += self.history.warnings(table, self.task.series)
         new = np.flatnonzero(self._is_new(table)) if self._group_sizes else np.arange(0)
         if len(new):
             made = (column for node in self._saved["nodes"] for column in node["columns"])

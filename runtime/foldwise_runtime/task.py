@@ -5,9 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from foldwise_runtime.series import Series
 from foldwise_runtime.tables import Array
 
 Space = Literal["raw", "log", "log1p"]
+
+
+def bounds_of(coverage: float) -> tuple[float, float]:
+    """The quantiles between which a central interval lies."""
+    return (1 - coverage) / 2, (1 + coverage) / 2
 
 
 @dataclass(frozen=True)
@@ -40,16 +46,34 @@ class Task:
     loss: Literal["l2", "l1", "logloss", "within"] = "l2"
     # The measures of which a ranking metric is the mean, each with its cut-off.
     parts: tuple[tuple[str, int], ...] = ()
+    # For a forecast.
+    series: Series | None = None
+    # The quantile of a pinball loss, or the coverage that a Winkler score asks for.
+    level: float | None = None
+    # The coverage of the interval that goes with each prediction, where one is wanted.
+    interval: float | None = None
 
     @classmethod
     def parse(cls, spec: dict[str, Any]) -> "Task":
         targets = tuple(Target(t["kind"], t["classes"], tuple(t["grades"])) for t in spec["targets"])
         parts = tuple((part["measure"], part["topK"]) for part in spec["parts"])
-        return cls(targets, spec["metric"], spec["topK"], spec["space"], spec["loss"], parts)
+        more = Series.parse(spec["series"]) if "series" in spec else None, spec.get("level"), spec.get("interval")
+        return cls(targets, spec["metric"], spec["topK"], spec["space"], spec["loss"], parts, *more)
 
     @property
     def width(self) -> int:
         return sum(target.width for target in self.targets)
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """The quantiles that the metric scores, if it is one of those."""
+        if self.level is None:
+            return ()
+        return bounds_of(self.level) if self.metric == "winkler" else (self.level,)
+
+    @property
+    def needs_bands(self) -> bool:
+        return self.level is not None or self.interval is not None
 
     def split(self, predictions: Array) -> list[Array]:
         ends = np.cumsum([target.width for target in self.targets])

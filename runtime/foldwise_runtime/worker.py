@@ -32,6 +32,7 @@ JOBS = {
     "comparing": ("compare", "retest"),
     "auditing": ("drift", "estimate"),
     "explaining": ("explain",),
+    "outlook": ("coverage", "outlook"),
     "checking": ("shift", "agree", "check"),
     "delivery": ("submit", "share", "save", "tabulate"),
     "predicting": ("predict",),

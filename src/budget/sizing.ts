@@ -5,12 +5,13 @@ import type { Grant } from "./allocator.js";
 import type { Accounts } from "./timetable.js";
 
 /** What the cost of one fit depends on. */
-export interface FitSize extends Pick<Shape, "rows" | "columns" | "targets" | "outputs"> {
+export interface FitSize extends Pick<Shape, "rows" | "columns" | "targets" | "outputs" | "forecast"> {
   /** Validation and test rows. */
   predictedRows: number;
 }
 
-export const fitSize = ({ rows, columns, targets, outputs, testRows }: Shape): FitSize => ({
+export const fitSize = ({ rows, columns, targets, outputs, testRows, forecast }: Shape): FitSize => ({
+  forecast,
   rows,
   columns,
   targets,
@@ -49,6 +50,8 @@ export function plainEffort(effort: { param: string; fewest: number; most: numbe
 export interface Sizable {
   params: Params;
   isRequired: boolean;
+  /** Whether it needs all its rows. */
+  isWhole?: boolean;
   effort?: Effort | undefined;
   cost(params: Params, size: FitSize): number;
 }
@@ -107,7 +110,7 @@ export function leastFoldSeconds(model: Sizable, { size, slowdown, distance }: C
   const least = effort ? { ...params, [effort.param]: Math.ceil(effort.fewest(params, distance)) } : params;
   const most = sampled(params, size);
   const rows = isRequired ? leastRows(most) : Math.min(most.rows, LEAST_ROWS.ample);
-  return slowdown * model.cost(least, { ...size, rows });
+  return slowdown * model.cost(least, model.isWhole ? size : { ...size, rows });
 }
 
 /** A probe sees about so much, and the runtime scales its time up. */
@@ -168,6 +171,7 @@ export function sizeByCost(model: Sizable, allowance: Allowance): Params | undef
     const best = choices.findLast((choice) => model.cost(choice, size) <= Math.min(foldSeconds, safeSeconds));
     return best ?? (isRequired ? choices[0] : undefined);
   }
+  if (model.isWhole) return params;
   const rowsIn = (seconds: number) => Math.round((size.rows * seconds) / model.cost(params, size));
   const fair = Math.max(LEAST_ROWS.ample, rowsIn(foldSeconds));
   const rows = Math.max(leastRows(size), Math.min(fair, rowsIn(safeSeconds)));

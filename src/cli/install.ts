@@ -1,7 +1,8 @@
 import { FoldwiseError } from "../core/errors.js";
-import { fetchWeights } from "../execution/pretrained.js";
+import { fetchWeights, isInFolder } from "../execution/pretrained.js";
 import { preparePython } from "../execution/python-environment.js";
-import { FAMILIES } from "../families/index.js";
+import type { Family } from "../families/family.js";
+import { extrasOf, FAMILIES } from "../families/index.js";
 import { answer, type CommonFlags, progress, settingsFrom } from "./context.js";
 
 export async function installCommand(what: string, flags: CommonFlags): Promise<void> {
@@ -12,14 +13,27 @@ export async function installCommand(what: string, flags: CommonFlags): Promise<
     });
   const { python: interpreter, pretrained } = settingsFrom(flags);
   const families = FAMILIES.filter(({ needs }) => needs !== undefined);
-  const checkpoints = families.flatMap((family) => family.checkpoints ?? []);
-  const python = await preparePython({ interpreter, extras: ["torch", "deep"], onProgress: progress });
-  const warning = await fetchWeights(python, checkpoints, pretrained);
-  if (warning) progress(`Warning: ${warning}`);
-  const ready = families.filter((family) => !warning || !family.checkpoints).map(({ name }) => name);
+  const python = await preparePython({
+    interpreter,
+    extras: extrasOf(families.map(({ type }) => type)),
+    onProgress: progress,
+  });
+  // A folder of one model's weights need not hold the other's too.
+  const isGiven = ({ checkpoints = [] }: Family) =>
+    checkpoints.some((each) => pretrained && isInFolder(each, pretrained));
+  const wanted = families.some(isGiven)
+    ? families.filter((family) => !family.checkpoints || isGiven(family))
+    : families;
+  const [ready, warnings]: [string[], string[]] = [[], []];
+  for (const { name, checkpoints = [] } of wanted) {
+    const warning = await fetchWeights(python, checkpoints, pretrained);
+    if (warning) warnings.push(warning);
+    else ready.push(name);
+  }
+  for (const warning of warnings) progress(`Warning: ${warning}`);
   answer(
     flags,
-    { formatVersion: 1, families: ready, warnings: warning ? [warning] : [] },
+    { formatVersion: 1, families: ready, warnings },
     () => `Runs now use these too, where they suit the table and the time: ${ready.join(", ")}.`,
   );
 }

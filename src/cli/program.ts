@@ -44,6 +44,9 @@ function withTaskFlags(command: Command): Command {
     .option("--metric <name>", METRIC_NAMES.join(", "))
     .option("--positive <label>", "the positive class of a binary target")
     .option("--validation <kind>", "stratified, kfold, group:COLUMN, time:COLUMN or folds:COLUMN")
+    .option("--horizon <steps>", "with one dated table: forecast so many steps of every series")
+    .option("--series <column>", "a column that tells series apart; repeat it for several (default: found)", repeated)
+    .option("--interval <share>", "give each prediction an interval that holds this share of the values, such as 0.9")
     .option("--group <column>", "rank the rows within each value of this column")
     .option("--weight <column>", "a weight for each row, in the fits and in the metric")
     .option("--extra-train <file>", "outside rows that join the training folds only")
@@ -146,6 +149,7 @@ export function program(): Command {
     )
     .option("--explain", "add the three columns that moved each prediction most")
     .option("--keep <columns>", "columns of the file to copy out, with commas between", repeated)
+    .option("--horizon <steps>", "for a forecast: so many steps on from the file's history")
     .option("--data <folder>", "newer side tables, in place of those that the run saw")
     .option("--pretrained <folder>", PRETRAINED)
     .action(predictCommand);

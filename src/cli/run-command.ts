@@ -1,5 +1,5 @@
 import { EXTERNAL_METRIC, parseMetric } from "../competition/metrics.js";
-import { count, duration, figure, oneLine, textTable } from "../core/format.js";
+import { count, duration, figure, oneLine, percent, textTable } from "../core/format.js";
 import type { Observer } from "../pipeline/solve.js";
 import { startRun } from "../pipeline/start.js";
 import { solutionText } from "../reporting/account.js";
@@ -22,6 +22,8 @@ export function resultText({
   solution,
   expectedScore,
   submission,
+  forecastFile,
+  intervalCoverage,
   htmlReport,
   report,
   seconds,
@@ -39,6 +41,7 @@ export function resultText({
   const rows = [
     tokens.input > 0 && ["Tokens:", `${count(tokens.input)} in, ${count(tokens.output)} out`],
     submission && [task.testRows > 0 ? "Submission:" : "Out of fold:", submission],
+    forecastFile && ["Forecast:", forecastFile],
     ["Report:", htmlReport],
     ["", report],
   ];
@@ -50,6 +53,7 @@ export function resultText({
     solution &&
       oneLine(`That is ${solutionText(solution)}.${rivals.length > 0 ? ` Against it, ${rivals.join(" and ")}.` : ""}`),
     expectedScore && expectedText(title, expectedScore, task.testRows),
+    intervalCoverage !== null && `Its intervals held ${percent(intervalCoverage, 1)} of the validation rows.`,
     kaggle && oneLine(kaggleText(kaggle)),
     textTable(rows.filter((row) => Array.isArray(row))),
   ];

@@ -18,9 +18,11 @@ import { addOutsideRows } from "./outside-rows.js";
 import { poolColumn, requireOneLabelEach } from "./pooling.js";
 import type { Profile, Samples } from "./profile.js";
 import type { Database } from "./reading/database.js";
-import { findColumn, matchName } from "./reading/names.js";
+import { findColumn, hasName, matchName } from "./reading/names.js";
 import type { TextTable } from "./reading/text-table.js";
 import { scanInput } from "./scan-tables.js";
+import { forecastValidation, keepLatest, withoutSeries } from "./series/forecast.js";
+import { forecastFields, forecastFormat } from "./series/forecast-file.js";
 import { findSubmissionFormat, type SubmissionFormat } from "./submission-format.js";
 import { requireFeatures, survey } from "./survey.js";
 import { isClass, type Task } from "./task.js";
@@ -62,6 +64,8 @@ export interface Competition {
   samples: Samples;
   labelSamples: Samples;
   submission: SubmissionFormat;
+  /** Of forecast.csv. */
+  forecastFormat: SubmissionFormat | undefined;
   warnings: string[];
 }
 
@@ -79,12 +83,13 @@ interface Taken {
 
 /** The columns of train that are no features, each with the reason. */
 async function whyExcluded(
-  { train, test, hasTest }: MainTables,
+  { train, test, hasTest, later }: MainTables,
   overrides: Overrides,
   taken: Taken,
 ): Promise<Map<string, string>> {
   const counters = await findRowCounters(train, hasTest ? test : undefined);
   const reasons: [readonly (string | undefined)[], string][] = [
+    [later ? train.table.header.filter((name) => !hasName(name, test.table.header)) : [], "only its past is known"],
     [counters.filter((name) => name !== taken.id && !isValidatedBy(name, overrides)), "it only counts the rows"],
     [(overrides.outcomes ?? []).map((name) => findColumn(name, train.table)), "it is an outcome"],
     [taken.dropped, "dropped by --drop"],
@@ -98,13 +103,14 @@ async function whyExcluded(
 }
 
 /** Reads a folder, and leaves the typed tables `train`, `test` and `labels` in `db`. */
-export async function loadCompetition(db: Database, given: string, overrides: Overrides): Promise<Competition> {
-  const warnings = [...(overrides.warnings ?? [])];
+export async function loadCompetition(db: Database, given: string, asked: Overrides): Promise<Competition> {
+  const warnings = [...(asked.warnings ?? [])];
   const warn = (message: string) => void warnings.push(message);
-  const files = await findFiles(given, overrides);
+  const files = await findFiles(given, asked);
   const { description, folder } = files;
-  const tables = await readMainTables(db, files, overrides, warn);
-  const { train, test } = tables;
+  const tables = await readMainTables(db, files, asked, warn);
+  const { train, test, later } = tables;
+  const overrides = later ? { ...asked, validation: `time:${later.time}` } : asked;
   (await scanInput(tables.hasTest ? [train, test] : [train], description)).forEach(warn);
 
   const optional = (name: string | undefined, flag: string) =>
@@ -123,12 +129,16 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     positive: overrides.positive,
     isGrouped: overrides.group !== undefined,
     isWeighted: weight !== undefined,
+    interval: overrides.interval,
+    hasSeries: later?.layout !== undefined,
     warn,
   };
-  const { task, metric, labels } = await detectTask(tables, request);
+  const { task, labels, ...detected } = await detectTask(tables, request);
+  let { metric } = detected;
   if (overrides.evaluator) task.metric = asExternal(task.metric, overrides.evaluator.higherIsBetter);
   if (metric.isGuess) warn(`The metric, ${metric.value.title}, is a guess: ${metric.reason}. Pass --metric to set it.`);
-  const submission = await findSubmissionFormat(tables, task, id.value, warn);
+  const placing = later?.layout && [...later.layout.keys, later.layout.time];
+  const submission = await findSubmissionFormat(tables, task, id.value, placing, warn);
 
   const { pooledBy } = submission;
   if (pooledBy)
@@ -152,7 +162,10 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     train,
     test: tables.hasTest ? test : undefined,
     idRepeats: pooledBy !== undefined,
-    id: isValidatedBy(id.value.inTest, overrides) ? undefined : id.value.inTest,
+    id:
+      isValidatedBy(id.value.inTest, overrides) || placing?.includes(id.value.inTest ?? "")
+        ? undefined
+        : id.value.inTest,
     excluded,
     dateOrder: overrides.dateOrder,
     keepsId: hasSides,
@@ -164,6 +177,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
   const stored = [...own.filter(isTyped), ...(pooledBy ? [poolColumn(pooledBy)] : [])];
   const roles = { task, labels, weight, fold, outcomes };
   const rows = await writeTypedTables(tables, stored, roles, warn);
+  const typedRows = rows.train;
 
   // How test differs from train is judged on the competition's own rows and columns, before any are added.
   let surveyed = await survey(db, own, task.targets, rows);
@@ -175,7 +189,23 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     hasClasses: task.targets.some((target) => isClass(target) || target.kind === "ordinal"),
   };
   const twins = await findTwins(db, evidence.columns, rows.train);
-  const validation = await chooseValidation(evidence, { wanted: overrides.validation, fold, pooledBy, twins });
+  const split = await chooseValidation(evidence, { wanted: overrides.validation, fold, pooledBy, twins });
+  const validation = await forecastValidation({
+    ...evidence,
+    split,
+    tables,
+    task,
+    pooledBy,
+    past: outcomes,
+    keys: overrides.series,
+    warn,
+  });
+  const { forecast } = validation.value;
+  if (forecast) rows.train = await keepLatest(db, forecast, rows.train, warn);
+  else if (task.metric.family === "mase") {
+    metric = withoutSeries(metric, wanted !== undefined, warn);
+    task.metric = metric.value;
+  }
   const sampleKeys = submission.fields.filter(({ holds }) => holds === "key").map(({ name }) => name);
   const group =
     task.metric.family === "ranking"
@@ -211,7 +241,7 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
       (tables.extra ? await addOutsideRows(tables.extra, stored, roles, Boolean(twins?.inTrain), warn) : 0),
   };
   for (const table of ["train", "test"]) await applyJoins(db, table, sides.joins);
-  if (sides.joins.length > 0 || allRows.train > rows.train)
+  if (sides.joins.length > 0 || allRows.train !== typedRows)
     surveyed = await survey(db, [...own, ...joined], task.targets, allRows);
   requireFeatures(surveyed.columns, folder, surveyed.samples.train);
   const media = mediaIn(folder);
@@ -236,6 +266,12 @@ export async function loadCompetition(db: Database, given: string, overrides: Ov
     trainText: train.table,
     testText: test.table,
     submission,
+    forecastFormat:
+      forecast &&
+      (await forecastFormat(db, forecast, forecastFields(forecast, task, train.table), {
+        text: test.table,
+        typed: "test",
+      })),
     warnings,
   };
 }

@@ -5,6 +5,7 @@ import { VALIDATION_KINDS } from "./detection/validation.js";
 import { joinSchema } from "./joins/join.js";
 import { asExternal, parseMetric } from "./metrics.js";
 import type { Profile } from "./profile.js";
+import { forecastSchema } from "./series/forecast.js";
 import { targetSchema } from "./task.js";
 
 /** What is known of a competition, without its rows. Reports are made from this and the ledger. */
@@ -27,9 +28,15 @@ const metric = z
 export const factsSchema = z.object({
   formatVersion: z.literal(1),
   folder: z.string(),
-  task: z.object({ targets: z.array(targetSchema), metric, lowestLabel: z.number(), group: z.string().optional() }),
+  task: z.object({
+    targets: z.array(targetSchema),
+    metric,
+    lowestLabel: z.number(),
+    group: z.string().optional(),
+    interval: z.number().optional(),
+  }),
   id: z.string(),
-  validation: z.object({ kind: z.enum(VALIDATION_KINDS) }),
+  validation: z.object({ kind: z.enum(VALIDATION_KINDS), forecast: forecastSchema.optional() }),
   findings: z.object({
     targets: finding,
     id: finding,
@@ -73,7 +80,7 @@ export function savedFacts({
     },
     joins,
     id,
-    validation: { kind: validation.kind, ...(validation.twins && { twins: true }) },
+    validation: { kind: validation.kind, ...(validation.twins && { twins: true }), forecast: validation.forecast },
     findings: Object.fromEntries(reasons),
     rows,
     columns,

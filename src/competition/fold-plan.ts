@@ -6,6 +6,7 @@ import { isTyped } from "./columns.js";
 import type { Competition } from "./competition.js";
 import { type Fold, givenFolds, groupFolds, latestFolds, randomFolds } from "./folds.js";
 import type { Database } from "./reading/database.js";
+import { backtestCount, backtestMaker } from "./series/backtests.js";
 import { outputCount } from "./task.js";
 
 export interface FoldPlan {
@@ -42,6 +43,7 @@ export function planFolds(competition: Competition, coreSeconds: number, wanted?
   const { rows, task } = competition;
   const plan = wanted ? { parts: wanted, folds: wanted } : affordableFolds(competition, coreSeconds);
   const isLarge =
+    !competition.validation.forecast &&
     rows.test > Math.max(LARGE_TEST.rows, LARGE_TEST.timesTrain * rows.train) &&
     (rows.test * outputCount(task) * plan.folds) / coreSeconds > LARGE_TEST.predictionsPerSecond;
   return isLarge && plan.folds > 1 ? { ...plan, predictsTestOnce: true } : plan;
@@ -51,6 +53,10 @@ export function planFolds(competition: Competition, coreSeconds: number, wanted?
 function affordableFolds({ rows, columns, task, validation }: Competition, coreSeconds: number): FoldPlan {
   const load = (rows.train * Math.max(10, columns.filter(isTyped).length) * outputCount(task)) / coreSeconds;
   const affordable = FOLDS_BY_LOAD.find((row) => load <= row.load)?.folds ?? 1;
+  if (validation.forecast) {
+    const folds = Math.min(backtestCount(validation.forecast), affordable);
+    return { parts: folds, folds };
+  }
   if (validation.kind === "time") {
     const folds =
       validation.group && Math.min(rows.test, rows.train / 4) >= AMPLE_PERIOD_ROWS ? 1 : Math.min(3, affordable);
@@ -91,6 +97,15 @@ export async function foldMaker(
   { validation, rows, task }: Competition,
 ): Promise<(plan: FoldPlan, seed: number) => Fold[]> {
   const own = rows.train - rows.outside;
+  if (validation.forecast) {
+    const backtests = await backtestMaker(db, own);
+    if (backtests(1).length === 0)
+      throw new FoldwiseError("SERIES_UNFIT", {
+        problem: "No series has enough history to test a forecast on.",
+        remedy: "Give it at least four steps of each series.",
+      });
+    return ({ folds }) => backtests(folds);
+  }
   const read = (column: string) => db.column<number>(`SELECT coalesce("${column}", -1) FROM roles ORDER BY rowid`);
   const groups = (validation.group ?? validation.twins) === undefined ? undefined : await read("group");
   const times = validation.time === undefined ? undefined : await read("time");

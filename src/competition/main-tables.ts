@@ -12,6 +12,7 @@ import { findColumn, hasName, positionOf } from "./reading/names.js";
 import { openTable } from "./reading/open-table.js";
 import { type Spelling, typedSql } from "./reading/spellings.js";
 import { alignedTo, cellOf, stacked, withColumns } from "./reading/text-table.js";
+import { findLaterRows, type LaterRows } from "./series/one-table.js";
 import type { TaskSettings } from "./task-settings.js";
 
 export interface MainTables extends Tables {
@@ -21,6 +22,8 @@ export interface MainTables extends Tables {
   extra: FileReader | undefined;
   /** The folder's tables that are left to be joined. */
   others: string[][];
+  /** Where test is one table's own later rows, or was made for it. */
+  later: Omit<LaterRows, "train" | "test"> | undefined;
 }
 
 /** Cuts one table in two. A day counts whole, so a cut-off of 21 April keeps that day's rows in train. */
@@ -77,8 +80,12 @@ export async function readMainTables(
   ofTest.forEach(warn);
   const underTrain = (file: FileReader) => file.seenAs(alignedTo(file.table, train.table));
   if (split) ({ train, test } = await splitByTime(train, split, settings.dateOrder));
-  const hasTest = test !== undefined;
-  if ((!hasTest || split) && target.length === 0) {
+  if (test && settings.horizon !== undefined)
+    throw new FoldwiseError("SETTING_INVALID", {
+      problem: `--horizon makes the rows to predict, but ${test.table.file} gives them already.`,
+      remedy: `Leave --horizon out, or pass ${train.table.file} alone.`,
+    });
+  if ((!test || split) && target.length === 0) {
     throw new FoldwiseError("TARGET_NOT_FOUND", {
       problem: `With no test table, nothing shows which column of ${train.table.file} is the target.`,
       remedy: "Pass --target with the column to predict.",
@@ -100,13 +107,14 @@ export async function readMainTables(
       })
     : undefined;
   train = labelled?.train ?? train;
+  const targets = target.map((name) => requireColumn(name, train.table, "--target"));
+  const later = test ? undefined : await findLaterRows(train, targets, settings);
+  if (later) ({ train, test } = later);
 
   // Labels and outcomes that test happens to carry are taken out here, so that nothing later can use them.
   const given = test ? underTrain(test) : train;
   const hidden = [
-    ...(target.length > 0
-      ? target.map((name) => requireColumn(name, train.table, "--target"))
-      : carriedTargets(train, given, sample, warn)),
+    ...(targets.length > 0 ? targets : carriedTargets(train, given, sample, warn)),
     ...outcomes.map((name) => requireColumn(name, train.table, "outcomes")),
   ];
   const shown = given.table.header.filter((name) => !hasName(name, hidden));
@@ -122,7 +130,8 @@ export async function readMainTables(
     train,
     test: given.seenAs(withColumns(given.table, shown)),
     sample: sample && sampleUnder(train, sample),
-    hasTest,
+    hasTest: test !== undefined,
+    later,
     extra: extra?.seenAs(withColumns(underTrain(extra).table, train.table.header)),
     others: files.others.filter((paths) => !labelled || !paths.includes(labelled.path)),
   };

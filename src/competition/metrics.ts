@@ -118,6 +118,19 @@ export const METRICS = {
     takes: "numbers",
     wording: /median (of the )?absolute (error|deviation)|\bmed(ian)? ?ae\b/,
   },
+  mase: { title: "MASE", ...lower, takes: "numbers", wording: /mean absolute scaled error|\bmase\b/ },
+  pinball: {
+    title: "pinball loss",
+    ...lower,
+    takes: "numbers",
+    wording: /(pinball|quantile) (loss|score)|\bpinball\b/,
+  },
+  winkler: {
+    title: "Winkler score",
+    ...lower,
+    takes: "numbers",
+    wording: /winkler( interval)?( score)?|interval score/,
+  },
   mae: {
     title: "MAE",
     ...lower,
@@ -155,6 +168,15 @@ export interface Metric extends MetricDefinition {
   /** As flags and results spell it: `auc`, `map@3`. */
   name: string;
   topK: number;
+  /** The quantile of a pinball loss, or the coverage that a Winkler score asks for. */
+  level?: number;
+}
+
+export const hasLevel = (family: string): family is "pinball" | "winkler" =>
+  family === "pinball" || family === "winkler";
+
+export function levelledMetric(family: "pinball" | "winkler", level: number): Metric {
+  return { ...metricOf(family), level, name: `${family}@${level}`, title: `${METRICS[family].title} at ${level}` };
 }
 
 export function metricOf(family: MetricFamily, topK = 0): Metric {
@@ -208,7 +230,8 @@ export const asExternal = (metric: Metric, higherIsBetter: boolean): Metric => (
 });
 
 export const METRIC_FAMILIES = Object.keys(METRICS) as MetricFamily[];
-export const METRIC_NAMES: string[] = METRIC_FAMILIES.map((family): string => (family === "map" ? "map@K" : family))
+const PARAMETERS: Record<string, string> = { map: "@K", pinball: "@Q", winkler: "@P" };
+export const METRIC_NAMES: string[] = METRIC_FAMILIES.map((family): string => family + (PARAMETERS[family] ?? ""))
   .concat("gauc", "ndcg@K", "gauc_ndcg5")
   .sort();
 
@@ -228,6 +251,9 @@ export function parseMetric(name: string): Metric {
   const words = plainWords(name).trim();
   const topK = /^map ?(@|at)? ?([1-9]\d?)$/.exec(words)?.[2];
   if (topK) return metricOf("map", Number(topK));
+  const [, kind = "", given] = /^(\w+)(?: loss| score)? ?(?:@|at) ?(\d*\.?\d+)%?$/.exec(words) ?? [];
+  const level = Number(given) > 1 ? Number((Number(given) / 100).toFixed(6)) : Number(given);
+  if (hasLevel(kind) && level > 0 && level < 1) return levelledMetric(kind, level);
   if (
     words.replace(RANKING_PART, "").replace(/\b(mean|of|and)\b|[ ,+]/g, "") === "" &&
     rankingPartsIn(words).length > 0
@@ -236,7 +262,7 @@ export function parseMetric(name: string): Metric {
   const bare = words.replace(/^mean (?=\w+$)| score$/, "");
   const family = METRIC_FAMILIES.find(
     (each) =>
-      each !== "map" &&
+      !(each in PARAMETERS) &&
       (plainWords(each) === bare || new RegExp(`^(root )?(${METRICS[each].wording.source})$`).test(bare)),
   );
   if (family) return metricOf(family);

@@ -3,6 +3,7 @@ import { columnSchema } from "./columns.js";
 import type { Competition } from "./competition.js";
 import { joinSchema } from "./joins/join.js";
 import { labelReadingSchema } from "./label-reading.js";
+import { forecastSchema } from "./series/forecast.js";
 import { fieldsSchema } from "./submission-format.js";
 import { targetSchema } from "./task.js";
 import type { TaskSettings } from "./task-settings.js";
@@ -26,6 +27,8 @@ export const savedSchema = z.object({
   group: z.string().optional(),
   fold: z.string().optional(),
   outcomes: z.array(z.string()).optional(),
+  interval: z.number().optional(),
+  forecast: forecastSchema.optional(),
 });
 export type SavedSchema = z.infer<typeof savedSchema>;
 
@@ -48,5 +51,7 @@ export function schemaOf(
     group: task.group,
     fold: validation.foldColumn,
     outcomes,
+    interval: task.interval,
+    forecast: validation.forecast,
   };
 }

@@ -1,4 +1,5 @@
 import type { Competition } from "./competition.js";
+import type { Forecast } from "./series/forecast.js";
 import { isClass, labelSpace, outputCount, smoothLoss } from "./task.js";
 
 /** The properties of the data that the choice of models and their settings rests on. */
@@ -19,9 +20,10 @@ export interface Shape {
   isAbsolute: boolean;
   /** A numeric target that is positive and has a long tail, and that the metric leaves on its own scale. */
   isSkewed: boolean;
+  forecast?: Forecast | undefined;
 }
 
-export function shapeOf({ rows, profile, task, outcomes }: Competition): Shape {
+export function shapeOf({ rows, profile, task, outcomes, validation }: Competition): Shape {
   const isRaw =
     labelSpace(task) === "raw" && task.lowestLabel >= 0 && task.targets.every(({ kind }) => kind === "regression");
   return {
@@ -35,6 +37,7 @@ export function shapeOf({ rows, profile, task, outcomes }: Competition): Shape {
     hasText: profile.columns.some(({ kind }) => kind === "text"),
     isRanking: task.group !== undefined,
     outcomes,
+    forecast: validation.forecast,
     isAbsolute: smoothLoss(task) === "l1",
     isSkewed:
       isRaw &&

@@ -60,6 +60,9 @@ function writerOf(
     return numberWriter((row) => value(row, field.code), rows);
   }
   if (field.holds === "number") return numberWriter(value, rows);
+  // The bounds follow all the targets' values.
+  if (field.holds === "bound")
+    return numberWriter((row) => value(row, task.targets.length + field.target + Number(field.side === "high")), rows);
   if (field.holds === "label") return (row) => classes[codeOf(row)] ?? "";
   return (row) => Array.from({ length: at(widths, field.target) }, (_, rank) => classes[value(row, rank)]).join(" ");
 }

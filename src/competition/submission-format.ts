@@ -3,6 +3,7 @@ import { range } from "es-toolkit/math";
 import { z } from "zod";
 import { FoldwiseError } from "../core/errors.js";
 import { at, listed } from "../core/lists.js";
+import { boundsIn } from "./detection/bounds.js";
 import { findCompositeKey } from "./detection/composite-key.js";
 import { classNamedBy, type Id, sampleOutputs, type Tables } from "./detection/roles.js";
 import { literal } from "./reading/database.js";
@@ -22,6 +23,7 @@ const fieldSchema = z.discriminatedUnion("holds", [
   z.object({ holds: z.enum(["number", "label", "ranked labels"]), name: z.string(), target: z.int() }),
   /** The probability of a class, or 1 and 0 when the metric wants a decision. `code` is -1 for a class that train lacks. */
   z.object({ holds: z.literal("class"), name: z.string(), target: z.int(), code: z.int() }),
+  z.object({ holds: z.literal("bound"), name: z.string(), target: z.int(), side: z.enum(["low", "high"]) }),
 ]);
 export const fieldsSchema = z.array(fieldSchema);
 export type Field = z.infer<typeof fieldSchema>;
@@ -40,6 +42,34 @@ export interface SubmissionFormat {
   pooledBy?: string | undefined;
   /** Whether the sample's rows go with test's by their places, for want of an id that both have. */
   isByPosition?: boolean;
+}
+
+/** TARGET_low and TARGET_high, where an interval is wanted. */
+export const boundFields = ({
+  targets,
+  interval,
+}: {
+  targets: readonly { name: string }[];
+  interval?: number | undefined;
+}): Field[] =>
+  (interval ? targets : []).flatMap(({ name }, target) =>
+    (["low", "high"] as const).map((side): Field => ({ holds: "bound", name: `${name}_${side}`, target, side })),
+  );
+
+/** Undefined where the submission holds no interval. */
+function intervalFields(task: Task, outputs: readonly string[], hasSample: boolean): Field[] | undefined {
+  if (!hasSample) return task.metric.family === "winkler" ? boundFields(task) : undefined;
+  const bounds = task.interval && task.targets.length === 1 && boundsIn(outputs);
+  if (!bounds && task.metric.family !== "winkler") return undefined;
+  if (!bounds)
+    throw new FoldwiseError("SAMPLE_UNFIT", {
+      problem: `${task.metric.title} scores a lower and an upper bound, but the sample wants ${listed(outputs)}.`,
+      remedy: "Name its two columns lower and upper, or pass another --metric.",
+    });
+  return outputs.map((name): Field => {
+    if (name !== bounds.low && name !== bounds.high) return { holds: "number", name, target: 0 };
+    return { holds: "bound", name, target: 0, side: name === bounds.low ? "low" : "high" };
+  });
 }
 
 function outputFields(task: Task, outputs: readonly string[], sampleFile: string | undefined): Field[] {
@@ -116,16 +146,22 @@ export async function findSubmissionFormat(
   tables: Tables,
   task: Task,
   id: Id,
+  /** The columns that name a row where no id does. */
+  placing: readonly string[] | undefined,
   warn: (message: string) => void,
 ): Promise<SubmissionFormat> {
   const test = tables.test.table;
   const sample = tables.sample?.table;
   const outputs = sampleOutputs(tables, labelColumns(task));
-  const predicted = outputFields(task, outputs, sample?.file);
+  const predicted = intervalFields(task, outputs, sample !== undefined) ?? outputFields(task, outputs, sample?.file);
   const inTestOrder = range(test.rows);
   if (!sample) {
+    const isPlaced = placing && (id.inTest === undefined || placing.includes(id.inTest));
+    const naming = isPlaced
+      ? placing.map((from) => ({ name: spelledName(from, tables.train.table), from }))
+      : [{ name: id.name, from: id.inTest }];
     const fields: Field[] = [
-      { holds: "key", name: id.name, from: id.inTest },
+      ...naming.map((key): Field => ({ holds: "key", ...key })),
       ...predicted.map((field) => ({ ...field, name: spelledName(field.name, tables.train.table) })),
     ];
     const query = keysQuery(test, fields);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { names, text } from "../core/setting-types.js";
+import { coverage, names, text, whole } from "../core/setting-types.js";
 import { nodeSchema } from "../solution/graph.js";
 
 /** A program and its arguments. No shell reads it; as one string, it is split at spaces outside quotes. */
@@ -28,6 +28,9 @@ export const taskSettingsSchema = z.strictObject({
   sheet: text.optional(),
   group: text.optional(),
   weight: text.optional(),
+  horizon: whole(1, 100_000).optional(),
+  series: names.optional(),
+  interval: coverage.optional(),
   extraTrain: text.optional(),
   outcomes: names.optional(),
   files: z.strictObject({ train: names.optional(), test: text.optional(), sample: text.optional() }).optional(),

@@ -19,6 +19,8 @@ export interface Task {
   lowestLabel: number;
   /** The column within whose values a ranking is scored. */
   group?: string | undefined;
+  /** The coverage of the interval that goes with each prediction, where one is wanted. */
+  interval?: number | undefined;
 }
 
 export type TaskType = "binary" | "multiclass" | "regression" | "ranking" | "multi-target";
@@ -50,5 +52,5 @@ export function labelSpace({ metric, lowestLabel }: Task): "raw" | "log" | "log1
 export function smoothLoss({ metric, targets }: Task): "logloss" | "l1" | "l2" | "within" {
   if (metric.family === "ranking") return "within";
   if (targets.every(isClass)) return "logloss";
-  return ["mae", "median_ae", "mape", "smape"].includes(metric.family) ? "l1" : "l2";
+  return ["mae", "median_ae", "mape", "smape", "mase", "pinball", "winkler"].includes(metric.family) ? "l1" : "l2";
 }

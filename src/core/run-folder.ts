@@ -19,6 +19,7 @@ export const FILES = {
   page: "reports/report.html",
   safer: "submission/safer.csv",
   predictions: "predictions",
+  forecast: "predictions/forecast.csv",
   recipe: "recipe.json",
   request: "request.json",
   checkpoints: "checkpoints.jsonl",

@@ -23,3 +23,12 @@ export const toggle = z.union([z.boolean(), z.stringbool()], { error: "expected 
 export const names = z.union([text.transform((name) => [name]), z.array(text)], {
   error: "expected a name or a list of names",
 });
+
+/** 0.9, 90 and 90% are the same. */
+export const coverage = z.union([z.number(), z.string()]).transform((value, context) => {
+  const given = Number(String(value).replace(/%$/, ""));
+  const share = given > 1 ? Number((given / 100).toFixed(6)) : given;
+  if (share >= 0.1 && share <= 0.999) return share;
+  context.addIssue({ code: "custom", message: "expected a share from 0.1 to 0.999, such as 0.9" });
+  return z.NEVER;
+});

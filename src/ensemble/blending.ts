@@ -101,9 +101,11 @@ function rivalsOf(context: FitContext): Rival[] {
   const leaders = bestOfEachFamily(contenders(context));
   const voters = leaders.slice(0, MOST_VOTERS);
   const isOrder = shape.outputs === 1 && METRICS_OF_ORDER.includes(competition.task.metric.family);
+  // One intercept cannot suit series of every size.
+  const isStacked = shape.outputs <= MOST_STACKED_OUTPUTS && !shape.forecast;
   const rivals: Rival[] = [
     { method: METHODS.vote, type: "ensemble.blend", models: voters },
-    { method: METHODS.stack, type: "ensemble.stack", models: shape.outputs <= MOST_STACKED_OUTPUTS ? leaders : [] },
+    { method: METHODS.stack, type: "ensemble.stack", models: isStacked ? leaders : [] },
     { method: METHODS.rankAverage, type: "ensemble.rank_average", models: isOrder ? voters : [] },
     { method: METHODS.safer, type: "ensemble.blend", models: untuned(context) },
   ];

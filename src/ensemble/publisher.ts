@@ -1,7 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { readDecisions, renderSubmission, submissionProblems, toCsv } from "../competition/submission-file.js";
+import {
+  type Decisions,
+  readDecisions,
+  renderSubmission,
+  submissionProblems,
+  toCsv,
+} from "../competition/submission-file.js";
 import { FILES, RunFolder } from "../core/run-folder.js";
 import { type FoldModels, JobFailure } from "../execution/jobs.js";
 import { isKept } from "../execution/search-step.js";
@@ -120,8 +126,13 @@ export class Publisher {
   }
 
   /** A solution's submission, as the cells of a table. */
-  async render({ ensemble, foldModels }: Solution, onTimed?: (seconds: number) => void): Promise<string[][]> {
-    const { scheduler, competition, folder, budget } = this.context;
+  async render(solution: Solution): Promise<string[][]> {
+    const { submission, task } = this.context.competition;
+    return renderSubmission(submission, task, await this.decide(solution));
+  }
+
+  private async decide({ ensemble, foldModels }: Solution, onTimed?: (seconds: number) => void): Promise<Decisions> {
+    const { scheduler, folder, budget } = this.context;
     const file = folder.place(FILES.cache, `decisions-${randomUUID()}`);
     const nodes = scheduler.check(ensemble.graph, "submission");
     const { width } = await scheduler.job(
@@ -132,7 +143,7 @@ export class Publisher {
     );
     const decisions = readDecisions(file, width);
     rmSync(file);
-    return renderSubmission(competition.submission, competition.task, decisions);
+    return decisions;
   }
 
   /** Replaces the submission on disk, unless the new one has problems, which it returns. */
@@ -140,14 +151,17 @@ export class Publisher {
     const { scheduler, competition, folder, ledger, budget, settings } = this.context;
     const { ensemble, foldModels } = solution;
     let began = budget.now();
-    const records = await this.render(solution, (seconds) => {
+    const decisions = await this.decide(solution, (seconds) => {
       began = budget.now() - seconds;
     });
     if (scheduler.isStopped) return [];
+    const records = renderSubmission(competition.submission, competition.task, decisions);
     const problems = submissionProblems(records, competition.submission, competition.task);
     if (problems.length > 0) return problems;
     const content = toCsv(records);
     folder.write(FILES.submission, content);
+    if (competition.forecastFormat)
+      folder.write(FILES.forecast, toCsv(renderSubmission(competition.forecastFormat, competition.task, decisions)));
     if (settings.output !== undefined) writeCopy(settings.output, content);
     folder.writeJson(FILES.solution, { formatVersion: 1, nodes: ensemble.graph, copies: foldModels });
     budget.closing.write = budget.now() - began;

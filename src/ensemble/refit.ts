@@ -4,6 +4,7 @@ import { mean } from "../core/lists.js";
 import { type FoldModel, type FoldModels, JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
 import { ALL_ROWS, refitPart } from "../execution/scheduler.js";
+import { familyOf } from "../families/index.js";
 import type { CheckedNode } from "../solution/check.js";
 import { isModel, upstream } from "../solution/graph.js";
 import type { FitContext } from "../training/context.js";
@@ -36,7 +37,7 @@ function membersOf(context: FitContext, ensemble: Ensemble): ScoredModel[] {
   const models = Object.keys(ensemble.members).flatMap((id) => {
     const member = scored.find((model) => model.id === id);
     if (!member) return [];
-    const seeds = upstream(ensemble.graph, id).filter(isModel);
+    const seeds = upstream(ensemble.graph, id).filter((node) => isModel(node) && familyOf(node).isRefitted);
     const [seconds, testSeconds] = [member.seconds / seeds.length, (member.testSeconds ?? 0) / seeds.length];
     return seeds.map((seed) => ({ ...member, id: seed.id, seconds, testSeconds }));
   });

@@ -1,14 +1,16 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pick } from "es-toolkit/object";
 import { isTyped } from "../competition/columns.js";
 import type { Competition } from "../competition/competition.js";
 import { type FoldPlan, foldMaker } from "../competition/fold-plan.js";
 import { type Fold, validatedMask } from "../competition/folds.js";
 import { POOL } from "../competition/pooling.js";
 import { type Database, identifier, together } from "../competition/reading/database.js";
+import { backtestRolesSql } from "../competition/series/backtests.js";
 import { keySql } from "../competition/submission-format.js";
-import { isClass, labelColumns, labelSpace, outputCount, smoothLoss, type Task } from "../competition/task.js";
+import { isClass, labelColumns, labelSpace, outputCount, smoothLoss } from "../competition/task.js";
 import { digestOf } from "../core/file-moves.js";
 import type { Source } from "../solution/check.js";
 
@@ -45,15 +47,18 @@ function writeFolds(folder: string, folds: readonly Fold[], prefix: string): str
 }
 
 /** The labels, with what says how rows relate. A row with no group is a group of its own; one with no time is earliest. */
-function rolesSql({ task, validation: { twins, group = twins, time, foldColumn } }: Competition): string {
+function rolesSql({ task, validation: { twins, group = twins, time, foldColumn, forecast } }: Competition): string {
   const roles = [
     "rowid AS row",
     task.group && `dense_rank() OVER (ORDER BY ${identifier(task.group)}) AS query`,
     group && `CASE WHEN ${group} IS NULL THEN -1 - rowid ELSE dense_rank() OVER (ORDER BY ${group}) END AS "group"`,
     time && `coalesce(${time}, min(${time}) OVER ()) AS "time"`,
   ];
+  const placed = forecast
+    ? backtestRolesSql(forecast, task.metric.family === "mase")
+    : `SELECT ${roles.filter(Boolean).join(", ")} FROM train`;
   const unneeded = ["row", "source", ...(foldColumn ? ["fold"] : [])];
-  return `SELECT * EXCLUDE (${unneeded.join(", ")}) FROM labels JOIN (SELECT ${roles.filter(Boolean).join(", ")} FROM train) ON labels.rowid = row ORDER BY row`;
+  return `SELECT * EXCLUDE (${unneeded.join(", ")}) FROM labels JOIN (${placed}) ON labels.rowid = row ORDER BY row`;
 }
 
 /** Each row of train and then of test, by its number in its own file and by its id. */
@@ -64,14 +69,26 @@ function namesSql({ trainText, testText, id, rows }: Competition): string {
     UNION ALL SELECT ${rows.train} + rowid, rowid, ${ids[1]} FROM ${testText.name} WHERE ${rows.test > 0}) ORDER BY place`;
 }
 
-function taskSpec(task: Task) {
+function taskSpec({ task, validation: { forecast } }: Competition) {
   const targets = task.targets.map((target) => ({
     kind: target.kind,
     classes: isClass(target) ? target.classes.length : 0,
     grades: target.kind === "ordinal" ? target.classes.map(Number) : [],
   }));
-  const { family, topK, parts = [] } = task.metric;
-  return { targets, metric: family, topK, parts, space: labelSpace(task), loss: smoothLoss(task) };
+  const { family, topK, parts = [], level } = task.metric;
+  const series = forecast && pick(forecast, ["time", "keys", "frequency", "horizon", "seasons", "endTogether"]);
+  const { interval } = task;
+  return {
+    targets,
+    metric: family,
+    topK,
+    parts,
+    space: labelSpace(task),
+    loss: smoothLoss(task),
+    series,
+    level,
+    interval,
+  };
 }
 
 /** A resumed run passes the `fingerprint` that it began with, since the same table need not give the same bytes. */
@@ -94,7 +111,7 @@ export async function writeDataset(
   const names = writeFolds(folder, folds, "");
   writeFileSync(join(folder, "validated.npy"), npy(validated));
   const spec = {
-    task: taskSpec(task),
+    task: taskSpec(competition),
     seed,
     folds: folds.length,
     trainRows: rows.train,

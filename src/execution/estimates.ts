@@ -35,6 +35,8 @@ export const estimatePartsSchema = z.object({
   rule: z.number(),
   /** What is left of the lead over chance, where the solution does not surely beat a constant. */
   doubt: z.number().optional(),
+  /** In a forecast: what it owes to backtests with less history than the final fit has, or in another season. */
+  history: z.number().optional(),
   /** What test gains from the mean of the folds' models. */
   averaging: z.number(),
 });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { nodeSchema } from "../solution/graph.js";
 import { errorsSchema, estimatePartsSchema, explanationSchema, intervalSchema } from "./estimates.js";
+import { coverageSchema, outlookSchema } from "./outlook.js";
 import { stepSchema } from "./search-step.js";
 
 export const LEDGER_VERSION = 1;
@@ -113,6 +114,8 @@ export const eventSchema = z.discriminatedUnion("type", [
     errors: errorsSchema,
   }),
   event("solution_explained", { cvScore: z.number(), explanation: explanationSchema }),
+  event("coverage_measured", { cvScore: z.number(), coverage: coverageSchema }),
+  event("forecast_charted", { cvScore: z.number(), outlook: outlookSchema }),
   event("submission_checked", {
     failures: z.array(z.string()),
     /** The score of the best constant. */

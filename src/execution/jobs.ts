@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Settings } from "../settings/settings.js";
 import { errorsSchema, estimatePartsSchema, explanationSchema } from "./estimates.js";
 import { measureSchema } from "./events.js";
+import { coverageSchema, outlookSchema } from "./outlook.js";
 import { differenceSchema } from "./search-step.js";
 
 /** The fall in loss from a constant's, of the solution and of the baseline. */
@@ -52,6 +53,8 @@ export const RESULTS = {
   share: nothing,
   submit: values,
   explain: explanationSchema,
+  coverage: coverageSchema,
+  outlook: outlookSchema,
   predict: values.extend({
     warnings: z.array(z.string()),
     /** False for a model of an earlier release, which cannot warn of anything itself. */
@@ -120,13 +123,17 @@ export interface JobInputs {
   shift: { columns: string[] };
   agree: { part: string };
   check: { foldModels: FoldModels; baseline?: string };
-  share: { foldModels: FoldModels; suffixes: string[]; folder: string };
+  share: { foldModels: FoldModels; suffixes: string[]; bounds: string[]; folder: string };
+  coverage: Empty;
+  outlook: { foldModels: FoldModels };
   submit: { foldModels: FoldModels; file: string };
   explain: { columns: ColumnRead[]; budget: number };
   predict: {
     model: string;
     table: string;
     labels?: string | undefined;
+    /** A forecast's newer rows. */
+    history?: { table: string; labels: string } | undefined;
     file: string;
     sandbox: SandboxPolicy;
     probabilities?: boolean;

@@ -9,6 +9,8 @@ import { pythonVariables } from "./python-environment.js";
 export interface Checkpoint {
   repository: string;
   file: string;
+  /** Its place under --pretrained, for a model of several files. */
+  folder?: string;
 }
 
 const FETCH = `
@@ -17,10 +19,16 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 isinstance(try_to_load_from_cache(*sys.argv[1:]), str) or hf_hub_download(*sys.argv[1:])
 `;
 
-function requireInFolder({ repository, file }: Checkpoint, folder: string): void {
-  if (existsSync(join(folder, file))) return;
+const placeOf = ({ folder = "", file }: Checkpoint): string => join(folder, file);
+
+export const isInFolder = (checkpoint: Checkpoint, folder: string): boolean =>
+  existsSync(join(folder, placeOf(checkpoint)));
+
+function requireInFolder(checkpoint: Checkpoint, folder: string): void {
+  if (isInFolder(checkpoint, folder)) return;
+  const { repository } = checkpoint;
   throw new FoldwiseError("SETTING_INVALID", {
-    problem: `--pretrained is ${folder}, which has no ${file}.`,
+    problem: `--pretrained is ${folder}, which has no ${placeOf(checkpoint)}.`,
     remedy: `Copy it there from ${repository} on the Hugging Face hub, or leave --pretrained out to have it downloaded.`,
   });
 }

@@ -17,6 +17,7 @@ const REQUIREMENTS = {
   knowledge: ["faiss", "fastembed"],
   torch: ["torch"],
   deep: ["tabicl"],
+  chronos: ["chronos"],
   gpu: ["torch"],
   ray: ["ray"],
   dev: ["pytest", "ruff", "mypy", "kagglesdk", "duckdb"],

@@ -7,6 +7,8 @@ import { familyName, isModel } from "../solution/graph.js";
 export const RUNTIME = "foldwise_runtime";
 /** The distribution that each import needs, where their names differ. */
 const DISTRIBUTIONS: Record<string, string[]> = {
+  chronos: ["chronos-forecasting"],
+  huggingface_hub: ["huggingface-hub"],
   sklearn: ["scikit-learn"],
   xgboost: ["xgboost", "xgboost-cpu"],
 };
@@ -55,7 +57,9 @@ export function importsOf(modules: ReadonlyMap<string, string>, steps: readonly 
 
 /** The pinned lines for the packages that provide some imports. A version that the model was `saved` with stands. */
 export function requirementsOf(imported: readonly string[], saved: Recipe["libraries"] = {}): string {
-  const pins = ["core", "dev", "torch", "deep"].flatMap((name) => read(`requirements/${name}.txt`).split("\n"));
+  const pins = ["core", "dev", "torch", "deep", "chronos"].flatMap((name) =>
+    read(`requirements/${name}.txt`).split("\n"),
+  );
   const wanted = new Set(imported.flatMap((name) => (name === "lightgbm" ? [name, "sklearn"] : name)));
   const lines = [...wanted].flatMap((name) =>
     (DISTRIBUTIONS[name] ?? [name]).flatMap((distribution) => {

@@ -29,8 +29,11 @@ export interface Preset {
   params: Params;
 }
 
-/** One of the judged feature sets, or a ranking's user and item with so many of the item's attributes. */
-export type Features = keyof FeatureSets | { attributes: number };
+/**
+ * One of the judged feature sets; a forecast's time and keys, without or with its other columns; or a ranking's user and
+ * item with so many of the item's attributes.
+ */
+export type Features = keyof FeatureSets | "series" | "series and known" | { attributes: number };
 
 /** All that TypeScript knows of a kind of model. Its Python is runtime/foldwise_runtime/models/NAME.py. */
 export interface FamilyDefinition<Own = Params> {
@@ -58,6 +61,12 @@ export interface FamilyDefinition<Own = Params> {
   isGenerated?: boolean;
   /** Whether a slow fit that is far behind after a fold or two is dropped. */
   isRaced?: boolean;
+  /** It forecasts from each series' history, and so takes no sample of the rows. */
+  isForecaster?: boolean;
+  /** False when it learns nothing that a fit on all rows would improve. */
+  isRefitted?: boolean;
+  /** Models that are fitted before all others, whatever was asked for, so that the rest can be set against them. */
+  yardsticks?(shape: Shape): Preset[];
   presets?(shape: Shape): Preset[];
   /** For a family that can be the baseline: its params, and cruder ones for a first submission. */
   baseline?(shape: Shape): { params: Params; quick: Params };
@@ -83,6 +92,8 @@ const DEFAULTS = {
   usesWeights: true,
   isGenerated: false,
   isRaced: false,
+  isForecaster: false,
+  isRefitted: true,
 };
 
 export type Family = Operator & Omit<FamilyDefinition, keyof typeof DEFAULTS> & typeof DEFAULTS;

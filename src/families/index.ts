@@ -2,13 +2,17 @@ import type { Extra } from "../execution/python-environment.js";
 import type { Catalogue } from "../solution/operator.js";
 import { closingOperators, featureOperators } from "../solution/operators/general.js";
 import { catboost } from "./catboost.js";
+import { chronos } from "./chronos.js";
 import { code } from "./code.js";
 import { deepfm } from "./deepfm.js";
 import { discriminant } from "./discriminant.js";
+import { ets } from "./ets.js";
 import { extraTrees } from "./extra-trees.js";
 import type { Family } from "./family.js";
 import { fm } from "./fm.js";
 import { gaussianProcess } from "./gaussian-process.js";
+import { globalLightgbm } from "./global-lightgbm.js";
+import { intermittent } from "./intermittent.js";
 import { kernel } from "./kernel.js";
 import { lightgbm } from "./lightgbm.js";
 import { lightgbmBinary } from "./lightgbm-binary.js";
@@ -18,8 +22,10 @@ import { mlp } from "./mlp.js";
 import { multitask } from "./multitask.js";
 import { randomForest } from "./random-forest.js";
 import { realmlp } from "./realmlp.js";
+import { rule } from "./rule.js";
 import { tabicl } from "./tabicl.js";
 import { tabm } from "./tabm.js";
+import { theta } from "./theta.js";
 import { xgboost } from "./xgboost.js";
 
 /** Where several can fill a role, the earlier is preferred. */
@@ -42,6 +48,12 @@ export const FAMILIES: readonly Family[] = [
   fm,
   deepfm,
   multitask,
+  rule,
+  theta,
+  ets,
+  intermittent,
+  globalLightgbm,
+  chronos,
   code,
 ];
 

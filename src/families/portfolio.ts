@@ -39,7 +39,7 @@ export const presetsFor = (shape: Shape): FamilyPreset[] =>
   );
 
 /** The places that were learned on the tables most like this one. */
-function learnedPlaces({ rows, hasClasses }: Shape): Map<string, Place> {
+function learnedPlaces({ rows, hasClasses, forecast }: Shape): Map<string, Place> {
   const alike = LEARNED.filter((each) => each.hasClasses === hasClasses);
   const { presets } = at(
     sortBy(alike, (each) => Math.abs(Math.log(each.rows / rows))),
@@ -48,7 +48,7 @@ function learnedPlaces({ rows, hasClasses }: Shape): Map<string, Place> {
   return new Map(
     presets.map(({ name, seconds }, index) => [
       name,
-      { order: SPACING * (index + 1), share: seconds, isRequired: index < REQUIRED },
+      { order: SPACING * (index + 1), share: seconds, isRequired: index < REQUIRED && !forecast },
     ]),
   );
 }

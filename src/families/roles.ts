@@ -58,3 +58,8 @@ export function driftModel(): Configured {
     0,
   );
 }
+
+export const yardsticksFor = (shape: Shape): (Configured & { name: string })[] =>
+  FAMILIES.flatMap((family) =>
+    family.yardsticks && family.suits(shape) ? family.yardsticks(shape).map((preset) => ({ ...preset, family })) : [],
+  );

@@ -28,7 +28,7 @@ export const tabicl = defineFamily({
     targets *
     (SECONDS.loading + views * (rows + predictedRows) * (SECONDS.row + columns * SECONDS.cell + rows * SECONDS.pair)),
   presets: (shape) =>
-    fits(shape) && !shape.isRanking
+    fits(shape) && !shape.isRanking && !shape.forecast
       ? [{ name: "tabicl", place: { order: 60, share: 40 }, params: { logTarget: shape.isSkewed } }]
       : [],
 });

@@ -18,11 +18,13 @@ import { typedSql } from "../competition/reading/spellings.js";
 import { alignedTo, cellOf } from "../competition/reading/text-table.js";
 import { oddCells, type Reading, readingsOf, typedRows } from "../competition/reading/typed-rows.js";
 import type { SavedSchema } from "../competition/saved-schema.js";
-import { keySql, keysQuery, readCells, type SubmissionFormat } from "../competition/submission-format.js";
+import { forecastFields, forecastFormat } from "../competition/series/forecast-file.js";
+import { boundFields, keySql, keysQuery, readCells, type SubmissionFormat } from "../competition/submission-format.js";
 import { labelColumns } from "../competition/task.js";
 import { scoredLabels } from "../competition/typed-tables.js";
 import { at, listed } from "../core/lists.js";
 import { lookupFile, type RunFolder } from "../core/run-folder.js";
+import { continuationOf } from "./newer-history.js";
 import type { OutputColumn } from "./prediction-file.js";
 
 type Warn = (message: string) => void;
@@ -58,13 +60,14 @@ async function writeLabels(file: FileReader, schema: SavedSchema, parquet: strin
   if (named.length === 0) return false;
   const labels = schema.labels ?? schema.targets.map(assumedReading);
   const targets = scoredLabels(file, labels, parseMetric(schema.metric));
-  const { weight, group } = schema;
+  const { weight, group, outcomes = [] } = schema;
   const isWeighted = weight !== undefined && file.sample(weight).length > 0;
   if (weight !== undefined && !isWeighted)
     warn(`${table.file} has no "${weight}", so its score weighs all rows alike.`);
   const columns = [
     ...targets.map((sql, index) => `${sql}::DOUBLE AS target${index}`),
     ...(isWeighted ? [`${typedSql(cellOf(table, weight), file.numberSpelling(weight))} AS weight`] : []),
+    ...outcomes.map((name, index) => `${typedSql(cellOf(table, name), file.numberSpelling(name))} AS outcome${index}`),
     ...(group === undefined ? [] : [`dense_rank() OVER (ORDER BY ${cellOf(table, group)}) AS query`]),
   ];
   await db.copyToParquet(`SELECT ${columns.join(", ")} FROM ${table.name} ORDER BY rowid`, parquet);
@@ -123,6 +126,7 @@ export interface NewRows {
   /** Parquet files, for the runtime. */
   table: string;
   labels: string | undefined;
+  history: { table: string; labels: string } | undefined;
   format: SubmissionFormat;
   kept: OutputColumn[];
   warnings: string[];
@@ -134,7 +138,12 @@ export interface NewRows {
 export async function prepareRows(
   run: RunFolder,
   schema: SavedSchema,
-  request: { file: string; keep?: readonly string[] | undefined; data?: string | undefined },
+  request: {
+    file: string;
+    keep?: readonly string[] | undefined;
+    data?: string | undefined;
+    horizon?: number | undefined;
+  },
   folder: string,
 ): Promise<NewRows> {
   const db = await Database.open();
@@ -150,27 +159,45 @@ export async function prepareRows(
     const { encoding, sheet, pooledBy } = schema;
     const unsplit = own.filter(isTyped).map(({ name }) => name);
     const read = await openTable(db, "rows_text", [request.file], { encoding, sheet, unsplit, warn });
-    const file = read.seenAs(alignedTo(read.table, trained));
+    const whole = read.seenAs(alignedTo(read.table, trained));
     const columns = [...own.filter(isTyped), ...(pooledBy ? [poolColumn(pooledBy)] : [])];
-    requireColumns(file, columns);
-    const names = keptNames(read, request.keep ?? []);
-    const readings = await readingsOf(file, columns);
-    (await oddCells(file, readings)).forEach(warn);
-    await db.run(`CREATE TABLE typed AS ${typedRows(file, readings)}`);
+    requireColumns(whole, columns);
+    const names = keptNames(whole, request.keep ?? []);
+    const readings = await readingsOf(whole, columns);
+    (await oddCells(whole, readings)).forEach(warn);
     await writeLookups(db, run, schema, request.data, warn);
-    await applyJoins(db, "typed", schema.joins);
-    const [table, labels] = [join(folder, "rows.parquet"), join(folder, "labels.parquet")];
-    await db.copyToParquet("FROM typed", table);
+    const write = async (name: string, rows: FileReader) => {
+      await db.run(`CREATE TABLE ${name} AS ${typedRows(rows, readings)}`);
+      await applyJoins(db, name, schema.joins);
+      const [table, labels] = [join(folder, `${name}.parquet`), join(folder, `${name}-labels.parquet`)];
+      await db.copyToParquet(`FROM ${name}`, table);
+      return { table, labels: (await writeLabels(rows, schema, labels, warn)) ? labels : undefined };
+    };
+    const continuation = await continuationOf(whole, schema, readings, request.horizon);
+    const file = continuation?.rows ?? whole;
+    const [rows, history] = [
+      await write("typed", file),
+      continuation && (await write("history", continuation.history)),
+    ];
 
-    const format = await formatOf(file, schema, warn);
+    const { forecast } = schema;
+    const hasBounds = schema.fields.some(({ holds }) => holds === "bound");
+    const fields = [...schema.fields, ...(hasBounds ? [] : boundFields(schema))];
+    const format =
+      forecast && (forecast.isBuilt || continuation?.isBuilt)
+        ? await forecastFormat(db, forecast, forecastFields(forecast, schema, whole.table), {
+            text: file.table,
+            typed: "typed",
+          })
+        : await formatOf(file, { ...schema, fields }, warn);
     const kept: OutputColumn[] = [];
     for (const name of names) {
-      const cells = await readCells({ db }, read.table, name);
-      kept.push([spelledName(name, read.table), ...format.order.map((row) => at(cells, row))]);
+      const cells = await readCells({ db }, file.table, name);
+      kept.push([spelledName(name, whole.table), ...format.order.map((row) => at(cells, row))]);
     }
     return {
-      table,
-      labels: (await writeLabels(file, schema, labels, warn)) ? labels : undefined,
+      ...rows,
+      history: history?.labels ? { table: history.table, labels: history.labels } : undefined,
       format,
       kept,
       warnings,

@@ -101,11 +101,16 @@ export async function predictFile(request: PredictRequest): Promise<Prediction> 
   const tidy = () => rmSync(scratch, { recursive: true, force: true });
   const forget = atExit(tidy);
   try {
-    const { format, kept, table, labels, ...rows } = await prepareRows(run, schema, request, scratch);
+    const { format, kept, table, labels, history, ...rows } = await prepareRows(
+      run,
+      schema,
+      { ...request, horizon: request.settings.horizon },
+      scratch,
+    );
     const file = join(scratch, "values.f64");
     const asked = { probabilities: wantsProbabilities(request), explain: request.explain ?? false };
     const sandbox = sandboxPolicy(request.settings);
-    const result = await runModel(run, { model, table, labels, file, sandbox, ...asked }, request);
+    const result = await runModel(run, { model, table, labels, history, file, sandbox, ...asked }, request);
     const predicted = { format, kept, values: readDecisions(file, result.width), reasons: result.reasons };
     mkdirSync(dirname(out), { recursive: true });
     await writeFileAtomic(out, toCsv(predictionRecords(predicted, schema, request)));

@@ -19,8 +19,13 @@ export type OutputColumn = string[];
 
 export const wantsProbabilities = ({ proba, threshold }: Wanted): boolean => Boolean(proba) || threshold !== undefined;
 
-export function requireFit({ proba, threshold }: Wanted, { targets }: SavedSchema): void {
+export function requireFit({ proba, threshold, explain }: Wanted, { targets, forecast, joins }: SavedSchema): void {
   const refuse = (problem: string, remedy: string) => new FoldwiseError("SETTING_INVALID", { problem, remedy });
+  if (explain && forecast?.known.length === 0 && joins.length === 0)
+    throw refuse(
+      "--explain names columns, but this forecast rests on each series' history alone.",
+      "Leave --explain out.",
+    );
   const number = targets.find(({ kind }) => kind === "regression");
   if (proba && number)
     throw refuse(`--proba needs classes, but "${number.name}" is predicted as a number.`, "Leave --proba out.");

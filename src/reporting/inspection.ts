@@ -1,11 +1,16 @@
+import { pick } from "es-toolkit/object";
 import type { Facts } from "../competition/facts.js";
 import { EXTERNAL_METRIC } from "../competition/metrics.js";
+import type { Forecast } from "../competition/series/forecast.js";
+import { stepText } from "../competition/series/frequency.js";
 import { labelColumns, taskType } from "../competition/task.js";
 import { count, oneLine, percent, textTable } from "../core/format.js";
+import { listed } from "../core/lists.js";
 import { PROFILE_HEADER, profileRow, targetText } from "./profile-text.js";
 import type { Inspection } from "./results.js";
 
 export function inspectionOf({ task, id, validation, rows, columns, joins, findings, warnings }: Facts): Inspection {
+  const { forecast } = validation;
   const explained = Object.entries(findings).map(([name, found]) => [
     name,
     { reason: found?.reason, guessed: found?.isGuess },
@@ -22,11 +27,38 @@ export function inspectionOf({ task, id, validation, rows, columns, joins, findi
       trainRows: rows.train - rows.outside,
       testRows: rows.test,
     },
+    forecast: forecast
+      ? {
+          ...pick(forecast, ["time", "keys", "horizon", "seasons", "series", "known", "past"]),
+          step: stepText(forecast.frequency),
+        }
+      : null,
     reasons: Object.fromEntries(explained),
     columns: columns.map(({ name, kind }) => ({ name, kind })),
     joins: joins.map(({ file, kind, keys, columns: added }) => ({ file, kind, keys, columns: added })),
     warnings,
   };
+}
+
+function forecastRows(forecast: Forecast): string[][] {
+  const { keys, time, series, steps, frequency, seasons, horizon, isBuilt, endTogether, known, past } = forecast;
+  const cycles = seasons.length > 0 ? `seasons of ${seasons.join(" and ")} steps` : "no season";
+  const origin = endTogether ? "the history's last time" : "each series' own last time";
+  return [
+    [
+      "Series",
+      count(series),
+      `${keys.length > 0 ? `told apart by ${listed(keys)}; ` : ""}usually ${count(steps)} steps long`,
+    ],
+    ["Step", stepText(frequency), `in "${time}", with ${cycles}`],
+    [
+      "Horizon",
+      `${count(horizon)} steps`,
+      `${isBuilt ? "given by --horizon" : "the reach of the rows to predict"}, from ${origin}`,
+    ],
+    ...(known.length > 0 ? [["Known ahead", `${known.length} columns`, listed(known)]] : []),
+    ...(past.length > 0 ? [["Past only", `${past.length} columns`, listed(past)]] : []),
+  ];
 }
 
 /** Each finding with its value and the reason for it. */
@@ -53,6 +85,7 @@ export function findingRows(competition: Facts): string[][] {
     row("Metric", task.metric, findings.metric),
     ...(findings.group && task.group ? [row("Group", task.group, findings.group)] : []),
     row("Validation", task.validation, findings.validation),
+    ...(competition.validation.forecast ? forecastRows(competition.validation.forecast) : []),
     ...competition.joins.map(({ file, kind, keys, columns, matched, asOf }) => [
       "Join",
       file,

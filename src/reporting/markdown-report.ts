@@ -4,6 +4,7 @@ import { estimateOf, type RunRecord } from "./record.js";
 import { knowledge, stages } from "./sections/account.js";
 import { data } from "./sections/data.js";
 import { effects, importance, thresholds } from "./sections/explanation.js";
+import { forecast, intervals } from "./sections/forecast.js";
 import { ideas, models, solution } from "./sections/modelling.js";
 import { expectedText, headline, summary, warnings } from "./sections/opening.js";
 import { interventions, search } from "./sections/search.js";
@@ -28,6 +29,8 @@ export function markdownReport(record: RunRecord): string {
     warnings,
     nextSteps,
     summary,
+    forecast,
+    intervals,
     data,
     drift,
     models,

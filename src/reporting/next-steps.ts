@@ -15,7 +15,7 @@ const LATE_MOVES = 8;
 
 function submitting({ ledger, competition, folder }: RunRecord): NextStep[] {
   const { submitted } = scoresOf(ledger);
-  if (!submitted || competition.rows.test === 0) return [];
+  if (!submitted || competition.rows.test === 0 || competition.validation.forecast?.isBuilt) return [];
   const sent = ledger
     .all("kaggle_submitted")
     .findLast(({ at, outcome }) => at >= submitted.at && outcome.status !== "failed");
@@ -47,6 +47,11 @@ export function nextStepsOf(record: RunRecord): NextStep[] {
   const wasGaining = movesOf(ledger)
     .slice(-LATE_MOVES)
     .some(({ verdict }) => verdict === "accepted");
+  if (competition.validation.forecast?.isBuilt)
+    steps.push({
+      text: "To forecast again from newer history, saved as new.csv:",
+      command: commandFor("predict", folder.root, "new.csv", "--out", "forecast.csv"),
+    });
   if (competition.rows.test === 0)
     steps.push({
       text: "To predict new rows, saved as new.csv:",

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { type Facts, factsSchema } from "../competition/facts.js";
 import { FILES, RunFolder } from "../core/run-folder.js";
-import type { Explanation } from "../execution/estimates.js";
 import type { EventOf } from "../execution/events.js";
 import { Ledger } from "../execution/ledger.js";
 import { wasTested } from "../execution/search-step.js";
@@ -32,16 +31,18 @@ export function usageOf({ ledger }: RunRecord, stage?: string): Usage {
   return calls.map(({ usage }) => usage).reduce(addUsage, NO_USAGE);
 }
 
-/** The estimate for the submission that is on disk. */
-export function estimateOf({ ledger }: RunRecord): EventOf<"score_appraised"> | undefined {
+type OfSubmission = "score_appraised" | "solution_explained" | "coverage_measured" | "forecast_charted";
+
+/** The latest event of a type that is about the submission on disk. */
+function ofSubmission<Type extends OfSubmission>({ ledger }: RunRecord, type: Type): EventOf<Type> | undefined {
   const score = ledger.current("submission_written").at(-1)?.score;
-  return ledger.current("score_appraised").findLast(({ cvScore }) => cvScore === score);
+  return ledger.current(type).findLast((event) => (event as EventOf<OfSubmission>).cvScore === score);
 }
 
-export function explanationOf({ ledger }: RunRecord): Explanation | undefined {
-  const score = ledger.current("submission_written").at(-1)?.score;
-  return ledger.current("solution_explained").findLast(({ cvScore }) => cvScore === score)?.explanation;
-}
+export const estimateOf = (record: RunRecord) => ofSubmission(record, "score_appraised");
+export const explanationOf = (record: RunRecord) => ofSubmission(record, "solution_explained")?.explanation;
+export const coverageOf = (record: RunRecord) => ofSubmission(record, "coverage_measured")?.coverage;
+export const outlookOf = (record: RunRecord) => ofSubmission(record, "forecast_charted")?.outlook;
 
 export function searchTally({ ledger }: RunRecord): RunResult["search"] {
   const tested = ledger.current("search_step").filter(({ step }) => wasTested(step));
@@ -57,6 +58,8 @@ export function resultOf(record: RunRecord): RunResult {
     status: ledger.status() ?? "interrupted",
     runDir: folder.root,
     submission: last ? folder.path(FILES.submission) : null,
+    forecastFile: last && competition.validation.forecast ? folder.path(FILES.forecast) : null,
+    intervalCoverage: coverageOf(record)?.held ?? null,
     report: folder.path(FILES.report),
     seconds: Number(ledger.now().toFixed(2)),
     firstSubmissionSeconds: ledger.all("submission_written")[0]?.at ?? null,

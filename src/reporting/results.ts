@@ -15,6 +15,19 @@ export interface Inspection {
     trainRows: number;
     testRows: number;
   };
+  /** Null unless the rows to predict are the next steps of series. */
+  forecast: {
+    time: string;
+    keys: string[];
+    /** Such as "day", or "15 minutes". */
+    step: string;
+    horizon: number;
+    seasons: number[];
+    series: number;
+    /** The columns that are known in advance, and the numbers of which only the past is. */
+    known: string[];
+    past: string[];
+  } | null;
   /** Why each of these was chosen. The wording may change between releases. */
   reasons: Record<"targets" | "id" | "metric" | "validation", { reason: string; guessed: boolean }>;
   /** Every column of train except the targets, then those that joins add. */
@@ -30,6 +43,10 @@ export interface RunResult extends Inspection {
   runDir: string;
   /** Null, like the fields below that allow it, when no model could be trained. */
   submission: string | null;
+  /** The series' keys, the time and the target. Null for a run that is no forecast. */
+  forecastFile: string | null;
+  /** The share of the validation rows that lay in their intervals, where there are any. */
+  intervalCoverage: number | null;
   report: string;
   seconds: number;
   firstSubmissionSeconds: number | null;

@@ -1,4 +1,5 @@
 import { MOVE_CLASSES, type MoveClass } from "../execution/search-step.js";
+import { familyOf } from "../families/index.js";
 import type { Graph } from "../solution/graph.js";
 import { modelOf } from "../solution/patches.js";
 import type { Baseline } from "../training/baseline.js";
@@ -25,5 +26,10 @@ const OF_BASELINE: ParentRules = {
   isRival: false,
 };
 
-export const rulesFor = (parent: Graph, baseline: Baseline): ParentRules =>
-  baseline.is(modelOf(parent)) ? OF_BASELINE : USUAL;
+/** A forecaster makes its own features. */
+const OF_FORECASTER: ParentRules = { classes: ["parameters", "ensembling"], lendsFeatures: false, isRival: true };
+
+export function rulesFor(parent: Graph, baseline: Baseline): ParentRules {
+  if (familyOf(modelOf(parent)).isForecaster) return OF_FORECASTER;
+  return baseline.is(modelOf(parent)) ? OF_BASELINE : USUAL;
+}

@@ -2,8 +2,10 @@ import { clamp, range } from "es-toolkit/math";
 import { sortBy } from "../core/lists.js";
 import type { AuthorName } from "../execution/events.js";
 import type { MoveClass, Step } from "../execution/search-step.js";
+import { familyOf } from "../families/index.js";
 import type { Graph } from "../solution/graph.js";
 import { modelOf, type Patch } from "../solution/patches.js";
+import { areTablesBehind, REACH } from "../training/forecasting.js";
 import { bestOfEachFamily, contenders } from "../training/leaderboard.js";
 import { Ablation, type Contribution } from "./ablation.js";
 import { iterate } from "./iteration.js";
@@ -104,8 +106,10 @@ export class Search {
 
   private plantStarts(given: readonly string[]): void {
     const { context, baseline } = this.parts;
+    const isSpent = areTablesBehind(context, REACH.ofModels);
+    const isInReach = (id: string) => !isSpent || familyOf(modelOf(this.graphOf({ id }))).isForecaster;
     const ranked = sortBy(
-      contenders(context).filter(({ stage }) => stage !== "improve"),
+      contenders(context).filter(({ id, stage }) => stage !== "improve" && (given.includes(id) || isInReach(id))),
       ({ loss }) => loss,
     );
     const starts = [

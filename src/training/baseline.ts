@@ -4,11 +4,12 @@ import { type Costing, type FitSize, fitSize } from "../budget/sizing.js";
 import { mean } from "../core/lists.js";
 import type { Outcome, Scored } from "../execution/events.js";
 import { familyOf } from "../families/index.js";
-import { baselineModel, type Configured, quickBaselineModel } from "../families/roles.js";
+import { baselineModel, type Configured, quickBaselineModel, yardsticksFor } from "../families/roles.js";
 import { type FeatureSet, modelOn } from "../solution/feature-set.js";
 import type { Graph, GraphNode } from "../solution/graph.js";
 import type { FitContext } from "./context.js";
 import { crossValidate } from "./cross-validation.js";
+import { seriesFeatures } from "./plans.js";
 
 export const BASELINE_ID = "baseline";
 
@@ -47,7 +48,7 @@ export class Baseline {
     this.model = recorded
       ? { family: familyOf(recorded), params: recorded.params }
       : baselineModel(shape, budget.span * budget.workers);
-    this.outcome = this.fitQuick(features).then(async () => {
+    this.outcome = (shape.forecast ? this.fitYardsticks() : this.fitQuick(features)).then(async () => {
       const known = ledger.scoredModels().find(({ id }) => id === BASELINE_ID);
       const outcome = known ?? (await this.fit(this.graphOn(features, BASELINE_ID)));
       if (outcome?.status !== "scored") return outcome;
@@ -109,6 +110,15 @@ export class Baseline {
       leastSeconds: 0,
       run: (grant) => crossValidate(this.context, { graph, stage: "load" }, grant),
     });
+  }
+
+  private async fitYardsticks(): Promise<void> {
+    const features = seriesFeatures(this.context.competition, false);
+    await Promise.all(
+      yardsticksFor(this.context.shape).map(({ name, family, params }) =>
+        this.fit(modelOn(features, name, family.type, params)),
+      ),
+    );
   }
 
   private async fitQuick(features: FeatureSet): Promise<void> {

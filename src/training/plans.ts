@@ -1,9 +1,11 @@
 import { rankingColumnsOf } from "../competition/ranking-columns.js";
+import { sortBy } from "../core/lists.js";
 import type { Features } from "../families/family.js";
 import { type PlacedPreset, portfolioFor } from "../families/portfolio.js";
 import { type FeatureSet, type FeatureSets, setOf } from "../solution/feature-set.js";
 import { DATA, node, type Params } from "../solution/graph.js";
 import type { Context } from "./context.js";
+import { areTablesBehind, REACH } from "./forecasting.js";
 
 /** A model to try. The allocator sets its effort. */
 export interface ModelPlan {
@@ -22,7 +24,24 @@ export interface ModelPlan {
 
 type Choice = Pick<Context, "competition" | "shape" | "settings" | "extras">;
 
+const MOST_KNOWN_COLUMNS = 30;
+
+/** A forecast's time and keys, and if wanted the other columns that say most of its target. */
+export function seriesFeatures(
+  { validation: { forecast }, profile }: Choice["competition"],
+  withKnown: boolean,
+): FeatureSet {
+  const placing = forecast ? [forecast.time, ...forecast.keys] : [];
+  const usable = profile.columns.filter(
+    ({ name, kind }) => (kind === "number" || kind === "category") && !placing.includes(name),
+  );
+  const known = sortBy(withKnown ? usable : [], ({ association }) => -association).slice(0, MOST_KNOWN_COLUMNS);
+  const columns = [...placing, ...known.map(({ name }) => name)];
+  return setOf(node(known.length > 0 ? "series_and_known" : "series", "features.columns", [DATA.id], { columns }));
+}
+
 export function featuresFor({ competition }: Pick<Choice, "competition">, wanted: Features): ModelPlan["features"] {
+  if (wanted === "series" || wanted === "series and known") return seriesFeatures(competition, wanted !== "series");
   if (typeof wanted === "string") return wanted;
   const columns = rankingColumnsOf(competition);
   if (!columns) return "base";
@@ -44,8 +63,12 @@ export function planOf(choice: Pick<Choice, "competition">, preset: PlacedPreset
 }
 
 /** The built-in plans, in order. The allocator takes as many as there is time for. */
-export function portfolio(choice: Choice): ModelPlan[] {
-  return portfolioFor(choice.shape, choice.settings.models)
+export function portfolio(choice: Choice & Partial<Pick<Context, "ledger">>): ModelPlan[] {
+  const { shape, settings, ledger } = choice;
+  // They would not be fitted, but would still claim their share of the time.
+  const isSpent = ledger && !settings.models && areTablesBehind({ shape, ledger }, REACH.ofModels);
+  return portfolioFor(shape, settings.models)
+    .filter(({ family }) => family.isForecaster || !isSpent)
     .filter(({ family }) => !family.needs || choice.extras.includes(family.needs))
     .map((preset) => planOf(choice, preset));
 }

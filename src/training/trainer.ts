@@ -24,6 +24,7 @@ import { GraphError } from "../solution/operator.js";
 import type { Baseline } from "./baseline.js";
 import type { Context } from "./context.js";
 import { type Checks, crossValidate } from "./cross-validation.js";
+import { areTablesBehind, REACH } from "./forecasting.js";
 import { errorOf, leaderboard } from "./leaderboard.js";
 import type { ModelPlan } from "./plans.js";
 
@@ -90,8 +91,9 @@ export class Trainer {
     const family = findFamily(type);
     if (!family?.params.safeParse(params).success) return undefined;
     const room = rowsInMemory(shape.columns, cellsPerFit, budget.span, family.mostCells);
-    const sample = room < shape.rows && { maxRows: room };
-    return { params: { ...sample, ...params }, isRequired, effort: family.effort, cost: family.cost };
+    const isWhole = family.isForecaster;
+    const sample = room < shape.rows && !isWhole && { maxRows: room };
+    return { params: { ...sample, ...params }, isRequired, isWhole, effort: family.effort, cost: family.cost };
   }
 
   private async sizeAndFit(
@@ -114,9 +116,10 @@ export class Trainer {
     return crossValidate(this.context, { graph, stage: "train", ...this.checks(findFamily(plan.type), grant) }, grant);
   }
 
-  /** Whether all the presets of its family that have had the same features are far behind the leader. */
+  /** Whether all the presets of its kind that have had the same features are far behind the leader. */
   private isOutclassed({ type, isRequired }: ModelPlan, features: FeatureSet): boolean {
     const { ledger, settings } = this.context;
+    if (!isRequired && !findFamily(type)?.isForecaster && areTablesBehind(this.context, REACH.ofModels)) return true;
     const isKin = (node: GraphNode) => node.type === type && node.inputs.join() === features.outputs.join();
     const kin = new Set(
       ledger

@@ -1,3 +1,4 @@
+import { onlyPlaces } from "../competition/series/forecast.js";
 import { listed, sortBy } from "../core/lists.js";
 import { JobFailure } from "../execution/jobs.js";
 import { driftModel } from "../families/roles.js";
@@ -16,7 +17,9 @@ export async function measureDrift({ competition, scheduler, ledger, budget }: F
   const { profile, rows, validation, task } = competition;
   // That test is later, or of other groups, is known already and built into the folds.
   const isExpected = (name: string) =>
-    name === validation.timeColumn || (validation.kind === "group" && validation.group?.includes(`"${name}"`));
+    name === validation.timeColumn ||
+    onlyPlaces(competition, name) ||
+    (validation.kind === "group" && validation.group?.includes(`"${name}"`));
   const columns = profile.columns
     .filter(({ name, kind }) => kind !== "id" && kind !== "text" && !isExpected(name))
     .map(({ name }) => name);

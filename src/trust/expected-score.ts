@@ -6,6 +6,7 @@ import type { EstimateParts, Interval } from "../execution/estimates.js";
 import type { Measure } from "../execution/events.js";
 import { JobFailure } from "../execution/jobs.js";
 import type { FitContext } from "../training/context.js";
+import { backtestWeights, historyAllowance } from "./backtest-weights.js";
 import { baselineKey, hasSkill } from "./skill.js";
 
 /** Of a normal distribution, for 90% in the middle. */
@@ -29,7 +30,8 @@ export function intervalOf(
   parts: EstimateParts,
   validated: number,
 ): Interval {
-  const corrected = measure.score - parts.selection - parts.stopping - parts.rule + parts.averaging;
+  const corrected =
+    measure.score - parts.selection - parts.stopping - parts.rule - (parts.history ?? 0) + parts.averaging;
   // A doubtful lead is not promised, but the interval leaves room for its being real.
   const value = corrected - (parts.doubt ?? 0);
   const sampling = parts.error ** 2 * parts.rows * (CV_VARIANCE / validated + 1 / (rows.test || validated));
@@ -73,7 +75,10 @@ export async function estimateScore(
       budget.urgently("trust"),
     );
     const isSure = !found.doubt || hasSkill({ skill, baselineSkill });
-    const parts = isSure ? { ...found, doubt: 0 } : { ...found, averaging: 0 };
+    const { forecast } = competition.validation;
+    const shares = dataset.folds.map(({ train }) => train.length / competition.rows.train);
+    const history = forecast && historyAllowance(measure.foldScores, backtestWeights(forecast, shares));
+    const parts = { ...found, history, ...(isSure ? { doubt: 0 } : { averaging: 0 }) };
     const interval = competition.task.metric.isExternal
       ? null
       : intervalOf(competition, measure, parts, sum(Array.from(dataset.validated)));

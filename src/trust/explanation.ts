@@ -1,4 +1,5 @@
 import { explanationSeconds, PRIORITY } from "../budget/timetable.js";
+import { onlyPlaces } from "../competition/series/forecast.js";
 import type { Ensemble } from "../ensemble/blending.js";
 import { JobFailure } from "../execution/jobs.js";
 import type { FitContext } from "../training/context.js";
@@ -8,7 +9,9 @@ const made = new WeakMap<Ensemble, Promise<void>>();
 
 async function measure(context: FitContext, ensemble: Ensemble): Promise<void> {
   const { scheduler, ledger, budget } = context;
-  const input = { columns: columnsRead(context, ensemble), budget: explanationSeconds(budget.accounts) };
+  const columns = columnsRead(context, ensemble).filter(({ name }) => !onlyPlaces(context.competition, name));
+  if (columns.length === 0) return;
+  const input = { columns, budget: explanationSeconds(budget.accounts) };
   // After the refits, and never past the clock: the run is whole without it.
   const options = { ...budget.urgently(), priority: PRIORITY.baseline };
   try {

@@ -1,4 +1,5 @@
 import { identifier } from "../competition/reading/database.js";
+import { onlyPlaces } from "../competition/series/forecast.js";
 import { percent } from "../core/format.js";
 import { sortBy } from "../core/lists.js";
 import type { Ensemble } from "../ensemble/blending.js";
@@ -20,7 +21,11 @@ function leanedOn(context: FitContext, ensemble: Ensemble): string[] {
   const { profile, validation } = context.competition;
   // That test is later, or of other groups, is built into the folds.
   const comparable = profile.columns.filter(
-    ({ name, kind }) => kind !== "id" && name !== validation.timeColumn && identifier(name) !== validation.group,
+    ({ name, kind }) =>
+      kind !== "id" &&
+      name !== validation.timeColumn &&
+      identifier(name) !== validation.group &&
+      !onlyPlaces(context.competition, name),
   );
   // A column that a tree found no use for beside its twin may still carry a linear model.
   const leaning = comparable.filter(

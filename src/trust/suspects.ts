@@ -6,6 +6,7 @@ import { sampleRows } from "../competition/profile.js";
 import { type Cell, type Database, identifier } from "../competition/reading/database.js";
 import { matchName } from "../competition/reading/names.js";
 import { cellOf } from "../competition/reading/text-table.js";
+import { onlyPlaces } from "../competition/series/forecast.js";
 import { isClass } from "../competition/task.js";
 import { percent } from "../core/format.js";
 import { at, listed, mean, sortBy, tally } from "../core/lists.js";
@@ -61,7 +62,9 @@ async function independentRows(
 
 async function giveaways(db: Database, competition: Competition): Promise<string[]> {
   const { task, profile, samples, labelSamples, rows } = competition;
-  const suspects = profile.columns.filter(({ association, kind }) => association > 0.5 && kind !== "id");
+  const suspects = profile.columns.filter(
+    ({ name, association, kind }) => association > 0.5 && kind !== "id" && !onlyPlaces(competition, name),
+  );
   const independent = suspects.length > 0 ? await independentRows(db, competition) : [];
   return task.targets.slice(0, 4).flatMap((target) =>
     suspects.flatMap(({ name, distinct }) => {
@@ -118,7 +121,8 @@ function renamedLevels({ validation, profile, findings }: Competition): string[]
   ];
 }
 
-async function newSeries(db: Database, { validation: { series = [] }, rows }: Competition): Promise<string[]> {
+async function newSeries(db: Database, { validation, rows }: Competition): Promise<string[]> {
+  const series = validation.forecast?.keys ?? validation.series ?? [];
   if (series.length === 0 || rows.test === 0) return [];
   const key = `hash(${series.map(identifier).join(", ")})`;
   const [share = 0] = await db.numbers(`SELECT avg((${key} NOT IN (SELECT ${key} FROM train))::INT) FROM test`);

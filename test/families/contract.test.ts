@@ -1,4 +1,4 @@
-// What every family must do. A new one is held to it as soon as it is in FAMILIES.
+// What every family for flat tables must do. A new one is held to it as soon as it is in FAMILIES.
 import { describe, expect, it } from "vitest";
 import { fitSize } from "../../src/budget/sizing.js";
 import { asLoss } from "../../src/competition/metrics.js";
@@ -90,7 +90,7 @@ function slope({ answers }: TestContext, predicted: readonly number[]): number {
   return mean(where(true)) - mean(where(false));
 }
 
-for (const family of FAMILIES) {
+for (const family of FAMILIES.filter(({ isForecaster }) => !isForecaster)) {
   const isInstalled =
     !family.needs || (await installedPython({ interpreter: process.env.FOLDWISE_PYTHON, extras: [family.needs] }));
 

@@ -9,11 +9,12 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { requireGpu } from "../../src/execution/gpu.js";
 import { installedPython } from "../../src/execution/python-environment.js";
-import { CHURN, competition } from "../support/competitions.js";
+import { CHURN, competition, csv } from "../support/competitions.js";
 import { useContexts } from "../support/context.js";
 import { scratchFolder } from "../support/folders.js";
 import { cli, opened, setVariables } from "../support/runs.js";
 import { submittedAndLoaded } from "../support/saved-model.js";
+import { sales } from "../support/series.js";
 
 /** A PATH on which nvidia-smi prints this, and exits so. */
 function withDriver(output: string, status: number): string {
@@ -93,7 +94,7 @@ describe.runIf(python)("a pretrained model", { timeout: 300_000 }, () => {
 
     expect((await cli(["install", "deep", "--json"], { env })).json()).toMatchObject({
       families: ["deepfm", "multitask"],
-      warnings,
+      warnings: [...warnings, ...warnings],
     });
     expect((await cli([competition(CHURN).folder, ...flags], { env })).json()).toMatchObject({
       status: "finished",
@@ -104,5 +105,32 @@ describe.runIf(python)("a pretrained model", { timeout: 300_000 }, () => {
   it("names the file that a folder of weights lacks", async () => {
     const { json } = await cli([competition(CHURN).folder, ...flags, "--pretrained", scratchFolder()]);
     expect(json().error.message).toContain("has no tabicl-classifier");
+  });
+});
+
+const withChronos = await installedPython({ interpreter: process.env.FOLDWISE_PYTHON, extras: ["chronos"] });
+const TINY =
+  "import sys, huggingface_hub as hub; hub.snapshot_download('amazon/chronos-bolt-tiny', local_dir=sys.argv[1])";
+
+describe.runIf(withChronos)("a pretrained forecaster", { timeout: 300_000 }, () => {
+  const flags = () => [
+    join(scratchFolder({ "sales.csv": csv(sales(140)) }), "sales.csv"),
+    ...["--target", "sales", "--horizon", "14", "--models", "chronos", "--time", "200", "--json"],
+  ];
+
+  it("beats the last value, here with the smallest weights of its kind", async () => {
+    const weights = scratchFolder();
+    await promisify(execFile)(withChronos ?? "", ["-c", TINY, join(weights, "chronos-2")]);
+    const { ledger } = opened((await cli([...flags(), "--pretrained", weights])).json());
+    const scores = Object.fromEntries(ledger.scoredModels().map(({ id, score }) => [id, score]));
+    expect(scores.chronos).toBeLessThan((scores.last_value ?? 0) / 2);
+  });
+
+  it("is left out with one warning when its weights cannot be had", async () => {
+    const env = { HF_HUB_OFFLINE: "1", HF_HOME: scratchFolder() };
+    expect((await cli(flags(), { env })).json()).toMatchObject({
+      status: "finished",
+      warnings: [expect.stringContaining("could not be downloaded")],
+    });
   });
 });

@@ -136,16 +136,21 @@ class FrameReader:
 
     def table(self, columns: Columns, notes: list[str]) -> Table:
         """The typed columns, with those of the side tables."""
+        return self.joined(self.own(columns, notes))
+
+    def own(self, columns: Columns, notes: list[str]) -> Table:
         inputs = self._setup["inputs"]
         columns.require(
             [each["header"] for each in inputs], "which the model was trained on. An empty column counts as unknown"
         )
-        table = {
+        return {
             each["name"]: self._categories(each, columns.find(each["header"]), notes)
             if each["as"] == "string"
             else self.numbers(each, columns.find(each["header"]), notes)
             for each in inputs
         }
+
+    def joined(self, table: Table) -> Table:
         joins = self._setup["joins"]
         if not joins:
             return table

@@ -6,6 +6,7 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,11 +15,12 @@ import pandas as pd
 
 from foldwise_runtime import libraries
 from foldwise_runtime.exported.frames import Columns, FrameReader, as_arrow
+from foldwise_runtime.exported.future import split_history
 from foldwise_runtime.exported.retraining import SANDBOX, Pipeline, Training, scratch_folder
 from foldwise_runtime.probabilities import threshold
 from foldwise_runtime.saving import save_model
 from foldwise_runtime.solution import OldModel, Solution
-from foldwise_runtime.tables import Array, Table, row_count, take
+from foldwise_runtime.tables import Array, Table, frame_of, row_count, take
 from foldwise_runtime.trust.profile import Watched
 
 SETUP, MODEL, LOOKUPS = "setup.json", "model.joblib", "lookups"
@@ -89,11 +91,53 @@ class Model:
     def predict(self, frame: pd.DataFrame) -> Array:
         """Each row's class or number, or for a ranking its score."""
         with _noting() as notes:
-            solution = self._solution
-            raw = solution.raw(self._table(frame, notes))
-            blocks = np.split(solution.decisions(raw), len(self._all_classes), axis=1)
+            table = self._table(frame, notes)
+            raw = self._solution.raw(table)
+            blocks = np.split(self._decided(self._solution, raw, table)[0], len(self._all_classes), axis=1)
             columns = [self._answers(index, raw, block) for index, block in enumerate(blocks)]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+    def _decided(self, solution: Solution, raw: Array, table: Table) -> tuple[Array, dict[str, Array]]:
+        """What a submission holds, and the bounds of any intervals by their names."""
+        names = [f"{each['name']}_{side}" for each in self._setup["targets"] for side in ("low", "high")]
+        names, decided = names if solution.task.interval else [], solution.decisions(raw, table)
+        values, bounds = np.split(decided, [decided.shape[1] - len(names)], axis=1)
+        return values, dict(zip(names, bounds.T, strict=True))
+
+    def predict_interval(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Each row's `TARGET_low` and `TARGET_high`."""
+        if self._solution.task.interval is None:
+            raise ValueError("The model has no intervals. Run Foldwise with --interval 0.9.")
+        with _noting() as notes:
+            table = self._table(frame, notes)
+            return pd.DataFrame(self._decided(self._solution, self._solution.raw(table), table)[1], index=frame.index)
+
+    def forecast(self, history: pd.DataFrame, horizon: int | None = None) -> pd.DataFrame:
+        """Goes on from some history: over its latest rows with a blank target, or else for `horizon` steps."""
+        layout = self._solution.task.series
+        if layout is None:
+            raise ValueError("The model is no forecast of series. Call predict.")
+        with _noting() as notes:
+            columns = Columns(history)
+            labels = {
+                name: self._reader.labels(each, columns, notes)
+                for name, each in self._setup["labels"].items()
+                if name.startswith("target") or columns.find(each["header"]) is not None
+            }
+            newer, table = split_history(
+                self._reader.own(columns, notes), labels, self._setup, self._solution.task, layout, horizon
+            )
+            solution = self._solution.renewed(replace(newer, table=self._reader.joined(newer.table)))
+            table = self._reader.joined(table)
+            notes += solution.warnings(table)
+            values, bounds = self._decided(solution, solution.raw(table), table)
+        kinds = {
+            each["name"]: "datetime" if each["as"] in ("date", "epoch") else "other" for each in self._setup["inputs"]
+        }
+        placed = frame_of({name: table[name] for name in (*layout.keys, layout.time)}, kinds)
+        return placed.assign(
+            **{each["name"]: column for each, column in zip(self._setup["targets"], values.T, strict=True)}, **bounds
+        )
 
     def _answers(self, index: int, raw: Array, decided: Array) -> Array:
         task, classes = self._solution.task, self._all_classes[index]

@@ -13,12 +13,12 @@ from foldwise_runtime.tables import Array
 # A fold is a row of these, one for each training row.
 NEITHER, TRAINS, VALIDATES = 0, 1, 2
 
-# Of the training rows: the first target, and their `group`, `time`, `query` and given `fold` where there are any.
+# Of the training rows: the first target, and their `group`, `time`, `query`, given `fold` and backtest `window`.
 Roles = Mapping[str, Array]
 
 
 def stored_folds(split: dict[str, Any], roles: Roles, own: int) -> Array | None:
-    if not split.get("stored") or "fold" in roles:
+    if not split.get("stored") or "fold" in roles or "window" in roles:
         return None
     folds = np.frombuffer(gzip.decompress(base64.b64decode(split["stored"])), np.uint8).reshape(split["folds"], -1)
     fits = folds.shape[1] == len(roles["target0"]) and not (folds[:, own:] == VALIDATES).any()
@@ -41,6 +41,12 @@ def _latest(split: dict[str, Any], roles: Roles) -> list[Array]:
     counted = np.unique(later // split["share"], return_inverse=True)[1]
     periods = np.where(times.rank(method="min") == 1, np.inf, counted)
     return [np.select([periods == back, periods > back], [VALIDATES, TRAINS]) for back in range(split["folds"])][::-1]
+
+
+def _backtests(split: dict[str, Any], roles: Roles) -> list[Array]:
+    windows = roles["window"]
+    kinds = ([(windows == back) & (roles["has_history"] > 0), windows > back] for back in range(split["folds"]))
+    return [np.select(each, [VALIDATES, TRAINS]) for each in kinds][::-1]
 
 
 def _dealt(split: dict[str, Any], roles: Roles, seed: int) -> list[Array]:
@@ -67,6 +73,8 @@ def new_folds(split: dict[str, Any], roles: Roles, own: int, seed: int) -> Array
     inside = {name: column[:own] for name, column in roles.items()}
     if "fold" in roles:
         folds = _given(inside["fold"])
+    elif "window" in roles:
+        folds = _backtests(split, inside)
     else:
         folds = _latest(split, inside) if "time" in roles else _dealt(split, inside, seed)
     if len(folds) != split["folds"] or not all({TRAINS, VALIDATES} <= set(np.unique(fold)) for fold in folds):

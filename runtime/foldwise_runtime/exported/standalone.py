@@ -75,11 +75,15 @@ class Competition(Training):
 
     def write_submission(self, predictions: Array, path: Path) -> None:
         setup, (keys, order) = self.setup, self._rows()
-        blocks = np.split(predictions[order], len(setup["targets"]), axis=1)
+        bounds = 2 * len(setup["targets"]) if self.data.task.interval else 0
+        values, bounded = np.split(predictions[order], [predictions.shape[1] - bounds], axis=1)
+        blocks = np.split(values, len(setup["targets"]), axis=1)
         key_columns = iter(zip(*keys, strict=True))
         columns = [
             next(key_columns)
             if field["holds"] == "key"
+            else _numbers(bounded[:, 2 * field["target"] + (field["side"] == "high")])
+            if field["holds"] == "bound"
             else _cells(field, setup["targets"][field["target"]], blocks[field["target"]], setup["takes"])
             for field in setup["fields"]
         ]

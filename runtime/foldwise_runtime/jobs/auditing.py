@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise_runtime import decisions, losses
 from foldwise_runtime.harness import SHARED, Harness
+from foldwise_runtime.intervals.bands import scored_labels
 from foldwise_runtime.jobs.comparing import paired
 from foldwise_runtime.metrics import Scored, auc
 from foldwise_runtime.predictor import blended
@@ -51,7 +52,8 @@ def estimate(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     data, task = harness.data, harness.data.task
     most_rows = int(np.clip(ESTIMATE_CELLS // task.width, LEAST_ESTIMATE_ROWS, ESTIMATE_ROWS))
     rows = data.labels.take(data.validated).sample(most_rows)
-    labels, predictions = data.labels.take(data.validated[rows]), harness.members(harness.graph.last)[0][rows]
+    predictions = harness.members(harness.graph.last)[0]
+    labels, predictions = scored_labels(harness, predictions).take(rows), predictions[rows]
     rules = decisions.Decide().fit(predictions, labels, task)
     score = expectation.scorer(task, rules, labels)
     draws = expectation.resamples(labels.units(), np.random.default_rng(data.seed), len(task.targets))

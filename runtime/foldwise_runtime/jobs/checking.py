@@ -44,7 +44,7 @@ def agree(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     last, rows = data.folds[-1], data.refit_check_rows
     labels, unseen = data.labels.take(rows), cache.get(key, last, "valid")[: len(rows)]
     seen = cache.get(key, job["part"], "valid")
-    # A refit from an earlier release has no such predictions.
+    # A forecaster's refit has no such predictions, nor has one from an earlier release.
     if len(seen) and losses.smooth_loss(task, seen, labels) > WORSE_ON_KNOWN_ROWS * losses.smooth_loss(
         task, unseen, labels
     ) + 1e-3 * _rms(seen - seen.mean(axis=0)):
@@ -53,7 +53,8 @@ def agree(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         return {"agrees": True}
 
     compared = len(data.compared_test)
-    by_fold = np.array([cache.get(key, fold, "test")[:compared] for fold in data.folds])
+    # Of a forecaster's folds, only the last predicts test.
+    by_fold = np.array([each[:compared] for fold in data.folds if len(each := cache.get(key, fold, "test"))])
     # With a time split each fold is a period fresher than the one before, and the refit one more.
     nearest = by_fold[-1] if data.labels.times is not None else by_fold.mean(axis=0)
     error = _rms(task.responses(labels.values) - unseen)

@@ -48,15 +48,21 @@ def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
             for suffix, column in zip(job["suffixes"], data.task.from_space(of(node)).T, strict=True)
         }
 
-    roles = {f"fold_{fold}": np.full(data.train_rows, "", dtype="U5") for fold in data.folds}
+    roles = {f"fold_{fold}": np.zeros(data.train_rows, np.int8) for fold in data.folds}
     first = np.full(data.train_rows, -1)
     for fold, role in reversed(list(zip(data.folds, roles.values(), strict=True))):
         train, valid = data.pair(fold)
-        role[train], role[valid], first[valid] = "train", "valid", int(fold)
-    write("folds.csv", np.arange(data.train_rows), {"fold": first, **roles})
-    write("oof.csv", data.validated, predictions(harness.out_of_fold))
+        role[train], role[valid], first[valid] = 1, 2, int(fold)
+    words = {name: pa.array(["", "train", "valid"]).take(role) for name, role in roles.items()}
+    write("folds.csv", np.arange(data.train_rows), {"fold": first, **words})
+    bounds = (
+        dict(zip(job["bounds"], decide(harness, job["foldModels"]).T[data.task.width :], strict=True))
+        if job["bounds"]
+        else {}
+    )
+    write("oof.csv", data.validated, predictions(harness.out_of_fold) | ({} if len(data.test) else bounds))
     if len(data.test):
-        write("test.csv", data.test, predictions(lambda node: on_test(harness, node, job["foldModels"])))
+        write("test.csv", data.test, predictions(lambda node: on_test(harness, node, job["foldModels"])) | bounds)
     return {}
 
 

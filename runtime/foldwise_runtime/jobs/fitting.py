@@ -9,6 +9,7 @@ import numpy as np
 
 from foldwise_runtime.cache import write_atomically
 from foldwise_runtime.dataset import ALL_ROWS
+from foldwise_runtime.forecasting.forecaster import Forecaster
 from foldwise_runtime.groups import group_means
 from foldwise_runtime.harness import SHARED, Harness
 from foldwise_runtime.losses import smooth_loss
@@ -43,18 +44,29 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         valid = harness.labelled(table, valid_rows)
     fitted = model.fit(harness.labelled(table, train_rows), valid, context)
 
+    state = fitted.state
+
     def predicted(rows: Array) -> Array:
-        return pooled(model.apply(fitted.state, take(table, rows), context), data.pools(rows))
+        if len(rows) == 0:
+            return np.empty((0, data.task.width))
+        return pooled(model.apply(state, take(table, rows), context), data.pools(rows))
 
     test_rows, test_seconds = data.tested(fold), 0.0
-    if len(test_rows) > len(data.compared_test):
+    if isinstance(model, Forecaster):
+        on_valid = predicted(valid_rows if valid else valid_rows[:0])
+        # Test is forecast from all the history that there is, and only by the latest fit.
+        if fold == data.folds[-1]:
+            latest = np.delete(np.arange(data.train_rows), train_rows)
+            state = model.renewed(state, harness.labelled(table, latest), context)
+        on_test = predicted(data.test if fold in (ALL_ROWS, data.folds[-1]) else data.test[:0])
+    elif len(test_rows) > len(data.compared_test):
         on_valid, test_started = predicted(valid_rows), time.perf_counter()
         on_test, test_seconds = predicted(test_rows), time.perf_counter() - test_started
     else:
         on_valid, on_test = np.split(predicted(np.concatenate([valid_rows, test_rows])), [len(valid_rows)])
     if not (np.isfinite(on_valid).all() and np.isfinite(on_test).all()):
         raise ValueError("Its predictions hold NaN or infinity.")
-    cache.put_state(node.key, part, fitted.state)
+    cache.put_state(node.key, part, state)
     cache.put(node.key, part, "valid", on_valid)
     cache.put(node.key, part, "test", on_test)
     result = {

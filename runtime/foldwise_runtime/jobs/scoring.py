@@ -8,13 +8,23 @@ from foldwise_runtime import decisions
 from foldwise_runtime.cache import write_values
 from foldwise_runtime.ensembles import greedy_weights
 from foldwise_runtime.harness import Harness
+from foldwise_runtime.intervals.bands import fit_bands, scored_labels
 from foldwise_runtime.losses import smooth_loss
 from foldwise_runtime.tables import Array
 
 
+def _decided(harness: Harness, rules: list[decisions.Rule], predictions: Array) -> Array:
+    task = harness.data.task
+    decided = decisions.Decide().apply(rules, predictions, task)
+    if not task.needs_bands:
+        return decided
+    bands, spreads = fit_bands(harness, predictions)
+    return bands.added_to(decided, task, rules, predictions, spreads)
+
+
 def _measure(harness: Harness, predictions: Array, job: dict[str, Any]) -> dict[str, Any]:
     data = harness.data
-    labels = data.labels.take(data.validated)
+    labels = scored_labels(harness, predictions)
     rules = decisions.Decide().fit(predictions, labels, data.task)
     in_folds = [np.searchsorted(data.validated, data.pair(fold)[1]) for fold in data.folds]
     fold_scores = [decisions.score(data.task, rules, predictions[rows], labels.take(rows)) for rows in in_folds]
@@ -22,9 +32,7 @@ def _measure(harness: Harness, predictions: Array, job: dict[str, Any]) -> dict[
     if np.isnan(score):
         raise ValueError(f"{data.task.metric} is undefined on the validation rows, whose labels do not vary.")
     # For the user's own evaluator, which is given these rows as a submission.
-    written = (
-        write_values(job["file"], decisions.Decide().apply(rules, predictions, data.task)) if "file" in job else {}
-    )
+    written = write_values(job["file"], _decided(harness, rules, predictions)) if "file" in job else {}
     return {
         **written,
         "score": score,

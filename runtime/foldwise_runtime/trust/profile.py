@@ -141,8 +141,12 @@ class Profile:
     @classmethod
     def fit(cls, data: Dataset, watched: Watched) -> "Profile":
         pairs = [(train, thinned(valid, MOST_ROWS)) for train, valid in map(data.pair, data.folds[-MOST_FOLDS:])]
+        # A forecast's own history says which series are new.
+        kinds = dict.fromkeys((data.task.series.time, *data.task.series.keys) if data.task.series else (), "id")
         columns = {
-            each["name"]: ColumnProfile.fit(data.table[each["name"]][: data.train_rows], each["kind"], pairs)
+            each["name"]: ColumnProfile.fit(
+                data.table[each["name"]][: data.train_rows], kinds.get(each["name"], each["kind"]), pairs
+            )
             for each in watched.columns[:MOST_COLUMNS]
         }
         joins = []

@@ -82,10 +82,8 @@ function weigh(
 ): Finding<Metric> {
   if (!best.metric) {
     const metric = standIn(best, standing, evidence);
-    return guessed(
-      metric,
-      `the description asks for "${best.words.trim()}", which Foldwise does not support, so this stands in for it`,
-    );
+    const lack = best.lacksLevel ? "but gives no one level for it" : "which Foldwise does not support";
+    return guessed(metric, `the description asks for "${best.words.trim()}", ${lack}, so this stands in for it`);
   }
   const finer = standing.find(
     ({ metric, weight }) =>

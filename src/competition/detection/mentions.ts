@@ -1,5 +1,8 @@
+import { uniq } from "es-toolkit/array";
 import { sortBy } from "../../core/lists.js";
 import {
+  hasLevel,
+  levelledMetric,
   METRIC_FAMILIES,
   METRICS,
   type Metric,
@@ -46,6 +49,8 @@ export interface Mention {
   position: number;
   weight: number;
   isDenied: boolean;
+  /** For a metric of quantiles whose level the description does not give. */
+  lacksLevel?: boolean;
 }
 
 /** The text under a heading about evaluation, if there is one. */
@@ -66,12 +71,35 @@ export const sentencesOf = (text: string): string[] =>
       /(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#*-])|\n(?<=^(?:#.*|Metric: .*|\W*(?:Evaluation|Scoring|Metrics?)[\w ]{0,20}[*: \r]*)\n)/m,
     );
 
-type Named = Pick<Mention, "metric" | "standIns" | "words" | "position">;
+/** The one share that some wordings give, as 0.9 or as 90. */
+function shareIn(text: string, wordings: RegExp): number | undefined {
+  const found = uniq([...text.matchAll(wordings)].map((match) => Number(match.slice(1).find(Boolean))));
+  const shares = uniq(found.map((each) => (each >= 1 ? Number((each / 100).toFixed(6)) : each)));
+  return shares.length === 1 ? shares.find((share) => share > 0 && share < 1) : undefined;
+}
+
+const LEVELS = {
+  pinball: (text: string) =>
+    shareIn(
+      text,
+      /(?:\b(?:q|tau|alpha|quantile|level|pinball loss)|[τα]) ?(?:=|of|is|at|@)? ?(0\.\d+)|(0\.\d+|\d{1,2})(?:st|nd|rd|th|%)? (?:quantile|percentile)/g,
+    ),
+  winkler(text: string) {
+    const missed = shareIn(text, /(?:\balpha|α) ?(?:=|of|is) ?(0\.\d+)/g);
+    const held = shareIn(
+      text,
+      /(\d\d(?:\.\d)?) ?% (?:\w+ ){0,2}(?:interval|coverage)|coverage (?:\w+ ){0,2}(\d\d(?:\.\d)?) ?%/g,
+    );
+    return held ?? (missed && Number((1 - missed).toFixed(6)));
+  },
+};
+
+type Named = Pick<Mention, "metric" | "standIns" | "words" | "position" | "lacksLevel">;
 
 function namedIn(sentence: string, fullText: string): Named[] {
   let rest = sentence;
   const found: Named[] = [];
-  const take = (wording: RegExp, read: (words: string) => Pick<Named, "metric" | "standIns"> | undefined) => {
+  const take = (wording: RegExp, read: (words: string) => Omit<Named, "words" | "position"> | undefined) => {
     for (const { 0: words, index: position } of rest.matchAll(new RegExp(wording, "g"))) {
       const named = read(words);
       if (named) found.push({ ...named, words, position });
@@ -82,6 +110,12 @@ function namedIn(sentence: string, fullText: string): Named[] {
   VARIANT_METRICS.forEach(takeLacking);
   for (const family of METRIC_FAMILIES) {
     take(METRICS[family].wording, (words) => {
+      if (hasLevel(family)) {
+        const level = LEVELS[family](fullText);
+        return level
+          ? { metric: levelledMetric(family, level), standIns: [] }
+          : { metric: undefined, standIns: [], lacksLevel: true };
+      }
       if (family !== "map") return { metric: metricOf(family), standIns: [] };
       const topK = /\d+$/.exec(words)?.[0] ?? /\bk ?(=|is) ?(\d+)/.exec(fullText)?.[2];
       return topK ? { metric: metricOf(family, Number(topK)), standIns: [] } : undefined;

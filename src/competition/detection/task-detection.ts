@@ -2,13 +2,22 @@ import { uniq } from "es-toolkit/array";
 import { sum } from "es-toolkit/math";
 import { FoldwiseError } from "../../core/errors.js";
 import type { LabelReading } from "../label-reading.js";
-import { leavesOutZeros, type Metric, type MetricFamily, metricOf, parseMetric, rankingMetric } from "../metrics.js";
+import {
+  leavesOutZeros,
+  levelledMetric,
+  type Metric,
+  type MetricFamily,
+  metricOf,
+  parseMetric,
+  rankingMetric,
+} from "../metrics.js";
 import { matchName, spelledName } from "../reading/names.js";
 import { truthOf } from "../reading/truth.js";
 import type { Target, Task } from "../task.js";
+import { boundsIn, chooseInterval, USUAL_INTERVAL } from "./bounds.js";
 import { type ClassRequest, classTarget, type SampleLook } from "./classes.js";
 import { weighMetric } from "./described-metric.js";
-import { type Finding, guessed } from "./finding.js";
+import { type Finding, guessed, known } from "./finding.js";
 import { type Labels, MOST_CLASSES, readAllLabels } from "./labels.js";
 import { oneHotTarget } from "./one-hot.js";
 import { sampleOutputs, type Tables } from "./roles.js";
@@ -18,6 +27,10 @@ export interface TaskRequest extends ClassRequest {
   metric: Finding<string> | undefined;
   isGrouped: boolean;
   isWeighted: boolean;
+  /** The user's --interval. */
+  interval: number | undefined;
+  /** Whether one table's rows are known to form series. */
+  hasSeries: boolean;
 }
 
 export interface DetectedTask {
@@ -46,11 +59,10 @@ export async function detectTask(tables: Tables, request: TaskRequest): Promise<
   const lowest = all.map(
     ({ numbers }) => (leavesOutZeros(metric.value) ? numbers?.lowestNonZero : numbers?.lowest) ?? 0,
   );
-  return {
-    task: { targets: read.map(({ target }) => target), metric: metric.value, lowestLabel: Math.min(...lowest) },
-    metric,
-    labels: read.map(({ reading }) => reading),
-  };
+  const task = { targets: read.map(({ target }) => target), metric: metric.value, lowestLabel: Math.min(...lowest) };
+  const isOneNumber = task.targets.length === 1 && task.targets[0]?.kind === "regression";
+  const interval = chooseInterval(task, request.interval, isOneNumber ? boundsIn(columns) : undefined, request.warn);
+  return { task: { ...task, ...(interval && { interval }) }, metric, labels: read.map(({ reading }) => reading) };
 }
 
 function chooseMetric(
@@ -65,7 +77,7 @@ function chooseMetric(
     metric.family === "brier" && all.some((labels) => labels.numbers && mismatch(metric, labels))
       ? metricOf("mse")
       : metric;
-  const fallback = guessMetric(all, look, request.description, isOneHot);
+  const fallback = guessMetric(all, look, request, isOneHot);
   const holdsClasses = fallback.value.takes !== "numbers";
   const holdsScores = all.every(isPair) || look.outputs.length !== all.length;
   let metric = request.metric
@@ -98,6 +110,8 @@ function chooseMetric(
       `${metric.value.title} scores one order of the rows, but there are ${all.length} targets.`,
       "Pass --target with one.",
     );
+  if ((metric.value.family === "mase" || metric.value.level) && all.length > 1)
+    throw unfit(`${metric.value.title} scores one target, but there are ${all.length}.`, "Pass --target with one.");
   for (const labels of all) {
     const problem = mismatch(metric.value, labels);
     if (problem) throw unfit(problem, "Correct the labels, or pass another --metric or --target.");
@@ -152,7 +166,7 @@ const showsScores = (all: readonly Labels[], look: SampleLook): boolean =>
 function guessMetric(
   all: readonly Labels[],
   look: SampleLook,
-  description: string,
+  { description, interval, hasSeries }: TaskRequest,
   isOneHot: boolean,
 ): Finding<Metric> {
   const why = description.trim() ? "the description names no supported metric" : "there is no description";
@@ -166,6 +180,16 @@ function guessMetric(
   const mayBeClasses = (labels: Labels) =>
     labels.classes !== undefined && !isContinuous(labels) && rowsPerClass(labels) >= 3;
 
+  const [amount] = all.length === 1 ? all.filter((labels) => labels.numbers && !isPair(labels)) : [];
+  const bounds = amount && boundsIn(look.outputs);
+  if (bounds) {
+    const metric = levelledMetric("winkler", interval ?? bounds.coverage ?? USUAL_INTERVAL);
+    return guessed(metric, `${why}, and the sample wants two bounds`);
+  }
+  if (amount && hasSeries)
+    return known(metricOf("mase"), "it weighs large and small series alike; --metric sets another");
+  if ((hasSeries || interval) && all.every((labels) => labels.numbers && !isPair(labels)))
+    return guess("rmse", "the target holds amounts");
   if (isOneHot) return guess("logloss", "each row has exactly one of the targets");
   if (look.outputs.length > all.length && all.every((labels) => !labels.numbers || mayBeClasses(labels)))
     return guess("logloss", "the sample has a column for each class");

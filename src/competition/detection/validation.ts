@@ -1,4 +1,4 @@
-import { combinations, uniq } from "es-toolkit/array";
+import { uniq } from "es-toolkit/array";
 import { FoldwiseError } from "../../core/errors.js";
 import { at, risingShare, share, sortBy } from "../../core/lists.js";
 import { instantName } from "../columns.js";
@@ -6,6 +6,7 @@ import { POOL } from "../pooling.js";
 import { type ColumnProfile, numbersIn, type Samples } from "../profile.js";
 import { type Database, identifier } from "../reading/database.js";
 import { matchName } from "../reading/names.js";
+import type { Forecast } from "../series/forecast.js";
 import { type Finding, known } from "./finding.js";
 import { labelsFollow, numbersGroups } from "./rising-ids.js";
 import type { Twins } from "./twins.js";
@@ -25,6 +26,8 @@ export interface Validation {
   span?: number;
   /** With one cut for all rows: the columns that tell series apart, where each has one row at a time. */
   series?: string[];
+  /** Where test is the next steps of series of amounts. The folds are then backtests. */
+  forecast?: Forecast | undefined;
   /** A column of train in which the user has numbered the folds. */
   foldColumn?: string;
   /** With random folds: SQL that copies of a row share, which keeps them in one fold. */
@@ -71,7 +74,7 @@ export async function chooseValidation(
       ((await laterPeriod(evidence, true)) ?? (await laterPerGroup(evidence)) ?? (await unseenGroups(evidence)));
   const chosen = found || randomSplit(evidence);
   const { value, reason } = chosen;
-  if (value.kind === "time") return { ...chosen, value: await withForecastShape(evidence, value) };
+  if (value.kind === "time") return { ...chosen, value: await withSpan(evidence, value) };
   if (value.kind === "group" || !twins?.inTrain || twins.areUsual) return chosen;
   return known({ ...value, twins: twins.key }, `${reason}; copies of a row share a fold`);
 }
@@ -84,27 +87,12 @@ function randomSplit({ rows, hasClasses }: Evidence): Finding<Validation> {
   return known({ kind: hasClasses ? "stratified" : "kfold" }, reason);
 }
 
-async function withForecastShape({ db, columns, rows }: Evidence, validation: Validation): Promise<Validation> {
-  const { time, timeColumn, group } = validation;
+async function withSpan({ db }: Evidence, validation: Validation): Promise<Validation> {
+  const { time, group } = validation;
   if (!time || group) return validation;
   const [span = 0] = await db.numbers(
     `SELECT coalesce((SELECT max(${time}) FROM test) - max(${time}), (max(${time}) - min(${time})) / 5) FROM train`,
   );
-  const moments = columns.find(({ name }) => name === timeColumn)?.distinct ?? 0;
-  const keys = sortBy(
-    columns.filter((column) => isKey(column) && column.name !== timeColumn && column.distinct * 4 <= rows.train),
-    ({ distinct }) => -distinct,
-  ).slice(0, 8);
-  // Series fill most of a grid of keys and moments. A log of events, unique though its rows may be, does not.
-  for (const series of [0, 1, 2, 3].flatMap((size) => combinations(keys, size))) {
-    if (series.reduce((cells, { distinct }) => cells * distinct, moments) < 0.98 * rows.train) continue;
-    const key = `hash(0${series.map(({ name }) => `, ${identifier(name)}`).join("")})`;
-    const [cells = 0, count = 0] = await db.numbers(
-      `SELECT count(DISTINCT hash(${key}, ${time})), count(DISTINCT ${key}) FROM train`,
-    );
-    if (cells >= 0.98 * rows.train && count * moments <= 3 * rows.train)
-      return { ...validation, span: Math.max(0, span), series: series.map(({ name }) => name) };
-  }
   return { ...validation, span: Math.max(0, span) };
 }
 

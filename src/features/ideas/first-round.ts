@@ -4,6 +4,7 @@ import { node } from "../../solution/graph.js";
 import { ARITHMETIC } from "../../solution/operators/row-features.js";
 import { BASELINE_ID, type Baseline } from "../../training/baseline.js";
 import type { Context } from "../../training/context.js";
+import { areTablesBehind, REACH } from "../../training/forecasting.js";
 import type { BaseFeatures } from "../base-features.js";
 import type { Idea } from "../idea.js";
 import { alikeNumbers } from "./alike-numbers.js";
@@ -49,6 +50,7 @@ async function screenedArithmetic({ competition, columns }: Material, screen: Sc
 /** The built-in author's ideas. They wait for the baseline, which says which columns matter. */
 export async function firstIdeas(context: Context, base: BaseFeatures, baseline: Baseline): Promise<Idea[]> {
   const material = await materialOf(context, base, baseline);
+  if (areTablesBehind(context, REACH.ofFeatures)) return [];
   const screen: Screen = baseline.scored
     ? screenOf(context, base.nodes, BASELINE_ID, context.budget.during("ideas"))
     : async () => [];

@@ -10,13 +10,19 @@ interface Point {
   label?: string;
 }
 
+/** A band is filled down to the edge before it. */
+type Style = "dots" | "steps" | "line" | "guide" | "history" | "forecast" | "edge" | "band";
+
 /** What page.js hands to Chart.js. */
 export interface Chart {
   title: string;
   x: string;
   y: string;
   bars?: { label: string; value: number; error?: number }[];
-  series?: { label: string; style: "dots" | "steps" | "line" | "guide"; points: Point[] }[];
+  series?: { label: string; style: Style; points: Point[] }[];
+  caption?: string;
+  /** Whether x is in seconds since 1970. */
+  isDated?: boolean;
 }
 
 /** The worst models would squash the scale on which the good ones differ. */

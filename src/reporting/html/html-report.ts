@@ -12,6 +12,7 @@ import { estimateOf, type RunRecord } from "../record.js";
 import { knowledge, stages } from "../sections/account.js";
 import { data } from "../sections/data.js";
 import { EFFECTS, importance, thresholds } from "../sections/explanation.js";
+import { forecast, intervals } from "../sections/forecast.js";
 import { ideas, models, solution } from "../sections/modelling.js";
 import { headline, roundedInterval, summary, warnings } from "../sections/opening.js";
 import { differenceText, interventions, searchSummary, stepsOf } from "../sections/search.js";
@@ -19,6 +20,7 @@ import { type Section, section } from "../sections/section.js";
 import { drift, errors, expectation, nextSteps } from "../sections/trust.js";
 import { type Chart, effectCharts, errorChart, importanceChart, scoreChart } from "./charts.js";
 import { diagramOf } from "./diagram.js";
+import { forecastCharts } from "./forecast-charts.js";
 
 const own = (name: string): string => asset(`reporting/html/${name}`);
 const OPEN_ROWS = 12;
@@ -94,6 +96,8 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
     cards: [
       card(nextSteps(record)),
       card(summary(record)),
+      card(forecast(record), { charts: forecastCharts(record) }),
+      card(intervals(record)),
       card(data(record)),
       card(drift(record)),
       card(models(record)),

@@ -21,6 +21,7 @@ export function expectation(record: RunRecord): Section {
         ["For having picked the best of many models", signed(-parts.selection)],
         ["For having stopped early on the validation rows", signed(-parts.stopping)],
         ["For having fitted the output to the metric", signed(-parts.rule)],
+        ...(parts.history ? [["For backtests with less history, or in another season", signed(-parts.history)]] : []),
         ...(parts.doubt ? [["For not beating a constant by more than chance", signed(-parts.doubt)]] : []),
         ...(testRows > 0 ? [["For averaging the folds' models on test", signed(parts.averaging)]] : []),
         [`Expected on ${expectedOn(testRows)}`, figure(interval.value)],

@@ -1,3 +1,4 @@
+import { boundFields } from "../../competition/submission-format.js";
 import { isClass } from "../../competition/task.js";
 import { FILES } from "../../core/run-folder.js";
 import type { Solution } from "../../ensemble/publisher.js";
@@ -8,6 +9,7 @@ import type { Context } from "../../training/context.js";
 import { columnsRead } from "../../trust/columns-read.js";
 import { explain } from "../../trust/explanation.js";
 import { checkSubmission } from "../../trust/last-checks.js";
+import { chartForecast, measureCoverage } from "../../trust/outlook.js";
 import { writeSaferPick } from "../../trust/safer-pick.js";
 import type { Run } from "../run.js";
 
@@ -29,7 +31,8 @@ async function sharePredictions(context: Context, { ensemble, foldModels }: Solu
     const own = targets.length > 1 ? `_${target.name}` : "";
     return isClass(target) && target.kind === "multiclass" ? target.classes.map((name) => `${own}_${name}`) : [own];
   });
-  const input = { foldModels, suffixes, folder: context.folder.path(FILES.predictions) };
+  const bounds = boundFields(context.competition.task).map(({ name }) => name);
+  const input = { foldModels, suffixes, bounds, folder: context.folder.path(FILES.predictions) };
   await context.scheduler.job(
     "share",
     context.scheduler.check(ensemble.graph, "submission"),
@@ -56,6 +59,8 @@ export async function saveCompanions({ modeller, ledger }: Run): Promise<void> {
   const untuned = (await modeller.choose())?.untuned;
   await Promise.all([
     checkSubmission(modeller.context, solution).catch(warnOnly("The last checks of the submission", "run")),
+    measureCoverage(modeller.context, solution).catch(warnOnly("The intervals' coverage", "measured")),
+    chartForecast(modeller.context, solution).catch(warnOnly("The forecast's plots", "drawn")),
     explain(modeller.context, solution.ensemble),
     sharePredictions(modeller.context, solution).catch(warnOnly("The members' predictions")),
     writeSaferPick(modeller.context, modeller.publisher, solution, untuned).catch(warnOnly("The safer submission")),
