@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { defineFamily } from "./family.js";
 import { cycle, gatheringCost, latestCells, localTraits } from "./shared/forecasting.js";
-import { real } from "./shared/params.js";
 
 const SECONDS = { cell: 1.5e-6, predictedRow: 1.5e-6 };
 /** The longer season is tried where the history holds so many of it. */
@@ -27,5 +26,4 @@ export const ets = defineFamily({
       ...(hasLonger ? [{ name: "ets_long_season", place: { order: 7, share: 2 }, params: { cycle: 1 } }] : []),
     ];
   },
-  space: { temperature: real(0.5, 20, true) },
 });

@@ -13,6 +13,8 @@ import { baselineKey, hasSkill } from "./skill.js";
 const Z = 1.645;
 /** Each row also trains the models that predict the others, so a CV score varies more than a mean of as many rows. */
 const CV_VARIANCE = 1.75;
+/** A forecast's series share their luck, which two or three backtests cannot measure. It is about this share of the error. */
+const PERIOD_SHARE = 0.08;
 const MOST_CANDIDATES = 60;
 const MOST_SEGMENT_COLUMNS = 30;
 const CORRELATIONS = ["mcc", "qwk", "gini", "pearson", "spearman"];
@@ -38,7 +40,8 @@ export function intervalOf(
   // One period differs from the next by more than its rows explain.
   const periods = validation.kind === "time" ? measure.foldScores.length : 0;
   const betweenPeriods = periods > 1 ? (deviation(measure.foldScores) ** 2 * (periods + 1)) / (periods - 1) : 0;
-  const reach = Z * Math.sqrt(Math.max(sampling, betweenPeriods));
+  const shocks = validation.forecast ? (PERIOD_SHARE * (task.metric.higherIsBetter ? 1 - value : value)) ** 2 : 0;
+  const reach = Z * Math.sqrt(Math.max(sampling, betweenPeriods) + shocks);
   const bounded = (score: number) => clamp(score, ...boundsOf(task.metric));
   const [low, high] = [Math.min(value, corrected) - reach, Math.max(value, corrected) + reach];
   return { value: bounded(value), low: bounded(low), high: bounded(high) };

@@ -78,7 +78,7 @@ describe("the metric", () => {
       /"zeta gain index", which/,
     ],
     ["pair", page("Entries are scored by the F2 score."), 0, "f1", /"f2 score", which/],
-    ["amount", page("Entries are scored by the pinball loss."), 0, "mae", /"pinball loss", which/],
+    ["amount", page("Entries are scored by the pinball loss."), 0, "mae", /"pinball loss", but gives no/],
     ["amount", page("Entries are scored by MAE. Holidays are weighted five times."), 0, "mae", /pass --weight/],
     ["codes", "Classify each part by its fault code.", 100, "accuracy", /it asks to classify/],
   ] as const)("%#: is a guess, with the reason", async (target, description, shown, metric, reason) => {
@@ -128,7 +128,7 @@ describe("the metric", () => {
   });
 
   it("is not log loss when the sample wants two numbers for an amount", async () => {
-    const sample = csv(range(20).map((row) => ({ id: 61 + row, lower: 0, upper: 1 })));
+    const sample = csv(range(20).map((row) => ({ id: 61 + row, first: 0, second: 1 })));
     await expect(typed({ ...pair({ y: TARGETS.amount }), "sample_submission.csv": sample })).rejects.toThrow(
       /wants 2 predictions for each row/,
     );

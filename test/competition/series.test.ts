@@ -166,7 +166,7 @@ describe("metrics of quantiles", () => {
     ["Entries are scored by the pinball loss at the 0.8 quantile.", "pinball@0.8"],
     ["Entries are scored by the Winkler interval score, with alpha = 0.2.", "winkler@0.8"],
     ["Give a 95% prediction interval. Entries are scored by the interval score.", "winkler@0.95"],
-    ["Entries are scored by the pinball loss.", "rmse"],
+    ["Entries are scored by the pinball loss.", "mae"],
   ])("finds the level in: %s", async (description, name) => {
     expect((await typed({ ...pair({}), "description.md": description })).task.metric.name).toBe(name);
   });

@@ -66,6 +66,8 @@ function rivalOf(best: Mention, mentions: readonly Mention[]): Mention | undefin
 }
 
 function standIn(lacking: Mention, others: readonly Mention[], { suits, fallback }: MetricEvidence): Metric {
+  // A sample with two bounds can hold nothing else.
+  if (fallback.value.family === "winkler") return fallback.value;
   const isOfKind = (metric: Metric) =>
     suits(metric) && (fallback.value.takes !== "numbers" || metric.takes === "numbers");
   const listed = lacking.standIns.map((family) => metricOf(family)).find(isOfKind);

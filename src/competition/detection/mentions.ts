@@ -114,7 +114,7 @@ function namedIn(sentence: string, fullText: string): Named[] {
         const level = LEVELS[family](fullText);
         return level
           ? { metric: levelledMetric(family, level), standIns: [] }
-          : { metric: undefined, standIns: [], lacksLevel: true };
+          : { metric: undefined, standIns: ["mae"], lacksLevel: true };
       }
       if (family !== "map") return { metric: metricOf(family), standIns: [] };
       const topK = /\d+$/.exec(words)?.[0] ?? /\bk ?(=|is) ?(\d+)/.exec(fullText)?.[2];
