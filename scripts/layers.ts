@@ -23,6 +23,8 @@ const WITHOUT_CLOCK = ["training", "features", "ensemble", "search", "trust", "f
 /** These name Python packages, which share their names with families. */
 const PACKAGE_LISTS = ["execution/python-environment.ts", "export/runtime-modules.ts"];
 
+const PLAIN_WORDS = ["code", "script"];
+
 const folderOf = (path: string): string => path.split("/")[0] ?? "";
 const layerOf = (folder: string): number => LAYERS.findIndex((layer) => layer.includes(folder));
 
@@ -45,7 +47,7 @@ function cycleFrom(trail: readonly string[], edges: ReadonlyMap<string, Readonly
 /** A family's type anywhere, and its bare name as a whole string, unless that is also a plain word of the code's. */
 function namedFamily(source: string): string | undefined {
   return FAMILY_NAMES.find((name) =>
-    new RegExp(`["\`]model\\.${name}\\b${name === "code" ? "" : `|"${name}"`}`).test(source),
+    new RegExp(`["\`]model\\.${name}\\b${PLAIN_WORDS.includes(name) ? "" : `|"${name}"`}`).test(source),
   );
 }
 

@@ -68,6 +68,12 @@ class Dataset:
         weights = self._weights(scaled_weights(weights, scales))
         return Labels(self.task.to_space(values), weights, groups, times, queries, others, scales)
 
+    @cached_property
+    def is_aside(self) -> Array:
+        """A third of the training rows, in whole groups, which no author is ever shown."""
+        units = self.labels.units()
+        return np.asarray(np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % 3 == 1)
+
     def pair(self, fold: str) -> tuple[Array, Array]:
         """A fold's training rows and validation rows."""
         if fold == ALL_ROWS:

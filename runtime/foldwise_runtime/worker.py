@@ -37,7 +37,7 @@ JOBS = {
     "delivery": ("submit", "share", "save", "tabulate"),
     "predicting": ("predict",),
     "tuning": ("suggest",),
-    "exploring": ("script", "confinement"),
+    "exploring": ("script", "analyse", "slices", "rehearse", "confinement"),
 }
 
 

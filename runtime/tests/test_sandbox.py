@@ -95,7 +95,7 @@ def fit(X, y, ctx):
 def predict(model, X, ctx):
     return model.predict_proba(X[["fare (£)"]].to_numpy())
 """
-    state = fit_model(code, TRAIN, LABELS, {}, POLICY)
+    state = fit_model(code, TRAIN, LABELS, {}, POLICY)[0]
 
     assert predict_model(code, state, TRAIN.iloc[[0, -1]], {}, POLICY).argmax(axis=1).tolist() == [0, 1]
 
@@ -114,7 +114,7 @@ def predict(model, X, ctx):
     assert isinstance(mean, Mean)
     return [scale(mean.value)] * len(X)
 """
-    state = fit_model(code, TRAIN, LABELS, {"scale": 4}, POLICY)
+    state = fit_model(code, TRAIN, LABELS, {"scale": 4}, POLICY)[0]
 
     assert predict_model(code, state, TARGET, {}, POLICY).tolist() == [2, 2, 2]
     with pytest.raises(ModuleNotFoundError):
@@ -154,7 +154,7 @@ def test_wrong_models_get_advice(model: str, predictions: str, advice: str) -> N
     code = f"def fit(X, y, ctx): return {model}\ndef predict(model, X, ctx): return {predictions}"
 
     with pytest.raises(GeneratedCodeError, match=advice) as caught:
-        predict_model(code, fit_model(code, TRAIN, LABELS, {}, POLICY), TARGET, {}, POLICY)
+        predict_model(code, fit_model(code, TRAIN, LABELS, {}, POLICY)[0], TARGET, {}, POLICY)
     assert caught.value.kind == "bad_result"
 
 

@@ -55,10 +55,13 @@ async function checkLlm(): Promise<Check> {
       detail: "None is set, so only the built-in author works. Set OPENROUTER_API_KEY or LLM_BASE_URL in .env.",
     };
   const client = new LlmClient(provider, { requestSeconds: LLM_SECONDS, backoffSeconds: 0.2 });
-  const { model } = await client.ask([{ role: "user", content: "Answer with one word: ready" }], {
+  const { model, warning } = await client.ask([{ role: "user", content: "Answer with one word: ready" }], {
     signal: AbortSignal.timeout(LLM_SECONDS * 1000),
   });
-  return { status: "ok", detail: `${model} answered at ${new URL(provider.baseUrl).host}.` };
+  return {
+    status: "ok",
+    detail: `${model} answered at ${new URL(provider.baseUrl).host}.${warning ? ` ${warning}` : ""}`,
+  };
 }
 
 const CHECKS: Record<string, (settings: Settings) => Promise<Check>> = {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { nodeSchema } from "../solution/graph.js";
 import { errorsSchema, estimatePartsSchema, explanationSchema, intervalSchema } from "./estimates.js";
 import { coverageSchema, outlookSchema } from "./outlook.js";
-import { stepSchema } from "./search-step.js";
+import { differenceSchema, stepSchema } from "./search-step.js";
 
 export const LEDGER_VERSION = 1;
 
@@ -16,6 +16,9 @@ export type AuthorName = z.infer<typeof author>;
 /** Why an attempt did not pass, worded for the author who gets the next one. */
 export const problemSchema = z.object({ subject: z.string(), cause: z.string(), message: z.string() });
 export type Problem = z.infer<typeof problemSchema>;
+
+/** The cause of a problem that is no fault: its author is only told of it. */
+export const NO_GAIN = "no gain";
 
 /** The causes that are a guard's doing. */
 export const REFUSALS: readonly string[] = ["leak", "refused", "no_sandbox"];
@@ -133,6 +136,8 @@ export const eventSchema = z.discriminatedUnion("type", [
     verdict: z.enum(["kept", "no gain", "failed", "refused", "not measured"]),
     /** The relative fall in error. */
     gain: z.number().nullable(),
+    /** The same in the smooth loss, row by row, with its standard error. */
+    paired: differenceSchema.optional(),
     /** Its share of the call that proposed it. */
     tokens: z.number(),
   }),
@@ -147,6 +152,8 @@ export const eventSchema = z.discriminatedUnion("type", [
   event("summary_written", { author, text: z.string() }),
   event("llm_called", { stage, attempt: z.int(), model: z.string(), seconds: z.number(), usage: usageSchema }),
 
+  /** A script of the LLM's is given labelled rows. */
+  event("rows_shown", {}),
   event("findings_noted", { findings: z.array(z.string()) }),
   event("proposal_refused", { stage, subject: z.string(), message: z.string() }),
   event("knowledge_retrieved", {

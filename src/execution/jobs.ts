@@ -8,6 +8,7 @@ import { differenceSchema } from "./search-step.js";
 /** The fall in loss from a constant's, of the solution and of the baseline. */
 const skills = { skill: differenceSchema, baselineSkill: differenceSchema.nullable() };
 const nothing = z.object({});
+const printed = z.object({ output: z.string() });
 const values = z.object({ width: z.int() });
 /** With a `file`, the out-of-fold decisions are written there too. */
 const measured = measureSchema.extend({ width: z.int().optional() });
@@ -33,9 +34,20 @@ export const RESULTS = {
   score: measured,
   weigh: measured.extend({ weights: z.array(z.number()) }),
   suggest: z.object({ params: z.record(z.string(), z.unknown()) }),
-  script: z.object({ output: z.string() }),
+  script: printed,
+  analyse: printed,
+  rehearse: printed,
+  slices: errorsSchema.pick({ segments: true }),
   confinement: z.object({ available: z.boolean(), reason: z.string().nullable() }),
-  compare: z.object({ own: differenceSchema, blend: differenceSchema, skill: differenceSchema }),
+  compare: z.object({
+    own: differenceSchema,
+    blend: differenceSchema,
+    /** Against always predicting the mean. */
+    skill: differenceSchema,
+    /** Its own gain on the rows that an author may be shown, and its gains on the rest. */
+    shown: differenceSchema,
+    aside: z.object({ own: differenceSchema, blend: differenceSchema }),
+  }),
   retest: z.object({ gains: z.array(z.number()), pooled: differenceSchema }),
   drift: z.object({ auc: z.number(), error: z.number(), importance: z.record(z.string(), z.number()) }),
   estimate: estimatePartsSchema.extend({ ...skills, errors: errorsSchema }),
@@ -114,6 +126,9 @@ export interface JobInputs {
   weigh: { file?: string };
   suggest: { space: Space; history: { params: Record<string, unknown>; loss: number }[]; seed: number };
   script: { code: string; targets: readonly string[] };
+  analyse: JobInputs["script"];
+  rehearse: Empty;
+  slices: { columns: string[] };
   confinement: Empty;
   compare: { candidate: string; parent: string; blend: string };
   /** Each side is the cache keys of the models whose mean it is. */

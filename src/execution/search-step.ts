@@ -24,8 +24,8 @@ export const stepSchema = z.object({
   /** The cache key of what it made, by which a repeat is known. */
   key: z.string().nullable(),
   diff: z.array(z.string()),
-  /** "bagged" is kept without a test; "reverted" is broken beyond its repairs. */
-  verdict: z.enum(["start", "accepted", "bagged", "rejected", "reverted", "out of time"]),
+  /** "bagged" and "drafted", a new script, are kept without a test; "reverted" is broken beyond its repairs. */
+  verdict: z.enum(["start", "accepted", "bagged", "drafted", "rejected", "reverted", "out of time"]),
   reason: z.string(),
   score: z.number().nullable(),
   own: differenceSchema.nullable(),
@@ -37,6 +37,5 @@ export const stepSchema = z.object({
 });
 export type Step = z.infer<typeof stepSchema>;
 
-export const isKept = ({ verdict }: Step): boolean =>
-  verdict === "start" || verdict === "accepted" || verdict === "bagged";
+export const isKept = ({ verdict }: Step): boolean => ["start", "accepted", "bagged", "drafted"].includes(verdict);
 export const wasTested = ({ verdict }: Step): boolean => verdict === "accepted" || verdict === "rejected";

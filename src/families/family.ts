@@ -57,6 +57,8 @@ export interface FamilyDefinition<Own = Params> {
   /** False when another seed gives the same model, so that a bag of seeds is useless. */
   isRandom?: boolean;
   usesWeights?: boolean;
+  /** It takes the table itself, as well as features. */
+  readsTable?: boolean;
   /** Its params hold an author's code: its cost is unknown, and a great score is suspect. */
   isGenerated?: boolean;
   /** Whether a slow fit that is far behind after a fold or two is dropped. */
@@ -119,7 +121,7 @@ export function defineFamily<Fields extends z.ZodRawShape>(
     ...DEFAULTS,
     ...definition,
     type: `model.${definition.name}`,
-    accepts: ["features"],
+    accepts: definition.readsTable ? ["table", "features"] : ["features"],
     arity: [1, Infinity],
     output: "predictions",
     scope: "label-reading",

@@ -23,6 +23,7 @@ import { multitask } from "./multitask.js";
 import { randomForest } from "./random-forest.js";
 import { realmlp } from "./realmlp.js";
 import { rule } from "./rule.js";
+import { script } from "./script.js";
 import { tabicl } from "./tabicl.js";
 import { tabm } from "./tabm.js";
 import { theta } from "./theta.js";
@@ -55,6 +56,7 @@ export const FAMILIES: readonly Family[] = [
   globalLightgbm,
   chronos,
   code,
+  script,
 ];
 
 export const FAMILY_NAMES: readonly string[] = FAMILIES.map(({ name }) => name);

@@ -2,10 +2,12 @@ import { partialFolds } from "../budget/sizing.js";
 import type { PhaseName } from "../budget/timetable.js";
 import { at, mean, share, sortBy } from "../core/lists.js";
 import { type AuthorName, type Measure, type Outcome, REFUSALS } from "../execution/events.js";
+import type { Difference } from "../execution/search-step.js";
 import { disbelief, reachesOtherRows } from "../guards/leakage.js";
 import { type FeatureSet, type FeatureSets, joined } from "../solution/feature-set.js";
-import { isModel } from "../solution/graph.js";
+import { type Graph, isModel } from "../solution/graph.js";
 import type { Baseline } from "../training/baseline.js";
+import { type Comparison, compare, differenceText, flattery, hasSeenRows } from "../training/comparison.js";
 import type { FitContext } from "../training/context.js";
 import { type Checks, crossValidate } from "../training/cross-validation.js";
 import { errorOf } from "../training/leaderboard.js";
@@ -16,10 +18,14 @@ export interface Judgement {
   idea: Idea;
   verdict: "kept" | "no gain" | "failed" | "refused" | "not measured";
   gain: number | null;
+  /** For a written idea that finished every fold: its paired gain, and that in words. */
+  paired?: Difference | undefined;
+  figures?: string | undefined;
   failure?: { cause: string; message: string };
 }
 
 interface Measured extends Pick<Judgement, "idea" | "gain"> {
+  comparison?: Comparison | undefined;
   /** Undefined when there was no time for it. */
   outcome: Outcome | undefined;
 }
@@ -123,23 +129,38 @@ export class FeatureJudge {
     const isHopeless = (losses: readonly number[]) =>
       round.partial ? losses.length >= round.partial : hasLost(losses);
     const isSuspect = round.author === "llm" && before && reachesOtherRows(idea.nodes);
-    const doubt = (measure: Measure) =>
-      isSuspect ? disbelief(errorOf(context, measure), errorOf(context, before)) : undefined;
+    const reference = context.ledger.scoredModels().find(({ key }) => key === before?.key);
+    let comparison: Comparison | undefined;
+    const doubt = async (measure: Measure, graph: Graph) => {
+      if (round.author === "built-in" || !reference) return undefined;
+      comparison = await compare(context, graph, context.ledger.graphOf(reference.id));
+      const unbelievable = isSuspect ? disbelief(errorOf(context, measure), errorOf(context, before)) : undefined;
+      return (this.isInformed(round) ? flattery(comparison) : undefined) ?? unbelievable;
+    };
     const outcome = await this.measure(joined(this.sets.best, idea), `with_${idea.name}`, round, { isHopeless, doubt });
-    return { idea, outcome, gain: this.gainOf(outcome, round) };
+    return { idea, outcome, comparison, gain: this.gainOf(outcome, round) };
+  }
+
+  /** Whether the author has seen rows, so that its ideas must gain on the others too. */
+  private isInformed({ author }: Round): boolean {
+    return author === "llm" && hasSeenRows(this.context);
   }
 
   private async judgeNow(ideas: readonly Idea[], round: Round): Promise<Judgement[]> {
     const measured = await Promise.all(ideas.map((idea) => this.measureAlone(idea, round)));
     // The search returns to a built-in idea that is dwarfed.
     const bar = Math.max(0, ...(round.author === "built-in" ? measured.map(({ gain }) => (gain ?? 0) / DWARFING) : []));
-    const promising = measured.filter(({ gain }) => (gain ?? 0) > bar);
+    const holdsAside = ({ comparison }: Measured) => !this.isInformed(round) || (comparison?.aside.own.gain ?? 1) > 0;
+    const promising = measured.filter((each) => (each.gain ?? 0) > bar && holdsAside(each));
     const kept = await (round.partial ? this.confirm(promising) : this.combine(promising));
     this.sets = withIdeas(this.sets, kept);
 
-    const judgements = measured.map(({ idea, outcome, gain }): Judgement => {
+    const judgements = measured.map(({ idea, outcome, gain, comparison }): Judgement => {
+      const figures =
+        comparison &&
+        `Its gain in loss is ${differenceText(comparison.own)}, and ${differenceText(comparison.aside.own)} on the rows kept aside.`;
       if (outcome && outcome.status !== "failed")
-        return { idea, gain, verdict: kept.includes(idea) ? "kept" : "no gain" };
+        return { idea, gain, paired: comparison?.own, figures, verdict: kept.includes(idea) ? "kept" : "no gain" };
       const ranOut = outcome?.cause === "timeout" && !idea.nodes.some(({ type }) => type === "features.code");
       if (!outcome || ranOut || outcome.cause === "cancelled") return { idea, gain, verdict: "not measured" };
       return { idea, gain, verdict: REFUSALS.includes(outcome.cause) ? "refused" : "failed", failure: outcome };
@@ -156,10 +177,10 @@ export class FeatureJudge {
         this.sets.wide = joined(this.sets.wide, { nodes: idea.nodes, outputs: idea.wide });
     }
     ledger.record({ type: "features_chosen", sets: { ...this.sets }, reference: this.baseline.scored ?? null });
-    for (const { idea, verdict, gain } of judgements) {
+    for (const { idea, verdict, gain, paired } of judgements) {
       const { name, hypothesis, tokens = 0 } = idea;
       const nodes = idea.nodes.map(({ id }) => id);
-      ledger.record({ type: "idea_judged", name, author, hypothesis, nodes, verdict, gain, tokens });
+      ledger.record({ type: "idea_judged", name, author, hypothesis, nodes, verdict, gain, paired, tokens });
     }
   }
 

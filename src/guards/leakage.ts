@@ -8,7 +8,7 @@ const BELIEVABLE_GAIN = 0.5;
 export function reachesOtherRows(nodes: Graph): boolean {
   return nodes.some(
     ({ type, params }) =>
-      type.endsWith(".code") ||
+      "code" in params ||
       type === "features.group_stats" ||
       (type === "features.formula" && /\bgroup[A-Z]/.test(String(params.expression))),
   );

@@ -9,9 +9,10 @@ import {
   LlmPromptRefused,
   LlmUnavailable,
 } from "./failure.js";
+import { preferredModel } from "./models.js";
 import { OPENAI, type Provider, SERVED_MODEL } from "./provider.js";
-import { TokenBudget } from "./token-budget.js";
-import { type ChatRequest, firstListedModel, type Message, postChat } from "./transport.js";
+import { LEAST_REPLY_TOKENS, TokenBudget } from "./token-budget.js";
+import { type ChatRequest, listModels, type Message, postChat } from "./transport.js";
 import { addUsage, estimateTokens, NO_USAGE, type Usage } from "./usage.js";
 
 export type { Message };
@@ -29,6 +30,8 @@ export interface AskOptions {
   /** Ask the provider's repair model. */
   repair?: boolean | undefined;
   signal?: AbortSignal | undefined;
+  /** Called as each request goes out. */
+  onSent?: () => void;
 }
 
 export interface LlmReply extends Answer {
@@ -41,6 +44,8 @@ const PATIENCE: Partial<Record<FailureKind, number>> = { outage: 4, timeout: 2, 
 /** A shorter key is a placeholder such as "ollama", and hiding it would only garble the text. */
 const SHORTEST_SECRET = 8;
 
+const AFFORDED_SHARE = 0.8;
+
 type CapName = "max_tokens" | "max_completion_tokens";
 
 /** Asks an OpenAI-compatible server, and owns the retries, the deadlines and the token budget. Calls may overlap. */
@@ -51,7 +56,11 @@ export class LlmClient {
   readonly #budget: TokenBudget | undefined;
   /** For each model, the names for the reply cap that it has refused. */
   readonly #refusedCaps = new Map<string, Set<CapName>>();
-  #listedModel: string | undefined;
+  /** What the server lists, once it has lacked a model, and the one of those that stands in for the default. */
+  #served: string[] | undefined;
+  #standIn: string | undefined;
+  /** The longest reply that the account's balance covers, once the server has said so. */
+  #affordable = Infinity;
   #ended: Explanation | undefined;
   #usage: Usage = NO_USAGE;
 
@@ -99,7 +108,7 @@ export class LlmClient {
   /** One request, whose tokens it adds to those of the `call`. */
   async #askOnce(
     messages: readonly Message[],
-    { repair, signal }: AskOptions,
+    { repair, signal, onSent }: AskOptions,
     call: { usage: Usage },
   ): Promise<LlmReply> {
     signal?.throwIfAborted();
@@ -110,17 +119,32 @@ export class LlmClient {
       throw new LlmUnavailable(this.#ended, call.usage);
     }
     const wanted = repair ? this.#provider.repairModel : this.#provider.model;
-    const model = wanted === SERVED_MODEL ? (this.#listedModel ?? wanted) : wanted;
-    const cap = reservation && this.#capName(model);
-    const request = { model, messages: [...messages], ...(cap && { [cap]: reservation.replyTokens }) };
+    const isStoodIn = wanted === this.#provider.fallback?.from && this.#standIn !== undefined;
+    const model = (isStoodIn && this.#standIn) || wanted;
+    const longest = Math.min(reservation?.replyTokens ?? Infinity, this.#affordable);
+    const cap = longest < Infinity ? this.#capName(model) : undefined;
+    const request = { model, messages: [...messages], ...(cap && { [cap]: longest }) };
+    onSent?.();
     const completion = await this.#attempt(request, promptTokens, signal);
     reservation?.settle(completion.usage);
     call.usage = addUsage(call.usage, completion.usage);
     this.#usage = addUsage(this.#usage, completion.usage);
-    if ("answer" in completion)
-      return { ...completion.answer, text: this.#hideKey(completion.answer.text), usage: call.usage };
+    if ("answer" in completion) {
+      const warning =
+        isStoodIn &&
+        wanted !== SERVED_MODEL &&
+        `The LLM's service has no "${wanted}", so "${model}" is used. LLM_MODEL chooses another.`;
+      return {
+        ...(warning && { warning }),
+        ...completion.answer,
+        text: this.#hideKey(completion.answer.text),
+        usage: call.usage,
+      };
+    }
     signal?.throwIfAborted();
-    throw new Unanswered(completion.failure, model, await this.#adapt(completion.failure, model, cap, signal));
+    const { failure } = completion;
+    const isMended = this.#adaptCap(failure, model, cap, longest) || (await this.#adaptModel(failure, model, signal));
+    throw new Unanswered(failure, model, isMended);
   }
 
   async #reserve(promptTokens: number, signal: AbortSignal | undefined) {
@@ -165,7 +189,13 @@ export class LlmClient {
   }
 
   /** Learns from a refusal what to send instead. False when there is nothing else to send. */
-  async #adapt(failure: Failure, model: string, cap: CapName | undefined, signal: AbortSignal | undefined) {
+  #adaptCap(failure: Failure, model: string, cap: CapName | undefined, longest: number): boolean {
+    // Each reply lowers the balance, so some of what it affords is left unasked.
+    const affordable = Math.floor(AFFORDED_SHARE * (failure.affordable ?? 0));
+    if (affordable >= LEAST_REPLY_TOKENS && affordable < longest && this.#capName(model)) {
+      this.#affordable = affordable;
+      return true;
+    }
     if (cap && failure.kind === "reply-cap") {
       const refused = (this.#refusedCaps.get(model) ?? new Set<CapName>()).add(cap);
       // The newer name is worth a try only where the server points to it.
@@ -173,11 +203,21 @@ export class LlmClient {
       this.#refusedCaps.set(model, refused);
       return true;
     }
-    if (failure.kind !== "model" || model !== SERVED_MODEL) return false;
-    // llama.cpp answers to any name; Ollama and vLLM want one of their own.
-    this.#listedModel ??= await this.#inTime(signal, (limited) => firstListedModel(this.#provider, limited));
+    return false;
+  }
+
+  /** A default gives way to a model that the server lists. The user's own choice does not. */
+  async #adaptModel(failure: Failure, model: string, signal: AbortSignal | undefined): Promise<boolean> {
+    if (failure.kind !== "model") return false;
+    const { fallback } = this.#provider;
+    this.#served ??= await this.#inTime(signal, (limited) => listModels(this.#provider, limited));
     signal?.throwIfAborted();
-    return (this.#listedModel ?? SERVED_MODEL) !== SERVED_MODEL;
+    if (model !== fallback?.from) return false;
+    this.#standIn ??= preferredModel(
+      this.#served.filter((id) => id !== model),
+      fallback.preferences,
+    );
+    return this.#standIn !== undefined;
   }
 
   #giveUp(failure: Failure, model: string, usage: Usage): Error {
@@ -187,6 +227,7 @@ export class LlmClient {
       {
         host: new URL(baseUrl).host,
         model,
+        served: (this.#served ?? []).map((id) => this.#hideKey(id)),
         modelVariable: model === repairModel && model !== mainModel ? "LLM_REPAIR_MODEL" : "LLM_MODEL",
       },
     );

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { listed, sortBy } from "../core/lists.js";
 import { retryAfterSeconds } from "../core/retry.js";
 import type { Usage } from "./usage.js";
 
@@ -55,6 +56,8 @@ export interface Failure {
   detail: string;
   /** How long the server asked us to wait. */
   waitSeconds?: number | undefined;
+  /** With a low balance: the longest reply, in tokens, that it still covers. */
+  affordable?: number | undefined;
 }
 
 const serverError = z.union([
@@ -76,14 +79,14 @@ export function classifyFailure(httpStatus: number, headers: Headers, error: unk
   const kind = kindOf(status, everything, waitSeconds !== undefined);
   // A refusal of a key tends to quote part of it.
   const detail = kind === "key" || message.trim() === "" ? `HTTP ${status}` : `HTTP ${status}: ${message}`;
-  return { kind, detail, waitSeconds };
+  return { kind, detail, waitSeconds, affordable: Number(/can only afford (\d+)/.exec(everything)?.[1]) || undefined };
 }
 
 function kindOf(status: number, text: string, toldToWait: boolean): FailureKind {
-  if (/insufficient_quota/.test(text)) return "balance";
+  if (NO_BALANCE.test(text)) return "balance";
   if (status === 402) return toldToWait ? "rate-limit" : "balance";
   if (status === 429) return /per.?day|daily/i.test(text) ? "daily-quota" : "rate-limit";
-  if (status === 413 || /context.(length|size|window)|input token count exceeds/i.test(text)) {
+  if (status === 413 || TOO_LONG.test(text)) {
     return REPLY_CAP.test(text) ? "reply-cap" : "too-long";
   }
   if (status === 408 || status === 409 || status >= 500) return "outage";
@@ -94,8 +97,12 @@ function kindOf(status: number, text: string, toldToWait: boolean): FailureKind 
   return "rejected";
 }
 
+const NO_BALANCE =
+  /insufficient_quota|credit.balance.(exhausted|is too low)|_(spend|usage)_limit_exceeded|can only afford/i;
+const TOO_LONG = /context.(length|size|window)|input token count( \(\d+\))? exceeds|prompt is too long/i;
 const REPLY_CAP = /max_(completion_|output_)?tokens/;
-const UNKNOWN_MODEL = /(not a valid|invalid|unknown) model|model.{0,80}(not.found|not exist)/i;
+const UNKNOWN_MODEL =
+  /(not a valid|invalid|unknown) model|model.{0,80}(not.found|not exist|deprecated|retired|no longer)/i;
 
 /** Gemini's way to say Retry-After. */
 function retryDelay(text: string): number | undefined {
@@ -107,11 +114,17 @@ interface Circumstances {
   host: string;
   model: string;
   modelVariable: string;
+  /** The models that the server lists, where it was asked. */
+  served: readonly string[];
 }
 
 const DETAIL_LENGTH = 300;
 
-export function explainFailure(failure: Failure, { host, model, modelVariable }: Circumstances): Explanation {
+/** A service may list hundreds, so those that begin as the wanted one does come first. */
+const sharedStart = (one: string, other: string): number =>
+  [...`${one}\0`].findIndex((letter, index) => letter !== other[index]);
+
+export function explainFailure(failure: Failure, { host, model, modelVariable, served }: Circumstances): Explanation {
   const detail = failure.detail.replace(/\s+/g, " ").slice(0, DETAIL_LENGTH);
   const explain = (what: string, remedy: string) => ({ reason: `The LLM at ${host} ${what} (${detail}).`, remedy });
   switch (failure.kind) {
@@ -126,7 +139,12 @@ export function explainFailure(failure: Failure, { host, model, modelVariable }:
     case "model":
       return explain(
         `has no model "${model}" at that address`,
-        `Check ${modelVariable}, and LLM_BASE_URL, which usually ends in /v1.`,
+        served.length > 0
+          ? `Set ${modelVariable} to one that it serves: ${listed(
+              sortBy(served, (id) => -sharedStart(id, model)),
+              20,
+            )}.`
+          : `Check ${modelVariable}, and LLM_BASE_URL, which usually ends in /v1.`,
       );
     case "too-long":
       return explain(
@@ -142,7 +160,10 @@ export function explainFailure(failure: Failure, { host, model, modelVariable }:
         `Set LLM_API_KEY, or the service's own key variable, to a valid key that may use "${model}".`,
       );
     case "balance":
-      return explain("says that the account is out of credit", "Add credit, or use another key.");
+      return explain(
+        "says that the account is out of credit",
+        "Add credit or raise its spending limit, or use another key.",
+      );
     case "daily-quota":
       return explain("says that today's quota is spent", `Wait for tomorrow, or change the key or ${modelVariable}.`);
   }

@@ -39,6 +39,8 @@ export interface LlmParts {
 
 type Place = Pick<Question, "stage" | "attempt" | "prefix">;
 
+const MOST_REPEATS = 3;
+
 const replyName = (cutOff: boolean): string => (cutOff ? "reply.cut-off.md" : "reply.md");
 
 export const transcript = (messages: readonly Message[]): string =>
@@ -49,6 +51,9 @@ export class Llm {
   private client: Promise<LlmClient> | undefined;
   /** For this process only: by a resume, the service may be back. */
   private hasEnded = false;
+  /** Every reply so far, and for each stage how many of its replies were one of those again. */
+  private readonly heard = new Set<string>();
+  private readonly repeats = new Map<StageName, number>();
 
   constructor(private readonly parts: LlmParts) {}
 
@@ -76,10 +81,24 @@ export class Llm {
     const { folder, replay } = this.parts;
     const known = this.saved(question);
     if (known) return known;
+    if ((this.repeats.get(question.stage) ?? 0) >= MOST_REPEATS) return undefined;
     folder.write(this.fileOf(question, "prompt.md"), transcript(question.messages));
     const reply = replay === undefined ? await this.call(question) : this.saved(question, replay);
-    if (reply) folder.write(this.fileOf(question, replyName(reply.cutOff)), reply.text);
+    if (!reply) return undefined;
+    folder.write(this.fileOf(question, replyName(reply.cutOff)), reply.text);
+    if (this.heard.has(reply.text.trim())) this.noteRepeat(question.stage);
+    this.heard.add(reply.text.trim());
     return reply;
+  }
+
+  /** Counts an answer that was given before, in these words or in others. */
+  noteRepeat(stage: StageName): void {
+    const repeats = (this.repeats.get(stage) ?? 0) + 1;
+    this.repeats.set(stage, repeats);
+    if (repeats === MOST_REPEATS)
+      this.parts.ledger.warn(
+        `The LLM kept repeating itself in ${stage}, so it was asked no more there. Try another LLM_MODEL.`,
+      );
   }
 
   private async call({ stage, attempt, messages, isRepair, deadline }: Question): Promise<Reply | undefined> {
@@ -87,6 +106,8 @@ export class Llm {
     if (!provider || !this.isAvailable) return undefined;
     const began = clock.now();
     const late = new AbortController();
+    if (deadline <= began) late.abort();
+    let wasSent = false;
     const timer = setTimeout(() => late.abort(), Math.max(0, clock.until(deadline)) * 1000);
     const spend = (model: string, usage: LlmError["usage"]) =>
       ledger.record({ type: "llm_called", stage, attempt, model, seconds: clock.now() - began, usage });
@@ -98,6 +119,9 @@ export class Llm {
       const reply = await (await this.client).ask(messages, {
         repair: isRepair,
         signal: AbortSignal.any([signal, late.signal]),
+        onSent() {
+          wasSent = true;
+        },
       });
       spend(reply.model, reply.usage);
       if (reply.warning) ledger.warn(reply.warning);
@@ -109,6 +133,8 @@ export class Llm {
         ledger.warn(
           `${error instanceof LlmUnavailable ? "The run went on without the LLM." : `The LLM had no part in ${stage}.`} ${error.message}`,
         );
+      } else if (late.signal.aborted && !wasSent) {
+        ledger.notice(`No time was left to ask the LLM in ${stage}. A longer --time would leave some.`);
       } else if (late.signal.aborted) {
         ledger.warn(
           `The LLM did not answer in time for ${stage}, which went on without it. A longer --time would let it.`,

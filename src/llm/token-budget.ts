@@ -4,7 +4,7 @@ import type { Usage } from "./usage.js";
 /** Room for a reasoning model to think and then answer. */
 const FULL_REPLY_TOKENS = 16_384;
 /** A reply shorter than this would only be cut off. */
-const LEAST_REPLY_TOKENS = 256;
+export const LEAST_REPLY_TOKENS = 256;
 
 export interface Reservation {
   replyTokens: number;

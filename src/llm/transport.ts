@@ -1,7 +1,8 @@
 import { ChatOpenAICompletions } from "@langchain/openai";
 import { z } from "zod";
 import type { RawResponse } from "./completion.js";
-import type { Provider } from "./provider.js";
+import { chatModels } from "./models.js";
+import { ANTHROPIC, type Provider } from "./provider.js";
 
 export interface Message {
   role: "system" | "user" | "assistant";
@@ -44,19 +45,28 @@ export async function postChat(provider: Provider, request: ChatRequest, signal:
 
 const modelList = z.object({ data: z.array(z.object({ id: z.string() })) });
 
-/** The first chat model that the server lists, if it lists any. */
-export async function firstListedModel(provider: Provider, signal: AbortSignal): Promise<string | undefined> {
+/** The chat models that the server lists, if it lists any. */
+export async function listModels(provider: Provider, signal: AbortSignal): Promise<string[]> {
   try {
     const { body } = await send(provider, `${provider.baseUrl}/models`, { signal });
-    return modelList.parse(JSON.parse(body)).data.find(({ id }) => !/embed|minilm|bge-/i.test(id))?.id;
+    return chatModels(modelList.parse(JSON.parse(body)).data.map(({ id }) => id));
   } catch {
-    return undefined;
+    return [];
   }
 }
 
 /** The headers are ours alone: the library adds some from OPENAI_* variables, which are not for other hosts. */
-async function send({ apiKey }: Provider, url: string | URL | Request, init: RequestInit): Promise<RawResponse> {
-  const headers = { "content-type": "application/json", ...(apiKey && { authorization: `Bearer ${apiKey}` }) };
+async function send(
+  { apiKey, baseUrl }: Provider,
+  url: string | URL | Request,
+  init: RequestInit,
+): Promise<RawResponse> {
+  // Anthropic lists its models only to a request in its own form.
+  const isNative = baseUrl === ANTHROPIC.baseUrl && init.method !== "POST";
+  const key: Record<string, string> = isNative
+    ? { "x-api-key": `${apiKey}`, "anthropic-version": "2023-06-01" }
+    : { authorization: `Bearer ${apiKey}` };
+  const headers = { "content-type": "application/json", ...(apiKey && key) };
   const response = await fetch(url, { ...init, headers });
   return { status: response.status, headers: response.headers, body: await response.text() };
 }

@@ -2,7 +2,7 @@ import { END, START, StateGraph } from "@langchain/langgraph";
 import { z } from "zod";
 import { at } from "../core/lists.js";
 import { FILES } from "../core/run-folder.js";
-import { problemSchema } from "../execution/events.js";
+import { NO_GAIN, problemSchema } from "../execution/events.js";
 import type { Run } from "../stages/run.js";
 import type { Feedback, Stage } from "../stages/stage.js";
 import { FileSaver } from "./checkpoints.js";
@@ -37,7 +37,9 @@ function validatorNode(stage: Stage, run: Run) {
     run.signal.throwIfAborted();
     await stage.conclude(run);
     run.signal.throwIfAborted();
-    const problems = Object.values(feedback).flat();
+    const problems = Object.values(feedback)
+      .flat()
+      .filter(({ cause }) => cause !== NO_GAIN);
     run.ledger.record({
       type: "stage_finished",
       stage: stage.name,

@@ -41,6 +41,7 @@ export const MOVE_VERDICTS: Record<Step["verdict"], string> = {
   start: "start",
   accepted: "kept",
   bagged: "kept",
+  drafted: "left to the blend",
   rejected: "no gain",
   reverted: "failed",
   "out of time": "not measured",
@@ -61,6 +62,8 @@ function patchText(patch: Patch): string {
       return isModel(patch.node) ? `tried ${familyName(patch.node)}` : `added ${patch.node.id}`;
     case "register_feature":
       return `added ${patch.name}`;
+    case "write_script":
+      return "wrote a script";
     case "remove_node":
       return `dropped ${patch.id}`;
     case "rewire":

@@ -6,7 +6,7 @@ import { data } from "./sections/data.js";
 import { effects, importance, thresholds } from "./sections/explanation.js";
 import { forecast, intervals } from "./sections/forecast.js";
 import { ideas, models, solution } from "./sections/modelling.js";
-import { expectedText, headline, summary, warnings } from "./sections/opening.js";
+import { expectedText, headline, llmNotes, summary, warnings } from "./sections/opening.js";
 import { interventions, search } from "./sections/search.js";
 import type { Block, Section } from "./sections/section.js";
 import { drift, errors, expectation, nextSteps } from "./sections/trust.js";
@@ -42,6 +42,7 @@ export function markdownReport(record: RunRecord): string {
     errors,
     thresholds,
     expectation,
+    llmNotes,
     knowledge,
     interventions,
     stages,

@@ -3,16 +3,9 @@ import { percent } from "../core/format.js";
 import { JobFailure } from "../execution/jobs.js";
 import type { Difference } from "../execution/search-step.js";
 import type { SearchSettings } from "../settings/search.js";
-import { type Graph, isModel, node, upstream } from "../solution/graph.js";
-import { endOf } from "../solution/patches.js";
+import { type Graph, isModel, upstream } from "../solution/graph.js";
+import type { Comparison } from "../training/comparison.js";
 import type { Context } from "../training/context.js";
-
-export interface Comparison {
-  own: Difference;
-  blend: Difference;
-  /** Against always predicting the mean. */
-  skill: Difference;
-}
 
 export interface Ruling {
   isAccepted: boolean;
@@ -26,7 +19,7 @@ const reject = (reason: string): Ruling => ({ isAccepted: false, reason });
 
 /** Undefined when the gain is worth a retest. */
 export function firstRuling(
-  { own, blend, skill }: Comparison,
+  { own, blend, skill }: Pick<Comparison, "own" | "blend" | "skill">,
   { sigmas, retestSigmas }: SearchSettings,
   isBlendOnly = false,
 ): Ruling | undefined {
@@ -50,18 +43,12 @@ export function secondRuling(
   return 2 * wins > gains.length && sigmasOf(pooled) >= confirmSigmas ? accept(reason) : reject(reason);
 }
 
-export function compare(
-  { scheduler, budget }: Context,
-  candidate: Graph,
-  parent: Graph,
-  blend: Graph,
-): Promise<Comparison> {
-  const roles = { candidate: endOf(candidate).id, parent: endOf(parent).id, blend: endOf(blend).id };
-  const all = upstream(
-    [...candidate, ...parent, ...blend, node("compared", "ensemble.blend", Object.values(roles))],
-    "compared",
+/** A gain that an author's look at the rows may explain must show on the rows that it never saw. */
+export function asideRuling({ aside }: Pick<Comparison, "aside">): Ruling | undefined {
+  if (aside.own.gain > 0 || aside.blend.gain > 0) return undefined;
+  return reject(
+    `On the rows kept aside, its gain is ${told(aside.own)} on its parent and ${told(aside.blend)} on the blend.`,
   );
-  return scheduler.job("compare", scheduler.check(all, "predictions"), roles, budget.urgently());
 }
 
 /** Fits both graphs again, with new seeds on fresh folds. The parent's fits serve all its children. */

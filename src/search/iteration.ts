@@ -1,3 +1,4 @@
+import { percent } from "../core/format.js";
 import { mean } from "../core/lists.js";
 import { type Measure, REFUSALS } from "../execution/events.js";
 import { JobFailure } from "../execution/jobs.js";
@@ -6,11 +7,12 @@ import { disbelief, reachesOtherRows } from "../guards/leakage.js";
 import { shareable } from "../guards/privacy.js";
 import { familyName, type Graph, type GraphNode, isModel } from "../solution/graph.js";
 import { GraphError, LeakError } from "../solution/operator.js";
-import { applyPatches, diffOf, endOf, modelOf, type Patch } from "../solution/patches.js";
+import { applyPatches, diffOf, endOf, isScript, modelOf, type Patch } from "../solution/patches.js";
+import { compare, doubtOfSeenRows, hasSeenRows } from "../training/comparison.js";
 import type { Context } from "../training/context.js";
 import { crossValidate } from "../training/cross-validation.js";
 import { errorOf } from "../training/leaderboard.js";
-import { compare, firstRuling, retest } from "./gate.js";
+import { asideRuling, firstRuling, retest } from "./gate.js";
 import type { Explorer, Move, Position, Search } from "./search.js";
 
 export interface Iteration {
@@ -27,6 +29,7 @@ const RETEST_SHARE = 1 / 3;
 
 function classOf(patches: readonly Patch[], graph: Graph): MoveClass {
   if (patches.some(({ op }) => op === "bag_node")) return "ensembling";
+  if (patches.some(({ op }) => op === "write_script")) return isScript(graph) ? "parameters" : "model swap";
   if (patches.some((patch) => patch.op === "add_node" && isModel(patch.node))) return "model swap";
   if (patches.some(({ op }) => op === "add_node" || op === "register_feature")) return "features";
   const narrows = (patch: Patch) =>
@@ -70,7 +73,7 @@ function isNew({ parts, tried }: Search, graph: Graph, patches: readonly Patch[]
 }
 
 async function judge(
-  { search }: Iteration,
+  { search, explorer }: Iteration,
   position: Position,
   graph: Graph,
   seconds: number,
@@ -87,7 +90,12 @@ async function judge(
   if (patches.every(({ op }) => op === "bag_node"))
     return { own, blend, verdict: "bagged", reason: "More seeds only lower the variance." };
   const isBlendOnly = moveClass === "model swap" && !position.rules.isRival;
-  let ruling = firstRuling(comparison, context.settings.search, isBlendOnly);
+  const isInformed = explorer.author === "llm" && hasSeenRows(context);
+  const first = firstRuling(comparison, context.settings.search, isBlendOnly);
+  let ruling = (isInformed && first?.isAccepted !== false && asideRuling(comparison)) || first;
+  // A first script seldom wins at once, but it can be improved on, and the blend weighs it out of fold.
+  if (isScript(graph) && moveClass === "model swap" && !ruling?.isAccepted)
+    return { own, blend, verdict: "drafted", reason: ruling?.reason ?? "Its gain is within the noise." };
   const cost = context.settings.search.retestSeeds * (seconds + position.seconds.parent);
   if (!ruling && cost < RETEST_SHARE * context.budget.secondsLeft("search"))
     ruling = await retest(context, graph, position.graph);
@@ -97,6 +105,10 @@ async function judge(
   };
   return { own, blend, verdict: ruling.isAccepted ? "accepted" : "rejected", reason: ruling.reason };
 }
+
+/** The wall time that an LLM's candidate may take. */
+export const patienceWith = ({ settings: { search } }: Context, { seconds }: Position): number =>
+  Math.max(search.leastSeconds, search.slowdown * seconds.parent);
 
 async function measure(iteration: Iteration, position: Position, move: Move): Promise<Finding | Breakage> {
   const { search, explorer } = iteration;
@@ -115,18 +127,19 @@ async function measure(iteration: Iteration, position: Position, move: Move): Pr
     explorer.author === "llm" &&
     parent &&
     reachesOtherRows(graph.filter(({ id }) => !position.graph.some((old) => old.id === id)));
-  const { hopeless, slowdown, leastSeconds } = context.settings.search;
+  const { hopeless } = context.settings.search;
   // A draft need not match its parent to help the blend.
   const margin = 1 + (moveClass === "model swap" ? hopeless.draft : hopeless.improve);
   // The built-in author knows what its moves cost. One of an LLM's must not take the rest of the search.
-  const patience = explorer.author === "llm" ? Math.max(leastSeconds, slowdown * position.seconds.parent) : Infinity;
+  const patience = explorer.author === "llm" ? patienceWith(context, position) : Infinity;
   const isLimited = patience * context.budget.workers < context.budget.secondsLeft("search");
+  const behind = (losses: readonly number[]) =>
+    mean(losses) / mean(parent?.foldLosses.slice(0, losses.length) ?? losses);
   const isHopeless = (losses: readonly number[]) =>
-    !context.shape.isSmall &&
-    losses.length > 1 &&
-    mean(losses) > margin * mean(parent?.foldLosses.slice(0, losses.length) ?? losses);
-  const doubt = (found: Measure) =>
-    isSuspect ? disbelief(errorOf(context, found), errorOf(context, parent)) : undefined;
+    !context.shape.isSmall && losses.length > 1 && behind(losses) > margin;
+  const doubt = async (found: Measure) =>
+    (isSuspect ? disbelief(errorOf(context, found), errorOf(context, parent)) : undefined) ??
+    (explorer.author === "llm" ? doubtOfSeenRows(context, graph, parent?.id) : undefined);
   const outcome = await context.budget.agenda.add({
     phase: "search",
     leastSeconds: 0,
@@ -136,7 +149,11 @@ async function measure(iteration: Iteration, position: Position, move: Move): Pr
   const tried = { ...made, id: endOf(graph).id };
   if (!outcome) return { ...tried, verdict: "out of time", reason: "No time was left for it." };
   if (outcome.status === "pruned")
-    return { ...tried, verdict: "rejected", reason: "It was far behind its parent after two folds." };
+    return {
+      ...tried,
+      verdict: "rejected",
+      reason: `After two folds its loss was ${percent(behind(outcome.foldLosses) - 1, 1)} above its parent's.`,
+    };
   if (outcome.status === "scored")
     return {
       ...tried,
@@ -147,17 +164,27 @@ async function measure(iteration: Iteration, position: Position, move: Move): Pr
   return ranOut ? { ...tried, verdict: "out of time", reason: outcome.message } : outcome;
 }
 
-/** One iteration: a move, up to so many repairs, a verdict, and a step in the ledger. */
+/** One iteration: an author's move and any others of the same answer, side by side. */
 export async function iterate(
   iteration: Iteration,
   given: Omit<Position, "isNew">,
 ): Promise<"stop" | "no move" | "tried"> {
-  const { search, explorer, began } = iteration;
-  const { ledger, budget, settings, scheduler } = search.parts.context;
+  const { search, explorer } = iteration;
   const position: Position = { ...given, isNew: (patches) => isNew(search, given.graph, patches) };
   const proposed = await explorer.propose(position);
   if (proposed === undefined || proposed === "stop") return proposed ?? "no move";
+  const { context } = search.parts;
+  await Promise.all([
+    settle(iteration, position, proposed, context.settings.search.repairs),
+    ...(proposed.others ?? []).map((move) => settle(iteration, position, move, 0)),
+  ]);
+  return context.scheduler.isStopped ? "stop" : "tried";
+}
 
+/** A move, up to so many repairs, a verdict, and a step in the ledger. */
+async function settle(iteration: Iteration, position: Position, proposed: Move, mostRepairs: number): Promise<void> {
+  const { search, explorer, began } = iteration;
+  const { ledger, budget, settings, scheduler } = search.parts.context;
   let [move, tokens] = [proposed, proposed.tokens ?? 0];
   const repairs: string[] = [];
   let finding: Finding;
@@ -175,9 +202,7 @@ export async function iterate(
     if (REFUSALS.includes(found.cause))
       ledger.record({ type: "proposal_refused", stage: "improve", subject: move.hypothesis, message: found.message });
     const mended =
-      repairs.length < settings.search.repairs
-        ? await explorer.repair(position, move, found, repairs.length + 1)
-        : undefined;
+      repairs.length < mostRepairs ? await explorer.repair(position, move, found, repairs.length + 1) : undefined;
     const problem = shareable(found, settings.private);
     if (!mended) {
       finding = { verdict: "reverted", reason: problem };
@@ -186,7 +211,7 @@ export async function iterate(
     repairs.push(problem);
     [move, tokens] = [mended, tokens + (mended.tokens ?? 0)];
   }
-  if (scheduler.isStopped) return "stop";
+  if (scheduler.isStopped) return;
 
   const moveClass = classOf(move.patches, position.graph);
   const step: Step = {
@@ -205,5 +230,4 @@ export async function iterate(
     seconds: budget.now() - began,
   };
   ledger.record({ type: "search_step", step, number: position.number });
-  return "tried";
 }

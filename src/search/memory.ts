@@ -3,6 +3,7 @@ import { figure, oneLine, percent } from "../core/format.js";
 import { at, sortBy } from "../core/lists.js";
 import type { Step } from "../execution/search-step.js";
 import { estimateTokens } from "../llm/usage.js";
+import { differenceText } from "../training/comparison.js";
 import type { Position } from "./search.js";
 
 /** Unit vectors for some texts, or undefined when there is no embedder. */
@@ -13,7 +14,7 @@ const RECALLED = 3;
 
 const cut = (text: string, length: number): string =>
   oneLine(text.length > length ? `${text.slice(0, length)}…` : text);
-const outcomeOf = ({ verdict, own }: Step): string => `${verdict}${own ? ` ${percent(own.gain, 1)}` : ""}`;
+const outcomeOf = ({ verdict, own }: Step): string => `${verdict}${own ? `, gain ${differenceText(own)}` : ""}`;
 const insightOf = (step: Step): string =>
   `${step.hypothesis} ${step.verdict === "reverted" ? step.reason : (step.repairs[0] ?? "")}`.trim();
 

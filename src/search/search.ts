@@ -1,10 +1,11 @@
 import { clamp, range } from "es-toolkit/math";
+import { asLoss } from "../competition/metrics.js";
 import { sortBy } from "../core/lists.js";
 import type { AuthorName } from "../execution/events.js";
-import type { MoveClass, Step } from "../execution/search-step.js";
+import { isKept, type MoveClass, type Step } from "../execution/search-step.js";
 import { familyOf } from "../families/index.js";
 import type { Graph } from "../solution/graph.js";
-import { modelOf, type Patch } from "../solution/patches.js";
+import { isScript, modelOf, type Patch } from "../solution/patches.js";
 import { areTablesBehind, REACH } from "../training/forecasting.js";
 import { bestOfEachFamily, contenders } from "../training/leaderboard.js";
 import { Ablation, type Contribution } from "./ablation.js";
@@ -40,10 +41,14 @@ export interface Move {
   tokens?: number;
   /** Why the author's answer could not be read as patches. It is then sent back for repair. */
   flaw?: string;
+  /** Further moves of the same answer, each of which is judged on its own. */
+  others?: Move[];
 }
 
 export interface Explorer {
   author: AuthorName;
+  /** Whether its move of this number is to be a whole script. */
+  writesScript?(number: number): boolean;
   /** Undefined when it has no move from this position; "stop" when it has none from any. */
   propose(position: Position): Promise<Move | "stop" | undefined>;
   repair(
@@ -163,11 +168,11 @@ export class Search {
       while (!isOver && begun < iterations && !context.scheduler.isStopped) {
         if (!isLlm && this.tree.hasConverged(this.firstStep)) return;
         if (!isLlm && (await this.handBack())) continue;
-        const parent = this.select(exhausted);
-        if (!parent) return;
-        begun++;
         do number++;
         while (done.has(number));
+        const parent = (explorer.writesScript?.(number) && this.scriptToImprove()) || this.select(exhausted);
+        if (!parent) return;
+        begun++;
         const outcome = await this.moveFrom(explorer, parent, number);
         if (outcome === "stop") isOver = true;
         if (outcome !== "no move") continue;
@@ -205,11 +210,26 @@ export class Search {
     return clamp((budget.now() - this.began) / (budget.endOf("search") - this.began), 0, 1);
   }
 
+  /** The best script, once there are drafts enough. Each is returned to only so often. */
+  private scriptToImprove(): Step | undefined {
+    const { context } = this.parts;
+    const { drafts, children } = context.settings.search;
+    const scripts = this.steps.filter((step) => isKept(step) && isScript(this.graphOf(step)));
+    if (scripts.filter(({ action }) => action !== "improve").length < drafts) return undefined;
+    const visits = ({ id }: Step) =>
+      this.tree.childrenOf(id).length + this.inFlight.filter(({ parent }) => parent === id).length;
+    const open = scripts.filter((step) => visits(step) < children && 2 * this.secondsOf(step) < this.coreSecondsLeft());
+    return sortBy(open, ({ score }) => asLoss(context.competition.task.metric, score ?? 0))[0];
+  }
+
   private select(exhausted: ReadonlySet<string>): Step | undefined {
     const { exploration, lastExploration, scouting } = this.parts.context.settings.search;
     const among = (fits: number) =>
       this.tree.select(
-        (step) => !exhausted.has(step.id) && fits * this.secondsOf(step) < this.coreSecondsLeft(),
+        (step) =>
+          !exhausted.has(step.id) &&
+          !isScript(this.graphOf(step)) &&
+          fits * this.secondsOf(step) < this.coreSecondsLeft(),
         exploration + (lastExploration - exploration) * this.progress,
       );
     // Many cheap trials find more than a few dear ones, and what they find is then carried to the dear models.

@@ -72,12 +72,14 @@ export const searchSettingsSchema = z
       .prefault({}),
     slowdown: amount(10),
     leastSeconds: amount(15),
+    /** The scripts that an LLM writes anew before it improves on the best. */
+    drafts: whole(0, 20).default(2),
     repairs: whole(0, 10).default(3),
     /** The seeds of a bag, and the share of the search's time before which bags wait. */
     bagSeeds: whole(2, 10).default(3),
     bagAfter: z.number().min(0).max(1).default(0.7),
     toolCalls: whole(0, 20).default(2),
-    memoryTokens: whole(100, 100_000).default(600),
+    memoryTokens: whole(100, 100_000).default(800),
   })
   .prefault({});
 export type SearchSettings = z.output<typeof searchSettingsSchema>;

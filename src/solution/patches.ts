@@ -16,6 +16,8 @@ export const patchSchema = z.discriminatedUnion("op", [
   z.object({ op: z.literal("rewire"), id, inputs: z.array(id) }),
   /** The model under several seeds, and their mean, in one step. */
   z.object({ op: z.literal("bag_node"), seeds: z.int().min(2).max(10) }),
+  /** A whole solution on the table's own columns, in place of the graph. */
+  z.object({ op: z.literal("write_script"), type: id, code: z.string().min(1) }),
   z.object({
     op: z.literal("register_feature"),
     name: id,
@@ -35,6 +37,9 @@ export function modelOf(graph: Graph): GraphNode {
   if (!model) throw new GraphError("The graph has no model.");
   return model;
 }
+
+/** Only a script takes the table itself. */
+export const isScript = (graph: Graph): boolean => modelOf(graph).inputs.includes(DATA.id);
 
 function existing(graph: Graph, wanted: string): GraphNode {
   const found = graph.find((each) => each.id === wanted);
@@ -92,6 +97,8 @@ function applyOne(graph: Graph, patch: Exclude<Patch, { op: "bag_node" }>, fresh
       return withoutNode(graph, existing(graph, patch.id));
     case "rewire":
       return changed(graph, existing(graph, patch.id), { inputs: patch.inputs });
+    case "write_script":
+      return [DATA, node("written", patch.type, [DATA.id], { code: patch.code })];
     case "register_feature": {
       const { name, outputs, op: _, ...params } = patch;
       const declared = Object.entries(outputs).map(([column, kind]) => ({ name: column, kind }));

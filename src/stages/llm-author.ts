@@ -1,11 +1,13 @@
+import { range } from "es-toolkit/math";
 import type { z } from "zod";
 import { quoteAsData } from "../competition/input-scan.js";
-import type { Problem } from "../execution/events.js";
+import { NO_GAIN, type Problem } from "../execution/events.js";
 import { shareable } from "../guards/privacy.js";
 import type { Topic } from "../knowledge/library.js";
 import type { Message } from "../llm/client.js";
-import type { Reply } from "../llm/llm.js";
+import type { Question, Reply } from "../llm/llm.js";
 import { fencedBlocks, parseReply } from "../llm/reply.js";
+import { pythonCallSchema, runPython } from "./analysis.js";
 import type { Situation } from "./briefing.js";
 import { renderPrompt } from "./prompts.js";
 import type { Run } from "./run.js";
@@ -50,7 +52,40 @@ function feedbackText(problems: readonly Problem[], isPrivate: boolean): string 
   return problems.slice(0, 8).map(line).join("\n\n");
 }
 
+const LONGEST_RESULT = 6000;
+
+export const toolPrefix = (calls: number): string => (calls > 0 ? `tool-${calls}-` : "");
+
+export interface Talk {
+  /** The question that follows so many tool calls. Each has a name of its own, for replay. */
+  question(calls: number): Omit<Question, "messages">;
+  mostCalls: number;
+  /** The result of the tool that a reply calls, or undefined if it calls none. */
+  call(reply: string): Promise<string> | undefined;
+}
+
+/** Asks until the answer is no tool call, and adds every turn to `messages`. The reply has the tokens of them all. */
+export async function converse({ llm, clock }: Run, messages: Message[], talk: Talk): Promise<Reply | undefined> {
+  let tokens = 0;
+  for (let calls = 0; ; calls++) {
+    const question = talk.question(calls);
+    const reply = await llm?.ask({ ...question, messages });
+    if (!reply) return undefined;
+    tokens += reply.tokens;
+    messages.push({ role: "assistant", content: reply.text.slice(0, LONGEST_ECHO) || "(nothing)" });
+    const called = calls < talk.mostCalls && !reply.cutOff && talk.call(reply.text);
+    if (!called) return { ...reply, tokens };
+    const result = quoteAsData((await clock.by(question.deadline, called)) ?? "", LONGEST_RESULT);
+    messages.push({
+      role: "user",
+      content: renderPrompt("prompts/tool-result", { result, callsLeft: talk.mostCalls - calls - 1 }),
+    });
+  }
+}
+
 export interface Exchange<Plan> {
+  /** Whether its first attempt may call run_python. */
+  analyses?: boolean;
   /** Undefined when there is nothing to ask. */
   prompt(brief: Brief): Promise<Message[] | undefined>;
   /** Throws a Rejection when the reply holds no plan. */
@@ -68,14 +103,26 @@ export function llmAuthor<Plan>(exchange: Exchange<Plan>): Author<Plan> {
       const messages = await exchange.prompt(brief);
       if (!messages || !run.llm) return undefined;
       if (feedback.length > 0) {
-        const last = run.llm.saved({ stage, attempt: attempt - 1 })?.text.slice(0, LONGEST_ECHO);
+        const turns = range(run.settings.search.toolCalls + 1).map((calls) =>
+          run.llm?.saved({ stage, attempt: attempt - 1, prefix: toolPrefix(calls) }),
+        );
+        const last = turns.findLast(Boolean)?.text.slice(0, LONGEST_ECHO);
         const repair = renderPrompt("prompts/repair", {
           problems: feedbackText(feedback, run.settings.private),
+          hasRejects: feedback.some(({ cause }) => cause === NO_GAIN),
           wasUnread: feedback.some(({ cause }) => cause === "format" || cause === "cut-off"),
         });
         messages.push({ role: "assistant", content: last || "(nothing)" }, { role: "user", content: repair });
       }
-      const reply = await run.llm.ask({ stage, attempt, messages, isRepair: attempt > 1, deadline });
+      const isRepair = feedback.some(({ cause }) => cause !== NO_GAIN);
+      const reply = await converse(run, messages, {
+        question: (calls) => ({ stage, attempt, prefix: toolPrefix(calls), isRepair, deadline }),
+        mostCalls: exchange.analyses && attempt === 1 ? run.settings.search.toolCalls : 0,
+        call(text) {
+          const call = parseReply(text, pythonCallSchema);
+          return call.ok ? runPython(run, call.value.argument, text, deadline) : undefined;
+        },
+      });
       if (reply?.cutOff)
         reject("the reply", "cut-off", "It was cut off, so none of it was used. Think less, and send a shorter one.");
       return reply && exchange.read(reply, brief);

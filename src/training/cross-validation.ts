@@ -14,7 +14,7 @@ export interface Checks {
   /** Asked after each of the first two folds, which then run one at a time. */
   isHopeless?: ((foldLosses: readonly number[]) => boolean) | undefined;
   /** Why a score cannot be believed. Such a model is recorded as a leak, and never ranked. */
-  doubt?: (measure: Measure) => string | undefined;
+  doubt?: (measure: Measure, graph: Graph) => Promise<string | undefined>;
 }
 
 export interface Evaluation extends Checks {
@@ -123,7 +123,7 @@ async function measure(
     nodes,
     budget.urgently(ledger.scoredModels().length > 0 ? "scoring" : "delivery"),
   );
-  const objection = doubt?.(scored);
+  const objection = await doubt?.(scored, graph);
   if (objection) throw new LeakError(objection);
   return {
     status: "scored",

@@ -15,13 +15,13 @@ import {
 } from "../budget/sizing.js";
 import type { Outcome } from "../execution/events.js";
 import { JobFailure } from "../execution/jobs.js";
-import type { Family } from "../families/family.js";
 import { findFamily } from "../families/index.js";
 import { disbelief } from "../guards/leakage.js";
 import { type FeatureSet, type FeatureSets, modelOn } from "../solution/feature-set.js";
 import type { GraphNode, Params } from "../solution/graph.js";
 import { GraphError } from "../solution/operator.js";
 import type { Baseline } from "./baseline.js";
+import { doubtOfSeenRows } from "./comparison.js";
 import type { Context } from "./context.js";
 import { type Checks, crossValidate } from "./cross-validation.js";
 import { areTablesBehind, REACH } from "./forecasting.js";
@@ -113,7 +113,7 @@ export class Trainer {
     const id = earlier?.id ?? ledger.freeId(plan.name);
     if (!earlier) ledger.record({ type: "model_planned", plan: key, id, params });
     const graph = modelOn(features, id, plan.type, params);
-    return crossValidate(this.context, { graph, stage: "train", ...this.checks(findFamily(plan.type), grant) }, grant);
+    return crossValidate(this.context, { graph, stage: "train", ...this.checks(plan, grant) }, grant);
   }
 
   /** Whether all the presets of its kind that have had the same features are far behind the leader. */
@@ -133,8 +133,8 @@ export class Trainer {
     return !isRequired && !settings.models && fitted.length > 0 && fitted.every(({ loss }) => loss > bar);
   }
 
-  private checks(family: Family | undefined, { coreSeconds }: Grant): Checks {
-    const { context } = this;
+  private checks({ type }: ModelPlan, { coreSeconds }: Grant): Checks {
+    const [{ context }, family] = [this, findFamily(type)];
     const best = () => leaderboard(context)[0];
     const isRaced =
       family?.isRaced && coreSeconds > RACED_SECONDS && !context.settings.models && !context.shape.isSmall;
@@ -142,9 +142,12 @@ export class Trainer {
       sum(losses) > FAR_BEHIND * sum(best()?.foldLosses.slice(0, losses.length) ?? losses);
     return {
       isHopeless: isRaced ? isHopeless : undefined,
-      doubt(measure) {
+      async doubt(measure, graph) {
         const rival = family?.isGenerated && best();
-        return rival ? disbelief(errorOf(context, measure), errorOf(context, rival)) : undefined;
+        if (!rival) return undefined;
+        return (
+          disbelief(errorOf(context, measure), errorOf(context, rival)) ?? doubtOfSeenRows(context, graph, rival.id)
+        );
       },
     };
   }

@@ -29,7 +29,11 @@ def predict(model, X, ctx):
 `;
 
 /** The params that have no default. */
-const REQUIRED: Record<string, Params> = { code: { code: LEAST_SQUARES }, multitask: { outcomes: ["later"] } };
+const REQUIRED: Record<string, Params> = {
+  code: { code: LEAST_SQUARES },
+  script: { code: LEAST_SQUARES },
+  multitask: { outcomes: ["later"] },
+};
 
 /** The signal is in a number with gaps and in a category. A tenth of test has a level that train lacks. */
 function table(label: (signal: number) => Row, hidden = ["y"]): Recipe {

@@ -2,7 +2,7 @@ import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LlmClient, type LlmOptions, type Message } from "../../src/llm/client.js";
 import { LlmPromptRefused, LlmUnavailable } from "../../src/llm/failure.js";
-import { resolveProvider } from "../../src/llm/provider.js";
+import { type Provider, resolveProvider } from "../../src/llm/provider.js";
 import { httpError, type LlmResponse, type LlmScript, startLlmServer } from "../support/llm-server.js";
 
 const KEY = "sk-test-0123456789";
@@ -150,6 +150,14 @@ describe("a lasting failure", () => {
     ["an empty balance", httpError(402, `No credit on ${KEY}`), /out of credit.*No credit on \[key\]/, 1],
     ["the same inside a 200", { status: 200, body: { error: { code: 402, message: "Pay" } } }, /out of credit/, 1],
     ["OpenAI's empty balance", { status: 429, body: { error: { code: "insufficient_quota" } } }, /out of credit/, 1],
+    ["Anthropic's", httpError(400, "Your credit balance is too low to access the API"), /out of credit/, 1],
+    [
+      "a spending limit",
+      { status: 429, body: { error: { code: "project_spend_limit_exceeded" } } },
+      /spending limit/,
+      1,
+    ],
+    ["a balance that affords no answer", httpError(402, "You can only afford 12"), /out of credit/, 1],
     ["Gemini's quota for the day", geminiQuota("GenerateRequestsPerDayPerProject"), /today's quota.*exceeded/, 1],
     ["an hour's wait", httpError(429, "Slow down", { "retry-after": "3600" }), /for another 3600 s/, 1],
     ["an outage", httpError(503, "Down"), /kept failing \(HTTP 503: Down\)/, 4],
@@ -178,6 +186,8 @@ describe("a lasting failure", () => {
   test.each<[LlmResponse, string]>([
     [{ status: 400, body: { error: { type: "exceed_context_size_error", message: "Too big" } } }, "too long"],
     [httpError(400, "The input token count exceeds the maximum"), "too long"],
+    [httpError(400, "The input token count (1200000) exceeds the maximum"), "too long"],
+    [httpError(400, "prompt is too long: 210000 tokens > 200000 maximum"), "too long"],
     [httpError(403, "Your input was flagged by moderation"), "rejected"],
   ])("of one prompt leaves the client usable: %j", async (failure, words) => {
     const { client } = await connect([failure, "Age"]);
@@ -225,6 +235,39 @@ describe("the token budget", () => {
     await client.ask(QUESTION);
 
     expect(requests.map(({ body }) => Object.keys(body).slice(2))).toEqual([["max_tokens"], instead, instead]);
+  });
+});
+
+test("a low balance caps the replies at what it affords", async () => {
+  const { client, requests } = await connect(({ body }) =>
+    Number(body.max_tokens) <= 5000
+      ? "Age"
+      : httpError(402, "You requested up to 65536 tokens, but can only afford 5000."),
+  );
+  await client.ask(QUESTION);
+  await client.ask(QUESTION);
+  expect(requests.map(({ body }) => body.max_tokens)).toEqual([undefined, 4000, 4000]);
+});
+
+describe("a model that is retired", () => {
+  const models = ["text-embedding-4", "gpt-7.2-pro", "gpt-7.9-terra", "gpt-7.10-terra", "gpt-7-mini"];
+  async function openAi(env: Record<string, string>) {
+    const { url } = await startLlmServer(
+      ({ model }) => (models.includes(model) ? "Age" : httpError(404, `The model ${model} does not exist`)),
+      { models },
+    );
+    const provider = resolveProvider({ OPENAI_API_KEY: KEY, ...env });
+    return new LlmClient({ ...(provider as Provider), baseUrl: url }).ask(QUESTION);
+  }
+
+  test("gives way to the latest of its kind, if it was the default", async () => {
+    expect(await openAi({})).toMatchObject({ model: "gpt-7.10-terra", warning: expect.stringContaining("LLM_MODEL") });
+  });
+
+  test("is not replaced if the user chose it: the served ones are named", async () => {
+    await expect(openAi({ LLM_MODEL: "gpt-7-nano" })).rejects.toThrow(
+      /one that it serves: "gpt-7-mini", (?!.*embedding)/,
+    );
   });
 });
 

@@ -12,6 +12,7 @@ test.each([
   [{ GEMINI_API_KEY: "other", OPENROUTER_API_KEY: "k" }, "openrouter.ai", "k"],
   [{ LLM_API_KEY: "sk-or-k", OPENAI_API_KEY: "other" }, "openrouter.ai", "sk-or-k"],
   [{ LLM_API_KEY: "AQ.k" }, "generativelanguage.googleapis.com", "AQ.k"],
+  [{ LLM_API_KEY: "sk-ant-k", OPENAI_BASE_URL: "https://proxy.example/v1" }, "api.anthropic.com", "sk-ant-k"],
   [{ LLM_API_KEY: "sk-proj-k" }, "api.openai.com", "sk-proj-k"],
   [{ OPENAI_API_KEY: "k", OPENAI_BASE_URL: "https://proxy.example/v1" }, "proxy.example", "k"],
   [
@@ -27,14 +28,21 @@ test.each([
   expect([new URL(provider?.baseUrl ?? "").host, provider?.apiKey]).toEqual([host, apiKey]);
 });
 
-test.each(["hunter2", "sk-ant-hunter2"])("%s, of no known issuer, goes nowhere and is not repeated", (key) => {
+test.each(["hunter2", "sk-hunter2"])("%s, of no known issuer, goes nowhere and is not repeated", (key) => {
   const env = { LLM_API_KEY: key, OPENAI_BASE_URL: "https://proxy.example/v1" };
   expect(() => resolveProvider(env)).toThrow(/^(?!.*hunter2).*Set LLM_BASE_URL/);
 });
 
+test.each([
+  { OPENROUTER_API_KEY: "sk-ant-hunter2" },
+  { LLM_API_KEY: "AQ.hunter2", LLM_BASE_URL: "https://api.openai.com/v1" },
+])("one service's key is not sent to another: %j", (env) => {
+  expect(() => resolveProvider(env)).toThrow(/^(?!.*hunter2).*has not been sent/);
+});
+
 test("repairs use the main model unless they are given their own", () => {
   const env = { OPENROUTER_API_KEY: "k" };
-  expect(resolveProvider(env)).toMatchObject({ model: "minimax/minimax-m2.7", repairModel: "minimax/minimax-m2.7" });
+  expect(resolveProvider(env)).toMatchObject({ model: "openrouter/auto", repairModel: "openrouter/auto" });
   expect(resolveProvider({ ...env, LLM_MODEL: "big" })).toMatchObject({ model: "big", repairModel: "big" });
   expect(resolveProvider({ ...env, LLM_REPAIR_MODEL: "small" })).toMatchObject({ repairModel: "small" });
 });

@@ -45,6 +45,8 @@ const step = (id: string, parent: string | null, verdict: Step["verdict"], rest:
   ...rest,
 });
 
+const withoutScripts = () => `${scratchFolder({ "config.yaml": "search: { drafts: 0 }" })}/config.yaml`;
+
 describe("the gate", () => {
   it.each([
     [2.1, 0, 9, true],
@@ -212,11 +214,11 @@ describe("the search", () => {
     const formula = (expression: string) => [
       { op: "add_node", node: { id: "wave", type: "features.formula", params: { name: "wave", expression } } },
     ];
-    const broken =
+    const broken = (n: number) =>
       json({
         hypothesis: "Code it.",
         patches: [{ op: "register_feature", name: "oops", columns: ["a"], outputs: { oops: "number" } }],
-      }) + python("def build(*_):\n    return 1 / 0");
+      }) + python(`def build(*_):\n    return ${n} / 0`);
     const llm = await scriptedLlm({
       improve: [
         json({ tool: "read_file", argument: "run/../.env" }),
@@ -228,13 +230,13 @@ describe("the search", () => {
         json({ hypothesis: "The label follows a tide.", patches: formula("sine(9 * a + 7 * b)") }),
         json({ hypothesis: "The label follows a tide.", patches: formula("sin(9 * a + 7 * b)") }),
         json({ tool: "web_search", argument: "tides" }),
-        ...range(4).map(() => broken),
+        ...range(4).map(broken),
         json({ hypothesis: "Seeds.", patches: [{ op: "bag_node", seeds: 2 }] }),
       ],
     });
     const { result, ledger } = await solveBriefly(
       folder,
-      { iterations: 4, parallelism: 1, hint: "Think of the moon." },
+      { iterations: 4, parallelism: 1, hint: "Think of the moon.", config: withoutScripts() },
       llm.env,
     );
 
@@ -277,7 +279,7 @@ describe("the search", () => {
       });
     const llm = await scriptedLlm({ improve: range(20).map(reply) });
     // A low bar keeps many moves, so the graph in the prompt grows.
-    const config = `${scratchFolder({ "config.yaml": "search: { patience: 1, sigmas: 0.1 }" })}/config.yaml`;
+    const config = `${scratchFolder({ "config.yaml": "search: { patience: 1, sigmas: 0.1, drafts: 0 }" })}/config.yaml`;
     const { ledger } = await solveBriefly(
       EXAMPLE_FOLDER,
       { knowledge: "knowledge", config, time: 300, models: ["linear"] },

@@ -262,7 +262,7 @@ describe("a run with an LLM", () => {
     expect(report).toContain("who travelled with whom");
 
     const exchanges = filesIn(result.runDir).filter((file) => /(prompt|reply)\.md$/.test(file));
-    expect(exchanges).toHaveLength(12);
+    expect(exchanges).toHaveLength(13);
     expect(sum(exchanges.map((file) => estimateTokens(readFileSync(file, "utf8"))))).toBeLessThan(30_000);
 
     const out = join(scratchFolder(), "out.csv");

@@ -33,10 +33,17 @@ def compare(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     for fitted_on, holdout in labels.random_splits(data.seed):
         with_candidate[holdout] = mixed[mixed[:, fitted_on].sum(axis=1).argmin(), holdout]
     constant = losses.best_constant(data.task, labels)
+    before, after, is_aside = loss(parent), loss(candidate), data.is_aside[data.validated]
+
+    def among(rows: Array, first: Array, second: Array) -> dict[str, float]:
+        return paired(first[rows], second[rows], labels.take(rows)) if rows.any() else {"gain": 0, "sigma": 0}
+
     return {
-        "own": paired(loss(parent), loss(candidate), labels),
+        "shown": among(~is_aside, before, after),
+        "aside": {"own": among(is_aside, before, after), "blend": among(is_aside, mixed[0], with_candidate)},
+        "own": paired(before, after, labels),
         "blend": paired(mixed[0], with_candidate, labels),
-        "skill": paired(loss(np.broadcast_to(constant, candidate.shape)), loss(candidate), labels),
+        "skill": paired(loss(np.broadcast_to(constant, candidate.shape)), after, labels),
     }
 
 

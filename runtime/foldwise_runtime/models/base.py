@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -57,6 +57,8 @@ class FitResult:
     estimator: Any
     rounds: int | None = None
     importance: dict[str, float] | None = None
+    # What generated code printed.
+    output: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,14 @@ class Fitted:
     rounds: list[int]
     importance: dict[str, float]
     smearing: list[float]
+    output: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC):
+    # Whether it is given a numeric target with a mean of 0 and a deviation of 1.
+    standardises: ClassVar[bool] = True
+
     seed: int = 0
     max_rows: int | None = None
     log_target: bool = False
@@ -115,7 +121,7 @@ class Model(ABC):
             rounds += [] if result.rounds is None else [result.rounds]
             for name, share in (result.importance or {}).items():
                 importance[name] = importance.get(name, 0) + share / len(context.task.targets)
-        return Fitted((encoder, states), rounds, importance, [state.smearing for state in states])
+        return Fitted((encoder, states), rounds, importance, [state.smearing for state in states], result.output)
 
     def apply(self, state: tuple[Encoder, list[TargetState]], table: Table, context: Context) -> Array:
         encoder, states = state
@@ -144,6 +150,7 @@ class Model(ABC):
             scale = float(np.sqrt(np.average((values[0] - centre) ** 2, weights=samples[0].weights)))
             # An outlying input can throw a linear model far enough to ruin a squared error alone.
             bounds = (values[0].min() - reach / 4, values[0].max() + reach / 4)
+            centre, scale = (centre, scale) if self.standardises else (0.0, 1.0)
             samples = [replace(s, labels=(v - centre) / scale) for s, v in zip(samples, values, strict=True)]
             present = present[:0]
         valid = samples[1] if len(samples) > 1 and len(samples[1].labels) else None

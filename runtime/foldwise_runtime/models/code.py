@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise_runtime.generated import FrameEncoder
-from foldwise_runtime.models.base import FitInput, FitResult, Model
+from foldwise_runtime.models.base import Encoder, FitInput, FitResult, Model
 from foldwise_runtime.rows import Context
 from foldwise_runtime.sandbox import GeneratedCodeError, Policy, fit_model, predict_model
 from foldwise_runtime.tables import Array, Table, is_category
@@ -18,7 +18,7 @@ class ModelCode(Model):
 
     code: str
 
-    def encoder(self, table: Table, context: Context) -> FrameEncoder:
+    def encoder(self, table: Table, context: Context) -> Encoder:
         dense = {name: column for name, column in table.items() if context.kinds[name] not in ("text", "sparse")}
         return FrameEncoder(
             {name: c.remove_unused_categories().categories if is_category(c) else None for name, c in dense.items()}
@@ -27,7 +27,8 @@ class ModelCode(Model):
     def learn(self, given: FitInput) -> FitResult:
         ctx = {"classes": given.classes, "seed": given.seed}
         train = given.train
-        return FitResult((fit_model(self.code, train.features, train.labels, ctx, Policy(**given.sandbox)), ctx))
+        state, output = fit_model(self.code, train.features, train.labels, ctx, Policy(**given.sandbox))
+        return FitResult((state, ctx), output=output)
 
     def predict(self, estimator: Any, features: Any, context: Context) -> Array:
         state, ctx = estimator

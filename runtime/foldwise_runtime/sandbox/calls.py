@@ -57,9 +57,9 @@ def build_features(
     return table.set_axis(target_df.index)
 
 
-def fit_model(code: str, X: pd.DataFrame, y: npt.NDArray[Any], ctx: Context, policy: Policy) -> bytes:
-    """The fitted state. It is a pickle made by untrusted code: only `predict_model` may be given it."""
-    return _call("fit", code, (_renumbered(X), np.array(y), dict(ctx)), policy, lambda _header, state: state)[0]
+def fit_model(code: str, X: pd.DataFrame, y: npt.NDArray[Any], ctx: Context, policy: Policy) -> tuple[bytes, str]:
+    """The fitted state, and what was printed. Only `predict_model` may be given the state, an untrusted pickle."""
+    return _call("fit", code, (_renumbered(X), np.array(y), dict(ctx)), policy, lambda _header, state: state)
 
 
 def predict_model(code: str, state: bytes, X: pd.DataFrame, ctx: Context, policy: Policy) -> npt.NDArray[np.float64]:

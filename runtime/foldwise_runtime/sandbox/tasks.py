@@ -57,7 +57,7 @@ def script(code: str, train_df: pd.DataFrame, ctx: dict[str, Any]) -> Packet:
     # Nobody can widen the window of a script that has ended, so pandas should not fold columns away.
     pd.set_option("display.width", 160, "display.max_columns", 60)
     try:
-        _load(code, "__main__", train_df=train_df, ctx=ctx)
+        _load(code, "__main__", train_df=train_df, df=train_df, ctx=ctx)
     except SystemExit as ending:
         if ending.code:
             raise

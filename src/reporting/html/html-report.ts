@@ -7,6 +7,7 @@ import { FILES } from "../../core/run-folder.js";
 import { asset, fill } from "../../core/templates.js";
 import { isKept, type Step } from "../../execution/search-step.js";
 import { savedSolution } from "../../solution/saved.js";
+import { differenceText } from "../../training/comparison.js";
 import { MOVE_VERDICTS } from "../account.js";
 import { estimateOf, type RunRecord } from "../record.js";
 import { knowledge, stages } from "../sections/account.js";
@@ -14,8 +15,8 @@ import { data } from "../sections/data.js";
 import { EFFECTS, importance, thresholds } from "../sections/explanation.js";
 import { forecast, intervals } from "../sections/forecast.js";
 import { ideas, models, solution } from "../sections/modelling.js";
-import { headline, roundedInterval, summary, warnings } from "../sections/opening.js";
-import { differenceText, interventions, searchSummary, stepsOf } from "../sections/search.js";
+import { headline, llmNotes, roundedInterval, summary, warnings } from "../sections/opening.js";
+import { interventions, searchSummary, stepsOf } from "../sections/search.js";
 import { type Section, section } from "../sections/section.js";
 import { drift, errors, expectation, nextSteps } from "../sections/trust.js";
 import { type Chart, effectCharts, errorChart, importanceChart, scoreChart } from "./charts.js";
@@ -40,7 +41,7 @@ function branches(steps: readonly Step[], parent: string | null): object[] {
       ...step,
       verdict: MOVE_VERDICTS[step.verdict],
       isKept: isKept(step),
-      gain: differenceText(step.own),
+      gain: step.own && differenceText(step.own),
       facts: [
         step.id,
         step.author,
@@ -108,7 +109,7 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
       card(importance(record), { charts: [importanceChart(record)] }),
       card(section(EFFECTS.title, effects.length > 0 && EFFECTS.text), { charts: effects }),
       card(errors(record), { charts: [errorChart(record)] }),
-      ...[thresholds, expectation, knowledge, interventions, stages].map((make) => card(make(record))),
+      ...[thresholds, expectation, llmNotes, knowledge, interventions, stages].map((make) => card(make(record))),
     ].flat(),
     style: own("page.css"),
     script,

@@ -2,7 +2,7 @@ import { clamp } from "es-toolkit/math";
 import { asLoss } from "../../competition/metrics.js";
 import { count, figure } from "../../core/format.js";
 import type { Interval } from "../../execution/estimates.js";
-import type { EventOf } from "../../execution/events.js";
+import type { AuthorName, EventOf } from "../../execution/events.js";
 import { isKept } from "../../execution/search-step.js";
 import { ideasOf, movesOf, scoresOf, solutionText } from "../account.js";
 import type { RunRecord } from "../record.js";
@@ -87,17 +87,29 @@ function tried({ ledger }: RunRecord): string[] {
   return lines.filter((line) => line !== false);
 }
 
+function proseOf(record: RunRecord, by: AuthorName): string[] {
+  const prose = record.ledger.current("summary_written").findLast(({ author }) => author === by);
+  return prose ? fillSummary(prose.text, summaryFigures(record)).split(/\n\s*\n/) : [];
+}
+
+export function llmNotes(record: RunRecord): Section {
+  const prose = proseOf(record, "llm");
+  return section(
+    "The LLM's notes",
+    prose.length > 0 && "The LLM wrote what follows. Only its figures have been checked.",
+    ...prose,
+  );
+}
+
 export function summary(record: RunRecord): Section {
   const { ledger } = record;
-  const summaries = ledger.current("summary_written");
-  const prose = summaries.findLast(({ author }) => author === "llm") ?? summaries.at(-1);
   const kaggle = ledger.all("kaggle_submitted").at(-1);
   return section(
     "Summary",
     kaggle && kaggleText(kaggle.outcome),
     baselineText(record),
     ledger.status() === "interrupted" && "The run was interrupted. This is what it had by then.",
-    ...(prose ? fillSummary(prose.text, summaryFigures(record)).split(/\n\s*\n/) : []),
+    ...proseOf(record, "built-in"),
     { header: ["step", record.competition.task.metric.title], rows: progress(record) },
     passedOver(record),
     { bullets: tried(record) },

@@ -1,13 +1,11 @@
-import { duration, percent } from "../../core/format.js";
-import type { Difference, Step } from "../../execution/search-step.js";
+import { duration } from "../../core/format.js";
+import type { Step } from "../../execution/search-step.js";
+import { differenceText } from "../../training/comparison.js";
 import { changeText, MOVE_VERDICTS, movesOf } from "../account.js";
 import { type RunRecord, searchTally } from "../record.js";
 import { MOST_ROWS, type Section, section } from "./section.js";
 
 export const stepsOf = ({ ledger }: RunRecord): Step[] => ledger.current("search_step").map(({ step }) => step);
-
-export const differenceText = (difference: Difference | null): string =>
-  difference ? `${percent(difference.gain, 2)} ± ${percent(difference.sigma, 2)}` : "";
 
 export function searchSummary(record: RunRecord): string | false {
   const { proposed, accepted } = searchTally(record);
@@ -29,7 +27,7 @@ export function search(record: RunRecord): Section {
       author,
       changeText({ patches }),
       hypothesis,
-      differenceText(own),
+      own ? differenceText(own) : "",
       MOVE_VERDICTS[verdict],
       tokens || "",
     ]),

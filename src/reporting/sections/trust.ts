@@ -54,7 +54,7 @@ export function drift({ ledger }: RunRecord): Section {
   );
 }
 
-function segmentText({ level, low, high }: EventOf<"score_appraised">["errors"]["segments"][number]): string {
+export function segmentText({ level, low, high }: EventOf<"score_appraised">["errors"]["segments"][number]): string {
   if (low === undefined || high === undefined) return level?.slice(0, 60) ?? "missing";
   return low === high ? figure(low) : `${figure(low)} to ${figure(high)}`;
 }

@@ -26,6 +26,7 @@ function saveProfile({ leaveOut }: ProfilePlan, { modeller, ledger, folder }: Ru
 async function explore({ script, aggregates = [] }: Exploration, { run, deadline }: Brief): Promise<string> {
   const { scheduler, dataset, competition, budget } = run.modeller.context;
   if (script === undefined) return describeAggregates(competition, aggregates);
+  run.ledger.record({ type: "rows_shown" });
   try {
     return (
       await scheduler.job(

@@ -4,6 +4,7 @@ import { listed } from "../../core/lists.js";
 import type { BaseFeatures } from "../../features/base-features.js";
 import type { Idea } from "../../features/idea.js";
 import { DATA } from "../../solution/graph.js";
+import { progressOf } from "../analysis.js";
 import { briefing, type Situation } from "../briefing.js";
 import { llmAuthor, parsed, situationOf } from "../llm-author.js";
 import { conversation } from "../prompts.js";
@@ -21,7 +22,7 @@ const replySchema = z.object({
     .transform((ideas) => ideas.slice(0, MOST_IDEAS)),
 });
 
-export function featurePrompt(situation: Situation, base: BaseFeatures) {
+export function featurePrompt(situation: Situation, base: BaseFeatures, progress: object = {}) {
   const derived = base.columns
     .filter(({ from }) => from !== DATA.id)
     .map(
@@ -30,6 +31,7 @@ export function featurePrompt(situation: Situation, base: BaseFeatures) {
     );
   return conversation("feature-engineering/prompt", {
     ...briefing(situation),
+    ...progress,
     ...ideaReference(),
     derived: derived.length > 0 && quoteAsData(derived.join("\n"), 2500),
     mostIdeas: MOST_IDEAS,
@@ -37,7 +39,14 @@ export function featurePrompt(situation: Situation, base: BaseFeatures) {
 }
 
 export const llmFeatures = llmAuthor<Idea[]>({
-  prompt: async ({ run }) => featurePrompt(await situationOf(run, "features"), run.modeller.features.base),
+  analyses: true,
+  async prompt({ run, deadline, attempt }) {
+    const [situation, progress] = await Promise.all([situationOf(run, "features"), progressOf(run, deadline)]);
+    return featurePrompt(situation, run.modeller.features.base, {
+      ...progress,
+      ...(attempt > 1 && { canAnalyse: false }),
+    });
+  },
   read({ text, tokens }, { run, attempt, save }) {
     const { ideas } = parsed(text, replySchema);
     return ideas.map((written) => {

@@ -1,5 +1,6 @@
 import type { Work } from "../../budget/agenda.js";
 import { at } from "../../core/lists.js";
+import { NO_GAIN } from "../../execution/events.js";
 import { JobFailure } from "../../execution/jobs.js";
 import type { Judgement } from "../../features/feature-judge.js";
 import type { Idea } from "../../features/idea.js";
@@ -53,9 +54,13 @@ export const featureEngineering = defineStage({
       : modeller.features.judge(ideas, author);
     return ((await judged) ?? []).map(({ idea, ...judgement }) => ({ name: idea.name, ...judgement }));
   },
-  validate: (trials) =>
-    trials.flatMap(({ name, failure }) =>
-      failure ? [{ subject: name, cause: failure.cause, message: failure.message }] : [],
-    ),
+  validate: (trials, { author, attempt }) =>
+    trials.flatMap(({ name: subject, failure, verdict, figures }) => {
+      if (failure) return [{ subject, cause: failure.cause, message: failure.message }];
+      const isTold = author === "llm" && attempt === 1 && verdict === "no gain";
+      return isTold
+        ? [{ subject, cause: NO_GAIN, message: `It was not kept. ${figures ?? "It lost the first two folds."}` }]
+        : [];
+    }),
   conclude: saveFeatures,
 });

@@ -1,39 +1,61 @@
 import { z } from "zod";
 import { quoteAsData } from "../../competition/input-scan.js";
-import { sortBy } from "../../core/lists.js";
-import { CATALOGUE } from "../../families/index.js";
+import { duration, figure } from "../../core/format.js";
+import { at, sortBy } from "../../core/lists.js";
+import { JobFailure } from "../../execution/jobs.js";
+import { CATALOGUE, FAMILIES } from "../../families/index.js";
 import { shareable } from "../../guards/privacy.js";
 import type { Message } from "../../llm/client.js";
 import type { Reply } from "../../llm/llm.js";
 import { fencedBlocks, parseReply } from "../../llm/reply.js";
+import { patienceWith } from "../../search/iteration.js";
 import { type Embed, memoryOf } from "../../search/memory.js";
 import type { Explorer, Move, Position } from "../../search/search.js";
-import { DATA, type GraphNode, isModel } from "../../solution/graph.js";
-import { modelOf, patchSchema } from "../../solution/patches.js";
+import { DATA, type GraphNode, isModel, upstream } from "../../solution/graph.js";
+import { isScript, modelOf, patchSchema } from "../../solution/patches.js";
+import { progressOf, pythonCallSchema, runPython } from "../analysis.js";
 import { briefing, TERSE } from "../briefing.js";
-import { situationOf } from "../llm-author.js";
+import { converse, plainName, pythonBlock, situationOf, toolPrefix } from "../llm-author.js";
 import { conversation, renderPrompt } from "../prompts.js";
 import type { Run } from "../run.js";
 import { callTool, toolCallSchema } from "./tools.js";
 
-const LONGEST = { graph: 1600, params: 300, result: 6000, problem: 900 };
+const LONGEST = { graph: 1600, params: 300, problem: 900, code: 9000, output: 1200 };
+const SCRIPT_TYPE = FAMILIES.find(({ readsTable }) => readsTable)?.type;
+const MOST_MOVES = 3;
+/** A script is written from the columns alone, so its prompt has more of them. */
+const FOR_SCRIPTS = { ...TERSE, shown: 60, description: 1200, columns: 6000 };
+/** A fold waits for a worker too, and a script that overruns is lost. */
+const SCRIPT_SHARE = 0.3;
 
-function readMove({ text, cutOff, tokens }: Reply): Move {
-  const code = fencedBlocks(text).findLast(({ language }) => language.startsWith("py"))?.body;
-  const withCode = (patch: unknown) =>
-    typeof patch === "object" && patch && "op" in patch && patch.op === "register_feature" ? { code, ...patch } : patch;
+function readMoves({ text, cutOff, tokens }: Reply): Move {
+  const last = fencedBlocks(text).findLast(({ language }) => language.startsWith("py"))?.body;
+  const withCode = (patch: unknown) => {
+    const { op, name = "" } = z.object({ op: z.string(), name: z.string().optional() }).safeParse(patch).data ?? {};
+    if (op === "write_script") return { code: last, ...(patch as object), type: SCRIPT_TYPE };
+    return op === "register_feature"
+      ? { code: pythonBlock(text, plainName(name)) ?? last, ...(patch as object) }
+      : patch;
+  };
+  const move = z.object({
+    hypothesis: z
+      .string()
+      .min(1)
+      .transform((line) => line.slice(0, 300)),
+    patches: z.array(z.preprocess(withCode, patchSchema)).min(1).max(8),
+  });
+  const isList = parseReply(text, z.object({ moves: z.array(z.unknown()) })).ok;
   const result = parseReply(
     text,
-    z.object({ hypothesis: z.string().min(1), patches: z.array(z.preprocess(withCode, patchSchema)).min(1).max(8) }),
+    isList ? z.object({ moves: z.array(move).min(1) }) : move.transform((only) => ({ moves: [only] })),
   );
-  if (result.ok && !cutOff)
-    return { hypothesis: result.value.hypothesis.slice(0, 300), patches: result.value.patches, tokens };
-  return {
-    hypothesis: "(an unreadable answer)",
-    patches: [],
-    tokens,
-    flaw: result.ok || cutOff ? "It was cut off. Think less, and send a shorter answer." : result.problem,
-  };
+  if (!result.ok || cutOff) {
+    const flaw = result.ok || cutOff ? "It was cut off. Think less, and send a shorter answer." : result.problem;
+    return { hypothesis: "(an unreadable answer)", patches: [], tokens, flaw };
+  }
+  const moves = result.value.moves.slice(0, MOST_MOVES);
+  const shared = moves.map((each) => ({ ...each, tokens: Math.round(tokens / moves.length) }));
+  return { ...at(shared, 0), others: shared.slice(1) };
 }
 
 /** Lists are given by their length, so that every node fits. */
@@ -53,8 +75,51 @@ function nodeLine(node: GraphNode, isTarget: boolean, isPrivate: boolean): strin
   return `${node.id}: ${node.type}(${node.inputs.filter((id) => id !== DATA.id).join(", ")}) ${shown}`;
 }
 
-export function llmExplorer(run: Run): Explorer {
-  const { settings, library, llm } = run;
+function graphValues({ settings, modeller }: Run, { graph, target, classes, seconds }: Position) {
+  const model = modelOf(graph);
+  const features = graph.filter(({ type }) => type.startsWith("features.")).reverse();
+  const nodes = [model, ...sortBy(features, ({ id }) => Number(id !== target))];
+  return {
+    graph: quoteAsData(
+      nodes.map((node) => nodeLine(node, node.id === target, settings.private)).join("\n"),
+      LONGEST.graph,
+    ),
+    parentTime: duration(seconds.parent / modeller.context.budget.workers),
+    mostMoves: MOST_MOVES,
+    moveClass: classes[0],
+    target,
+    modelParams: Object.keys(CATALOGUE.get(model.type)?.params.shape ?? {}).join(", "),
+  };
+}
+
+async function scriptValues(run: Run, position: Position) {
+  const { context, publisher } = run.modeller;
+  const { scheduler, budget, dataset } = context;
+  const { graph, parent, seconds } = position;
+  const coreSeconds = Math.min(patienceWith(context, position) * budget.workers, seconds.most);
+  const values = {
+    blendScore: figure(publisher.blend?.measure.score ?? parent.score ?? 0),
+    members: Object.keys(publisher.blend?.members ?? {}).join(", "),
+    scriptSeconds: Math.max(1, Math.round((SCRIPT_SHARE * coreSeconds) / dataset.folds.length)),
+  };
+  if (!isScript(graph)) return values;
+  const code = String(modelOf(graph).params.code);
+  const prints = /\bprint\(/.test(code) && !run.settings.private;
+  if (prints) run.ledger.record({ type: "rows_shown" });
+  const nodes = scheduler.check(upstream(graph, modelOf(graph).id), "predictions");
+  const rehearsed = prints
+    ? await scheduler.job("rehearse", nodes, {}, budget.urgently()).catch(JobFailure.ignore)
+    : undefined;
+  return {
+    ...values,
+    code: `\`\`\`python\n${code.slice(0, LONGEST.code)}\n\`\`\``,
+    score: figure(parent.score ?? 0),
+    output: rehearsed?.output.trim() && quoteAsData(rehearsed.output, LONGEST.output),
+  };
+}
+
+export function llmExplorer(run: Run, canRunPython: boolean): Explorer {
+  const { settings, library } = run;
   const threads = new Map<number, Message[]>();
   const embedder =
     ({ deadline }: Position): Embed =>
@@ -64,62 +129,49 @@ export function llmExplorer(run: Run): Explorer {
     const text = await memoryOf(position, query, embedder(position), tokens);
     return text && quoteAsData(text, 8 * tokens);
   };
+  // A forecaster's history, and a ranking's queries, are nothing that a script is given.
+  const { forecast, isRanking } = run.modeller.context.shape;
+  const writesScript = (number: number) =>
+    settings.search.drafts > 0 && canRunPython && !forecast && !isRanking && number % 2 === 0;
 
-  /** Asks until the answer is no tool call. Every request of an iteration has a name of its own, for replay. */
-  async function converse(
-    { number, deadline }: Position,
-    messages: Message[],
-    repair: number,
-  ): Promise<Move | undefined> {
-    let tokens = 0;
-    for (let calls = 0; ; calls++) {
-      const prefix = `${String(number).padStart(3, "0")}-${repair > 0 ? `repair-${repair}-` : ""}${calls > 0 ? `tool-${calls}-` : ""}`;
-      const reply = await llm?.ask({
+  async function ask({ number, deadline }: Position, messages: Message[], repair: number): Promise<Move | undefined> {
+    const name = `${String(number).padStart(3, "0")}-${repair > 0 ? `repair-${repair}-` : ""}`;
+    const reply = await converse(run, messages, {
+      question: (calls) => ({
         stage: "improve",
         attempt: 1,
-        prefix,
-        messages,
+        prefix: name + toolPrefix(calls),
         isRepair: repair > 0,
         deadline,
-      });
-      if (!reply) return undefined;
-      tokens += reply.tokens;
-      messages.push({ role: "assistant", content: reply.text.slice(0, LONGEST.result) || "(nothing)" });
-      const call = parseReply(reply.text, toolCallSchema);
-      const callsLeft = repair > 0 ? 0 : settings.search.toolCalls - calls;
-      if (!call.ok || callsLeft === 0) return readMove({ ...reply, tokens });
-      const result = quoteAsData((await run.clock.by(deadline, callTool(run, call.value))) ?? "", LONGEST.result);
-      messages.push({
-        role: "user",
-        content: renderPrompt("improve/tool-result", { result, callsLeft: callsLeft - 1 }),
-      });
-    }
+      }),
+      mostCalls: repair > 0 ? 0 : settings.search.toolCalls,
+      call(text) {
+        const [python, other] = [parseReply(text, pythonCallSchema), parseReply(text, toolCallSchema)];
+        if (python.ok) return runPython(run, python.value.argument, text, deadline);
+        return other.ok ? callTool(run, other.value) : undefined;
+      },
+    });
+    return reply && readMoves(reply);
   }
 
   return {
     author: "llm",
+    writesScript,
     async propose(position) {
-      const { graph, parent, target, classes } = position;
-      const model = modelOf(graph);
-      const features = graph.filter(({ type }) => type.startsWith("features.")).reverse();
-      const nodes = [model, ...sortBy(features, ({ id }) => Number(id !== target))];
-      const messages = conversation("improve/prompt", {
-        ...briefing(await situationOf(run, "improve"), TERSE),
-        graph: quoteAsData(
-          nodes.map((node) => nodeLine(node, node.id === target, settings.private)).join("\n"),
-          LONGEST.graph,
-        ),
+      const { number, parent, target, classes, deadline } = position;
+      const isWhole = writesScript(number);
+      const messages = conversation(isWhole ? "improve/script" : "improve/prompt", {
+        ...briefing(await situationOf(run, "improve"), isWhole ? FOR_SCRIPTS : TERSE),
+        ...(isWhole ? await scriptValues(run, position) : graphValues(run, position)),
+        ...(await progressOf(run, deadline)),
         memory: await memory(position, `${parent.hypothesis} ${classes[0]} ${target}`, settings.search.memoryTokens),
-        moveClass: classes[0],
-        target,
-        modelParams: Object.keys(CATALOGUE.get(model.type)?.params.shape ?? {}).join(", "),
-        toolCalls: settings.search.toolCalls,
         hasWeb: settings.webSearch !== undefined,
       });
-      threads.set(position.number, messages);
-      return (await converse(position, messages, 0)) ?? "stop";
+      threads.set(number, messages);
+      return (await ask(position, messages, 0)) ?? "stop";
     },
     async repair(position, _, breakage, attempt) {
+      if (breakage.cause === "repeat") run.llm?.noteRepeat("improve");
       const thread = threads.get(position.number) ?? [];
       const problem = shareable(breakage, settings.private);
       const similar = await memoryOf(position, problem, embedder(position), settings.search.memoryTokens, "recall");
@@ -130,7 +182,7 @@ export function llmExplorer(run: Run): Explorer {
       // Earlier failures and tool results are left out, so that a repair costs little more than the first request.
       const messages: Message[] = [...thread.slice(0, 2), ...thread.slice(-1), { role: "user", content }];
       threads.set(position.number, messages);
-      return converse(position, messages, attempt);
+      return ask(position, messages, attempt);
     },
   };
 }

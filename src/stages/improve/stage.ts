@@ -31,7 +31,8 @@ export const improve = defineStage({
     const given = await modeller.given;
     const search = searches.get(modeller) ?? new Search(modeller, given);
     searches.set(modeller, search);
-    await search.explore(author === "llm" ? llmExplorer(run) : builtInExplorer(modeller), iterations ?? Infinity);
+    const explorer = author === "llm" ? llmExplorer(run, await modeller.canRunPython()) : builtInExplorer(modeller);
+    await search.explore(explorer, iterations ?? Infinity);
     const own = search.steps.filter((step) => step.author === author && step.action !== "start");
     return { iterations: own.length, reverted: own.filter(({ verdict }) => verdict === "reverted").length };
   },

@@ -46,7 +46,7 @@ export const llmTrain = llmAuthor<ModelPlan[]>({
       operators: offered.map((operator) => operatorLine(operator, CLOCK_PARAMS)).join("\n"),
       foldSeconds: Math.max(1, Math.round(coreSeconds / dataset.folds.length)),
       mostModels: MOST_MODELS,
-      codeType: FAMILIES.find(({ isGenerated }) => isGenerated)?.type,
+      codeType: FAMILIES.find(({ isGenerated, readsTable }) => isGenerated && !readsTable)?.type,
       example: exampleOf(offered),
     });
   },
