@@ -30,6 +30,10 @@ export function openContext(bench: Bench, competition: string, folder: RunFolder
     onError: console.error,
   };
   return withCompetition(competition, settings, (read, db) =>
-    prepareContext(run, read, db, { recipes: Promise.resolve([]), hasLlm: () => false }),
+    prepareContext(run, read, db, {
+      recipes: Promise.resolve([]),
+      notebooks: Promise.resolve([]),
+      hasLlm: () => false,
+    }),
   );
 }

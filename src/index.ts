@@ -65,6 +65,10 @@ export interface SolveOptions extends InspectOptions {
   iterations?: number;
   parallelism?: number;
   from?: string;
+  features?: string | string[];
+  model?: string | string[];
+  predictions?: string | string[];
+  label?: string;
   ray?: string;
   gpu?: boolean;
   pretrained?: string;

@@ -66,7 +66,8 @@ class Dataset:
         others = np.column_stack(outcomes) if outcomes else None
         scales = np.nan_to_num(stored["scale"]) if "scale" in stored else None
         weights = self._weights(scaled_weights(weights, scales))
-        return Labels(self.task.to_space(values), weights, groups, times, queries, others, scales)
+        is_outside = stored["outside"] > 0 if "outside" in stored else None
+        return Labels(self.task.to_space(values), weights, groups, times, queries, others, scales, is_outside)
 
     @cached_property
     def is_aside(self) -> Array:

@@ -11,6 +11,9 @@ from foldwise_runtime.task import Task
 
 PERCENTILES = np.linspace(0, 1, 201)
 GREEDY_STEPS = 30
+# Of more members than this, all are tried only at these steps, and between them the best so many.
+SHORTLIST = 32
+REVIEWS = (1, 2, 3, 5, 8, 13, 21)
 MOST_GREEDY_ROWS = 100_000
 # Rows times targets.
 MOST_GREEDY_CELLS = 200_000
@@ -50,8 +53,18 @@ def greedy_weights(members: Array, labels: Labels, task: Task) -> Array:
     labels = labels.take(rows)
     terms = np.array([losses.terms(task, member[rows], labels) for member in members], dtype=np.float32)
     counts, running = np.zeros(len(members)), np.zeros_like(terms[0])
+    shortlist = np.arange(len(members))
+
+    def tried(candidates: Array, size: int) -> Array:
+        parts = np.array_split(candidates, -(-len(candidates) // SHORTLIST))
+        return np.concatenate(
+            [losses.total(task, (running + terms[part]) / np.float32(size), labels.weights) for part in parts]
+        )
+
     for size in range(1, GREEDY_STEPS + 1):
-        chosen = np.argmin(losses.total(task, (running + terms) / np.float32(size), labels.weights))
+        if len(members) > SHORTLIST and size in REVIEWS:
+            shortlist = tried(np.arange(len(members)), size).argsort()[:SHORTLIST]
+        chosen = shortlist[tried(shortlist, size).argmin()]
         counts[chosen] += 1
         running += terms[chosen]
     return counts / GREEDY_STEPS

@@ -55,7 +55,7 @@ class FeatureCode:
         rows = frame_of({name: table[name] for name in self.columns}, context.kinds)
         ctx = {"targets": self.targets, "seed": context.seed}
         built = build_features(self.code, train, rows, ctx, Policy(**context.sandbox))
-        return [_declared(built, output["name"], output["kind"]) for output in self.outputs]
+        return [_declared(built, output.get("returned", output["name"]), output["kind"]) for output in self.outputs]
 
     def apply_new(self, train: pd.DataFrame, kept: None, table: Table, context: Context) -> list[Column]:
         """In the fit, the rows that label-free code is asked about are among those that it learns from."""

@@ -22,6 +22,7 @@ OPERATORS = {
     "features.group_stats": "features.grouped:GroupStats",
     "features.neighbours": "features.neighbours:Neighbours",
     "features.target_encode": "features.target_encoding:TargetEncode",
+    "features.outside_means": "features.target_encoding:OutsideMeans",
     "features.tfidf": "features.text:Tfidf",
     "features.svd": "features.text:Svd",
     "features.raw_categorical": "features.grouped:raw_categorical",
@@ -42,6 +43,8 @@ OPERATORS = {
     "submit.rank": "decisions:Rank",
 }
 SOURCE = "data.table"
+# Predictions that were made elsewhere. It has no operator: all that there is of it is in the cache.
+STORED = "model.stored"
 
 
 def location(operator: str) -> tuple[str, str]:

@@ -38,12 +38,14 @@ class Labels:
     outcomes: Array | None = None
     # The size against which a row's error is measured: its series' under MASE, and its own under a metric of quantiles.
     scales: Array | None = None
+    # Where there are rows from outside the competition, which those are.
+    is_outside: Array | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Array | slice) -> "Labels":
-        extras = (self.weights, self.groups, self.times, self.queries, self.outcomes, self.scales)
+        extras = (self.weights, self.groups, self.times, self.queries, self.outcomes, self.scales, self.is_outside)
         return Labels(self.values[rows], *(None if extra is None else extra[rows] for extra in extras))
 
     def known(self, target: int) -> Array | slice:

@@ -108,6 +108,11 @@ def finite(values: Array) -> Array:
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def shortened(values: Array) -> Array:
+    """In single precision, which halves a file, unless that would flatten them."""
+    return values if not values.size or values.std() < 0.01 * np.abs(values).max() else values.astype(np.float32)
+
+
 def by_level(column: Column, per_level: Array, missing: float = np.nan) -> Array:
     """One value per category, spread over the rows."""
     return np.asarray(np.append(per_level, missing)[column.codes])

@@ -35,6 +35,8 @@ JOBS = {
     "outlook": ("coverage", "outlook"),
     "checking": ("shift", "agree", "check"),
     "delivery": ("submit", "share", "save", "tabulate"),
+    "storing": ("adopt", "shelve", "versus"),
+    "reading_code": ("notebooks", "outputs"),
     "predicting": ("predict",),
     "tuning": ("suggest",),
     "exploring": ("script", "analyse", "slices", "rehearse", "confinement"),

@@ -104,6 +104,11 @@ export const PHASES = {
     priority: PRIORITY.baseline,
     end: (accounts) => (accounts.hasModel ? fitsEnd(accounts) : Math.max(accounts.end, BASELINE_OVERRUN_SECONDS)),
   },
+  /** The user's own code is measured first, however short the run. */
+  own: {
+    priority: PRIORITY.baseline,
+    end: (accounts, since) => Math.max(fitsEnd(accounts), since + BASELINE_OVERRUN_SECONDS),
+  },
   ideas: { priority: PRIORITY.features, end: atShare(ENDS.features) },
   llmIdeas: { priority: PRIORITY.features, end: llmIdeasEnd },
   /** All that a round of ideas has learned hangs on the one model that has them all. */
@@ -123,10 +128,12 @@ export const PHASES = {
 } satisfies Record<string, Phase>;
 export type PhaseName = keyof typeof PHASES;
 
-/** No phase but the baseline's outlasts the time for fits. */
+/** No phase but the baseline's and the user's own outlasts the time for fits. */
 export function phaseEnd(name: PhaseName, accounts: Accounts, since: number): number {
   const { end }: Phase = PHASES[name];
-  return name === "baseline" ? end(accounts, since) : Math.min(end(accounts, since), fitsEnd(accounts));
+  return name === "baseline" || name === "own"
+    ? end(accounts, since)
+    : Math.min(end(accounts, since), fitsEnd(accounts));
 }
 
 export function phaseDeadline(name: PhaseName, accounts: Accounts, since: number): number {

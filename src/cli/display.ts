@@ -4,6 +4,7 @@ import { count, duration, figure, oneLine, textTable } from "../core/format.js";
 import { type EventOf, type LedgerEvent, STAGE_NAMES } from "../execution/events.js";
 import type { Ledger } from "../execution/ledger.js";
 import { ideaText, moveText, scoresOf, solutionText } from "../reporting/account.js";
+import { differenceText } from "../training/comparison.js";
 import { leaderboard } from "../training/leaderboard.js";
 
 const MODELS_SHOWN = 6;
@@ -29,6 +30,8 @@ export function plainLine(event: LedgerEvent): string | undefined {
       return modelLine(event);
     case "idea_judged":
       return `  ${ideaText(event)}`;
+    case "own_work_measured":
+      return event.gain ? `  ${event.name}: a gain of ${differenceText(event.gain)}` : undefined;
     case "submission_written":
       return `  on disk: ${figure(event.score)}, by ${solutionText(event)}`;
     case "warning":

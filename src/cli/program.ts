@@ -18,6 +18,8 @@ import { attend, resultText, runCommand } from "./run-command.js";
 
 const PRETRAINED = "the weights of pretrained models, in place of the Hugging Face hub";
 
+const LABEL = "a name for the run, which `runs` and `compare` show";
+
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** Without the `true` that commander gives an absent --no-llm, which would overrule the environment and the config file. */
@@ -49,7 +51,7 @@ function withTaskFlags(command: Command): Command {
     .option("--interval <share>", "give each prediction an interval that holds this share of the values, such as 0.9")
     .option("--group <column>", "rank the rows within each value of this column")
     .option("--weight <column>", "a weight for each row, in the fits and in the metric")
-    .option("--extra-train <file>", "outside rows that join the training folds only")
+    .option("--extra-train <file>", "outside rows, which are tried as training rows and as columns")
     .option("--task <file>", "a task.ts or YAML file, in place of the folder's own")
     .option("--drop <column>", "a column not to learn from; repeat it for several", repeated)
     .option("--date-order <order>", "dmy or mdy, for dates that could be either");
@@ -65,6 +67,14 @@ function withPaceFlags(command: Command): Command {
     .option("--trials <number>", "the most tuning trials (default: 40)")
     .option("--iterations <number>", "the most moves of each author in the search; 0 skips it (default: 20 for an LLM)")
     .option("--parallelism <number>", "branches of the search in flight (default: 3)")
+    .option("--features <file>", "Python that defines build(train_df, target_df, ctx); repeat it for several", repeated)
+    .option("--model <file>", "Python that defines fit and predict; repeat it for several", repeated)
+    .option(
+      "--predictions <folder>",
+      "NAME.oof.csv and NAME.test.csv of models of your own, to blend; repeat it for several",
+      repeated,
+    )
+    .option("--label <text>", LABEL, repeated)
     .option("--no-llm", "use only the built-in author, even with a key")
     .option("--max-tokens <number>", "end the LLM's part after this many tokens")
     .option("--private", "send the LLM no cell value")
@@ -117,6 +127,23 @@ export function program(): Command {
       return attend({ json }, (observer) => resumeRun({ run, options, startedAt: 0, ...observer }));
     });
 
+  command("blend <runs...>", "blend every model of some runs, and of folders of predictions, into a new run")
+    .option("--artifacts <folder>", "where the new run's folder goes (default: artifacts)")
+    .option("--output <file>", "keep a copy of the submission here too")
+    .option("--label <text>", LABEL, repeated)
+    .action(async (runs: string[], flags: CommonFlags) => {
+      const { blendRuns } = await import("../pipeline/blend.js");
+      const result = await blendRuns(runs, { settings: settingsFrom(flags), startedAt: 0, onProgress: progress });
+      answer(flags, result, () => resultText(result));
+    });
+
+  command(
+    "compare <run> <other>",
+    "say whether two runs' scores differ by more than noise, and what else differs",
+  ).action(async (run: string, other: string, flags: CommonFlags) =>
+    (await import("./compare-command.js")).compareCommand(run, other, flags),
+  );
+
   command("runs", "list past runs with their scores")
     .option("--artifacts <folder>", "where run folders are (default: artifacts)")
     .action((flags: CommonFlags) => {
@@ -132,6 +159,7 @@ export function program(): Command {
     .option("--name <package>", "the name that Python imports the package by (default: foldwise_model)")
     .action((run: string, { out, name, ...flags }: CommonFlags & { out?: string; name?: string }) => {
       const exported = exportRun(run, out ?? join(run, "export"), name);
+      for (const warning of exported.warnings) progress(`Warning: ${warning}`);
       answer(
         flags,
         { formatVersion: 1, ...exported },

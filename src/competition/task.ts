@@ -54,3 +54,10 @@ export function smoothLoss({ metric, targets }: Task): "logloss" | "l1" | "l2" |
   if (targets.every(isClass)) return "logloss";
   return ["mae", "median_ae", "mape", "smape", "mase", "pinball", "winkler"].includes(metric.family) ? "l1" : "l2";
 }
+
+/** What follows a model's name in each column of a run's predictions. */
+export const outputSuffixes = ({ targets }: Pick<Task, "targets">): string[] =>
+  targets.flatMap(({ name, kind, classes }) => {
+    const own = targets.length > 1 ? `_${name}` : "";
+    return kind === "multiclass" ? classes.map((each) => `${own}_${each}`) : [own];
+  });

@@ -9,6 +9,11 @@ export interface FinalSolution extends Solution {
   untuned?: Ensemble | undefined;
 }
 
+export function recordCompared({ ledger }: FitContext, ensembles: readonly Ensemble[]): void {
+  for (const { method, members, measure } of ensembles)
+    ledger.record({ type: "ensemble_measured", method, members: Object.keys(members).length, measure });
+}
+
 /**
  * Picks among everything measured, and refits the winner's members on all rows. `onPicked` is told before the refit,
  * so that what needs only out-of-fold predictions can go on beside it.
@@ -18,14 +23,13 @@ export async function finalSolution(
   publisher: Pick<Publisher, "blend" | "delivered">,
   onPicked: (ensemble: Ensemble) => void,
 ): Promise<FinalSolution | undefined> {
-  const { ledger, budget } = context;
+  const { budget } = context;
   const { blend, delivered } = publisher;
   const fresh = await measureEnsembles(context, budget.urgently("scoring", budget.refitEnd));
   const ensemble = pickBest(context, blend ? [...fresh, blend] : fresh, delivered?.ensemble);
   if (!ensemble) return undefined;
   const earlier = fresh.includes(ensemble) ? [] : [{ ...ensemble, method: `earlier ${ensemble.method}` }];
-  for (const { method, members, measure } of [...fresh, ...earlier])
-    ledger.record({ type: "ensemble_measured", method, members: Object.keys(members).length, measure });
+  recordCompared(context, [...fresh, ...earlier]);
   onPicked(ensemble);
   const foldModels = ensemble === delivered?.ensemble ? delivered.foldModels : await refit(context, ensemble);
   return { ensemble, foldModels, untuned: fresh.find(({ method }) => method === METHODS.safer) };

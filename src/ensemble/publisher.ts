@@ -11,6 +11,7 @@ import {
 import { FILES, RunFolder } from "../core/run-folder.js";
 import { type FoldModels, JobFailure } from "../execution/jobs.js";
 import { isKept } from "../execution/search-step.js";
+import { isStored } from "../solution/graph.js";
 import { savedSolution } from "../solution/saved.js";
 import type { Context } from "../training/context.js";
 import { contenders } from "../training/leaderboard.js";
@@ -34,7 +35,7 @@ function writeCopy(output: string, content: string): void {
 
 /** The solution that an earlier process of this run left. */
 function onDisk({ ledger, folder }: Context): Solution | undefined {
-  const written = ledger.current("submission_written").at(-1);
+  const written = ledger.withoutStored().current("submission_written").at(-1);
   if (!written) return undefined;
   const { nodes, copies: foldModels } = folder.readJson(FILES.solution, savedSolution);
   const { method, members, score, loss, foldScores } = written;
@@ -47,7 +48,7 @@ function onDisk({ ledger, folder }: Context): Solution | undefined {
 
 /** Keeps the best solution so far on disk, as a valid submission. */
 export class Publisher {
-  /** What is on disk. */
+  /** What is on disk, but for any stored predictions in it. */
   current: Solution | undefined;
   /** A finished run's solution, refitted and saved for `predict`. It gives way only to another finished one. */
   readonly delivered: Solution | undefined;
@@ -163,11 +164,12 @@ export class Publisher {
     if (competition.forecastFormat)
       folder.write(FILES.forecast, toCsv(renderSubmission(competition.forecastFormat, competition.task, decisions)));
     if (settings.output !== undefined) writeCopy(settings.output, content);
-    folder.writeJson(FILES.solution, { formatVersion: 1, nodes: ensemble.graph, copies: foldModels });
+    const { method, members, measure, graph } = ensemble;
+    const hasStored = graph.some(isStored);
+    if (!hasStored) folder.writeJson(FILES.solution, { formatVersion: 1, nodes: graph, copies: foldModels });
     budget.closing.write = budget.now() - began;
-    this.current = solution;
-    const { method, members, measure } = ensemble;
-    ledger.record({ type: "submission_written", ...measure, method, members });
+    if (!hasStored) this.current = solution;
+    ledger.record({ type: "submission_written", ...measure, method, members, ...(hasStored && { hasStored }) });
     return [];
   }
 }

@@ -3,10 +3,10 @@ import { range, sum } from "es-toolkit/math";
 import { mean } from "../core/lists.js";
 import { type FoldModel, type FoldModels, JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
-import { ALL_ROWS, refitPart } from "../execution/scheduler.js";
+import { ALL_ROWS, refitPart, SHARED } from "../execution/scheduler.js";
 import { familyOf } from "../families/index.js";
 import type { CheckedNode } from "../solution/check.js";
-import { isModel, upstream } from "../solution/graph.js";
+import { isModel, isStored, upstream } from "../solution/graph.js";
 import type { FitContext } from "../training/context.js";
 import type { Ensemble } from "./blending.js";
 
@@ -60,8 +60,12 @@ function testedFolds(context: FitContext): FoldModel[] {
   return tested.map((fold) => ({ fold: String(fold), part: String(fold), share: 1 / tested.length }));
 }
 
-export function withoutRefit(context: FitContext, ensemble: Ensemble): FoldModels {
-  return Object.fromEntries(ensemble.graph.filter(isModel).map(({ id }) => [id, testedFolds(context)]));
+const AS_STORED: FoldModel[] = [{ fold: ALL_ROWS, part: SHARED, share: 1 }];
+
+export function withoutRefit(context: FitContext, { graph }: Pick<Ensemble, "graph">): FoldModels {
+  return Object.fromEntries(
+    graph.filter(isModel).map((model) => [model.id, isStored(model) ? AS_STORED : testedFolds(context)]),
+  );
 }
 
 /** The refit's name in the cache; undefined when there is no time for it, or it strays from its fold models. */

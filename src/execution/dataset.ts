@@ -47,7 +47,11 @@ function writeFolds(folder: string, folds: readonly Fold[], prefix: string): str
 }
 
 /** The labels, with what says how rows relate. A row with no group is a group of its own; one with no time is earliest. */
-function rolesSql({ task, validation: { twins, group = twins, time, foldColumn, forecast } }: Competition): string {
+function rolesSql({
+  task,
+  rows,
+  validation: { twins, group = twins, time, foldColumn, forecast },
+}: Competition): string {
   const roles = [
     "rowid AS row",
     task.group && `dense_rank() OVER (ORDER BY ${identifier(task.group)}) AS query`,
@@ -58,7 +62,8 @@ function rolesSql({ task, validation: { twins, group = twins, time, foldColumn, 
     ? backtestRolesSql(forecast, task.metric.family === "mase")
     : `SELECT ${roles.filter(Boolean).join(", ")} FROM train`;
   const unneeded = ["row", "source", ...(foldColumn ? ["fold"] : [])];
-  return `SELECT * EXCLUDE (${unneeded.join(", ")}) FROM labels JOIN (${placed}) ON labels.rowid = row ORDER BY row`;
+  const outside = rows.outside > 0 ? ", (source IS NULL)::INT AS outside" : "";
+  return `SELECT * EXCLUDE (${unneeded.join(", ")})${outside} FROM labels JOIN (${placed}) ON labels.rowid = row ORDER BY row`;
 }
 
 /** Each row of train and then of test, by its number in its own file and by its id. */

@@ -10,7 +10,7 @@ export const STAGE_NAMES = ["eda", "feature_engineering", "train", "tune", "impr
 const stage = z.enum(["load", ...STAGE_NAMES]);
 export type StageName = z.infer<typeof stage>;
 
-const author = z.enum(["built-in", "llm"]);
+const author = z.enum(["built-in", "llm", "user"]);
 export type AuthorName = z.infer<typeof author>;
 
 /** Why an attempt did not pass, worded for the author who gets the next one. */
@@ -63,7 +63,12 @@ const kaggleOutcomeSchema = z.object({
   place: z.int().optional(),
   teams: z.int().optional(),
   error: z.string().optional(),
+  /** Of a failed one: Kaggle took the file, and could not score it. */
+  wasSent: z.boolean().optional(),
 });
+
+const outsideUse = z.enum(["plain", "flagged", "unused"]);
+export type OutsideUse = z.infer<typeof outsideUse>;
 
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), at: z.number(), ...shape });
@@ -138,15 +143,36 @@ export const eventSchema = z.discriminatedUnion("type", [
     gain: z.number().nullable(),
     /** The same in the smooth loss, row by row, with its standard error. */
     paired: differenceSchema.optional(),
+    /** The note or notebook that it came from. */
+    source: z.string().optional(),
     /** Its share of the call that proposed it. */
     tokens: z.number(),
   }),
+  /** A file of --features, --model or --predictions. Code that did not run has no gain. */
+  event("own_work_measured", {
+    kind: z.enum(["features", "model", "predictions"]),
+    id: z.string(),
+    name: z.string(),
+    gain: differenceSchema.nullable(),
+    score: z.number().optional(),
+    isKept: z.boolean().optional(),
+  }),
+  event("outside_rows_measured", {
+    trials: z.array(
+      z.object({ use: outsideUse, score: z.number(), loss: z.number(), gain: differenceSchema.nullable() }),
+    ),
+    use: outsideUse,
+  }),
+  event("runs_blended", { sources: z.array(z.string()) }),
+  event("labelled", { label: z.string() }),
   event("baseline_reproduced", { score: z.number(), stated: z.number().nullable() }),
   event("ensemble_measured", { method: z.string(), members: z.int(), measure: measureSchema }),
   event("submission_written", {
     ...measureSchema.shape,
     method: z.string(),
     members: z.record(z.string(), z.number().nullable()),
+    /** Some members are only stored predictions, so it is not the solution that is saved for `predict`. */
+    hasStored: z.boolean().optional(),
   }),
   /** Its figures are still placeholders, such as {{score}}. */
   event("summary_written", { author, text: z.string() }),

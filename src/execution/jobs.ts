@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Settings } from "../settings/settings.js";
+import { nodeSchema } from "../solution/graph.js";
 import { errorsSchema, estimatePartsSchema, explanationSchema } from "./estimates.js";
 import { measureSchema } from "./events.js";
 import { coverageSchema, outlookSchema } from "./outlook.js";
@@ -63,6 +64,28 @@ export const RESULTS = {
     targets: z.array(z.object({ validation: spread, test: spread })),
   }),
   share: nothing,
+  shelve: nothing,
+  adopt: z.object({
+    models: z.array(z.union([z.object({ measure: measureSchema }), z.object({ problem: z.string() })])),
+    constantLoss: z.number(),
+  }),
+  versus: z.object({ rows: z.int(), scores: z.tuple([z.number(), z.number()]), error: z.number() }),
+  /** For each notebook, its new columns, each with the nodes that make it if it could be read. */
+  notebooks: z.object({
+    features: z.array(
+      z.array(
+        z.object({
+          name: z.string(),
+          cell: z.int(),
+          steps: z.array(nodeSchema.pick({ type: true, params: true })).nullable(),
+        }),
+      ),
+    ),
+  }),
+  outputs: z.object({
+    readsLabel: z.boolean(),
+    outputs: z.array(z.object({ name: z.string(), kind: z.enum(["number", "category"]) })),
+  }),
   submit: values,
   explain: explanationSchema,
   coverage: coverageSchema,
@@ -116,6 +139,21 @@ export interface ColumnRead {
   kind: string;
 }
 
+export interface StoredFiles {
+  oof: string;
+  test?: string | undefined;
+  /** Where the files are a run's own oof.csv and test.csv: the model's name in them. */
+  column?: string | undefined;
+}
+
+export interface PredictionLayout {
+  trainFileRows: number;
+  keys: string[];
+  suffixes: string[];
+  /** For each target, the names that its one column may have, and those that each class's may. */
+  targets: { names: string[]; classes: string[]; classColumns: string[][] }[];
+}
+
 type Empty = Record<never, never>;
 export interface JobInputs {
   build: Empty;
@@ -139,6 +177,11 @@ export interface JobInputs {
   agree: { part: string };
   check: { foldModels: FoldModels; baseline?: string };
   share: { foldModels: FoldModels; suffixes: string[]; bounds: string[]; folder: string };
+  shelve: { foldModels: FoldModels; folder: string; names: string[]; ownRows: number };
+  adopt: { layout: PredictionLayout; sources: readonly StoredFiles[] };
+  versus: { layout: PredictionLayout; files: string[] };
+  notebooks: { notebooks: (string | null)[][] };
+  outputs: JobInputs["script"];
   coverage: Empty;
   outlook: { foldModels: FoldModels };
   submit: { foldModels: FoldModels; file: string };

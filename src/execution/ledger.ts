@@ -13,7 +13,7 @@ export interface ScoredModel extends Scored {
 
 /** The append-only record of a run. The blend, the display and the reports all read it. */
 export class Ledger {
-  private readonly events: LedgerEvent[];
+  private events: LedgerEvent[];
   private mayBeTorn: boolean;
   private readonly reserved = new Set<string>();
   private readonly listeners: ((event: LedgerEvent) => void)[] = [];
@@ -36,6 +36,13 @@ export class Ledger {
     this.mayBeTorn = false;
     this.events.push(stamped);
     for (const listener of this.listeners) listener(stamped);
+  }
+
+  /** For reading only: the run as it would be with no stored predictions in its submission. */
+  withoutStored(): Ledger {
+    const ledger = new Ledger("");
+    ledger.events = this.events.filter((event) => event.type !== "submission_written" || !event.hasStored);
+    return ledger;
   }
 
   now(): number {

@@ -27,7 +27,7 @@ export type Fit = JobResult<"fit">;
 /** The "fold" of a refit. */
 export const ALL_ROWS = "all";
 /** The part of a node's results that belongs to no one fold. */
-const SHARED = "shared";
+export const SHARED = "shared";
 
 /** A refit's name in the cache. It holds the rounds, since an export and a second making of it need them. */
 export const refitPart = (rounds: number | undefined): string => (rounds ? `${ALL_ROWS}-${rounds}` : ALL_ROWS);

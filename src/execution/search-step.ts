@@ -13,7 +13,7 @@ export const stepSchema = z.object({
   /** The id of its model in the ledger. */
   id: z.string(),
   parent: z.string().nullable(),
-  author: z.enum(["built-in", "llm"]),
+  author: z.enum(["built-in", "llm", "user"]),
   /** A "start" is a model from before the search. */
   action: z.enum(["start", "draft", "improve", "debug"]),
   moveClass: z.enum(MOVE_CLASSES).nullable(),

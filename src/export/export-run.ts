@@ -5,7 +5,7 @@ import { FoldwiseError } from "../core/errors.js";
 import { FILES, RunFolder } from "../core/run-folder.js";
 import { asset, fill } from "../core/templates.js";
 import { type Recipe, recipeSchema } from "../execution/recipe.js";
-import { openRun, type RunRecord } from "../reporting/record.js";
+import { asSaved, openRun, type RunRecord, requireFitted, storedWarnings } from "../reporting/record.js";
 import { headline } from "../reporting/sections/opening.js";
 import { savedSolution } from "../solution/saved.js";
 import { notebookOf } from "./notebook.js";
@@ -43,8 +43,13 @@ function retrainingFiles(record: RunRecord, recipe: Recipe): Map<string, string>
 }
 
 /** Writes a script and a notebook that retrain a run's solution, and a package of it. Gives the names of the files. */
-export function exportRun(run: string, out: string, name = DEFAULT_NAME): { out: string; files: string[] } {
-  const record = openRun(run);
+export function exportRun(
+  run: string,
+  out: string,
+  name = DEFAULT_NAME,
+): { out: string; files: string[]; warnings: string[] } {
+  const record = asSaved(openRun(run));
+  requireFitted(record.folder);
   record.folder.require(FILES.recipe, `Finish the run first: ${commandFor("resume", record.folder.root)}`);
   const recipe = record.folder.readJson(FILES.recipe, recipeSchema);
   const target = new RunFolder(resolve(out));
@@ -62,5 +67,5 @@ export function exportRun(run: string, out: string, name = DEFAULT_NAME): { out:
   const copies = new Map(inPackage(packaged.copies));
   for (const [path, content] of texts) target.write(path, content);
   for (const [path, source] of copies) copyFileSync(source, target.place(path));
-  return { out: target.root, files: [...texts.keys(), ...copies.keys()] };
+  return { out: target.root, files: [...texts.keys(), ...copies.keys()], warnings: storedWarnings(record.folder) };
 }

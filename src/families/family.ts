@@ -104,6 +104,7 @@ export type Family = Operator & Omit<FamilyDefinition, keyof typeof DEFAULTS> & 
 const COMMON = {
   seed: z.int().min(0).default(0),
   maxRows: z.int().min(10).nullable().default(null).describe("Fit on a sample of this many rows"),
+  outsideRows: z.enum(["flagged", "unused"]).optional().describe("Mark the rows of --extra-train, or leave them out"),
   logTarget: z.boolean().default(false).describe("Fit log1p of a numeric target"),
 };
 

@@ -2,6 +2,7 @@ import { baselineRows, type FitSize, fitSize } from "../budget/sizing.js";
 import { outputsPerTarget, type Shape } from "../competition/shape.js";
 import { at, sortBy } from "../core/lists.js";
 import type { Params } from "../solution/graph.js";
+import { code } from "./code.js";
 import type { Family } from "./family.js";
 import { FAMILIES } from "./index.js";
 
@@ -63,3 +64,6 @@ export const yardsticksFor = (shape: Shape): (Configured & { name: string })[] =
   FAMILIES.flatMap((family) =>
     family.yardsticks && family.suits(shape) ? family.yardsticks(shape).map((preset) => ({ ...preset, family })) : [],
   );
+
+/** The type of a model that is Python on the usual features. */
+export const CODE_MODEL = code.type;

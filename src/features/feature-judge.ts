@@ -76,7 +76,8 @@ export class FeatureJudge {
   private roundOf(ideas: readonly Idea[], author: AuthorName): Round {
     const { budget, dataset, shape } = this.context;
     const since = budget.now();
-    if (author === "llm") return { author, phase: "llmIdeas", since, partial: undefined };
+    if (author !== "built-in")
+      return { author, phase: author === "llm" ? "llmIdeas" : "own", since, partial: undefined };
     const covered = budget.secondsLeft("ideas") / (ideas.length * (this.baseline.scored?.seconds ?? 0));
     const partial = shape.isSmall ? undefined : partialFolds(covered, dataset.folds.length);
     return { author, phase: "ideas", since, partial };
@@ -84,12 +85,13 @@ export class FeatureJudge {
 
   private measure(
     features: FeatureSet,
-    name: string,
+    wanted: string,
     { phase, since }: Pick<Round, "phase" | "since">,
     checks: Checks = {},
   ): Promise<Outcome | undefined> {
     const { context, baseline } = this;
     const { ledger, budget } = context;
+    const name = wanted.replace(/[^\w]+/g, "_");
     return budget.agenda.add({
       phase,
       since,
@@ -125,7 +127,7 @@ export class FeatureJudge {
     const before = this.baseline.scored;
     // Where folds are large, two lost in a row settle it.
     const hasLost = (losses: readonly number[]) =>
-      !context.shape.isSmall && losses.length > 1 && !this.wins(losses).includes(true);
+      round.author !== "user" && !context.shape.isSmall && losses.length > 1 && !this.wins(losses).includes(true);
     const isHopeless = (losses: readonly number[]) =>
       round.partial ? losses.length >= round.partial : hasLost(losses);
     const isSuspect = round.author === "llm" && before && reachesOtherRows(idea.nodes);
@@ -152,7 +154,7 @@ export class FeatureJudge {
     const bar = Math.max(0, ...(round.author === "built-in" ? measured.map(({ gain }) => (gain ?? 0) / DWARFING) : []));
     const holdsAside = ({ comparison }: Measured) => !this.isInformed(round) || (comparison?.aside.own.gain ?? 1) > 0;
     const promising = measured.filter((each) => (each.gain ?? 0) > bar && holdsAside(each));
-    const kept = await (round.partial ? this.confirm(promising) : this.combine(promising));
+    const kept = await (round.partial ? this.confirm(promising) : this.combine(promising, round));
     this.sets = withIdeas(this.sets, kept);
 
     const judgements = measured.map(({ idea, outcome, gain, comparison }): Judgement => {
@@ -178,20 +180,20 @@ export class FeatureJudge {
     }
     ledger.record({ type: "features_chosen", sets: { ...this.sets }, reference: this.baseline.scored ?? null });
     for (const { idea, verdict, gain, paired } of judgements) {
-      const { name, hypothesis, tokens = 0 } = idea;
+      const { name, hypothesis, source, tokens = 0 } = idea;
       const nodes = idea.nodes.map(({ id }) => id);
-      ledger.record({ type: "idea_judged", name, author, hypothesis, nodes, verdict, gain, paired, tokens });
+      ledger.record({ type: "idea_judged", name, author, hypothesis, nodes, verdict, gain, paired, source, tokens });
     }
   }
 
-  private measureTogether(ideas: readonly Idea[]): Promise<Outcome | undefined> {
+  private measureTogether(ideas: readonly Idea[], phase: PhaseName = "confirmation"): Promise<Outcome | undefined> {
     const name = ideas.length > 1 ? "with_ideas" : `with_${at(ideas, 0).name}`;
-    const time = { phase: "confirmation", since: this.context.budget.now() } as const;
+    const time = { phase, since: this.context.budget.now() };
     return this.measure(joined(this.sets.best, ...ideas), name, time);
   }
 
   /** Ideas that each help may overlap, so together they must still match the best one alone. */
-  private async combine(promising: readonly Measured[]): Promise<Idea[]> {
+  private async combine(promising: readonly Measured[], { phase }: Round): Promise<Idea[]> {
     const { context } = this;
     const helpful = sortBy(
       promising.flatMap(({ idea, outcome }) =>
@@ -202,7 +204,8 @@ export class FeatureJudge {
     const [first] = helpful;
     if (!first) return [];
     const ideas = helpful.map(({ idea }) => idea);
-    const together = ideas.length > 1 ? await this.measureTogether(ideas) : undefined;
+    const together =
+      ideas.length > 1 ? await this.measureTogether(ideas, phase === "own" ? phase : undefined) : undefined;
     const holds =
       together?.status === "scored" &&
       errorOf(context, together) <= TOGETHER_TOLERANCE * errorOf(context, first.outcome);

@@ -24,7 +24,7 @@ const competition = z.object({
 });
 const page = z.object({ name: text, content: text, mimeType: text });
 const dataFile = z.object({ name: z.string(), totalBytes: count, creationDate: text });
-const limits = z.object({ numAllowedNow: count, limitedByTotal: flag });
+const limits = z.object({ numAllowedNow: count, numToday: count, numTotal: count, limitedByTotal: flag });
 const upload = z.object({ token: z.string().min(1), createUrl: z.url({ protocol: /^https?$/ }) });
 const submission = z.object({
   ref,

@@ -61,7 +61,7 @@ export async function submitFile(
     const reason = client.connection.redact(submission.errorDescription) || "no reason was given";
     throw new FoldwiseError("KAGGLE_SUBMISSION_REJECTED", {
       problem: `Kaggle could not score ${path} (submission ${sent.ref}): ${reason.replace(/\.$/, "")}.`,
-      remedy: "Compare the file with the sample submission. A changed file is sent anew.",
+      remedy: "Compare the file with the sample submission. `foldwise submit RUN` sends it again.",
       exitCode: 1,
     });
   }
@@ -103,15 +103,22 @@ async function sendOnce(
   const tag = `[foldwise ${sha256.slice(0, 16)}]`;
   const history = (await readRecord(recordFile, recordSchema))?.sent ?? [];
   const earlier = history.find((each) => each.origin === origin && each.slug === slug && each.sha256 === sha256);
-  if (earlier?.ref !== undefined) return { ref: earlier.ref, reused: true };
+  const isSent = earlier?.ref !== undefined;
+  const hasFailed = async (ref: number) =>
+    (await client.getSubmission(slug, ref, signal).catch(ignoreRefusal))?.status === "error";
+  if (earlier?.ref !== undefined && !(await hasFailed(earlier.ref))) return { ref: earlier.ref, reused: true };
 
   const save = (ref?: number) => {
     const sent = [...history.filter((each) => each !== earlier), { origin, slug, sha256, ref }];
     return writeRecord(recordFile, { formatVersion: 1, sent });
   };
+  // One that had ended in ERROR before anything is sent here used none of the allowance, and does not count.
+  const failed = new Set([earlier?.ref]);
+  let isSending = false;
   const look = async (): Promise<number | undefined> => {
-    for await (const submission of client.listSubmissions(slug, MOST_SUBMISSIONS_SEARCHED, signal)) {
-      if (submission.description.includes(tag)) return submission.ref;
+    for await (const { ref, description, status } of client.listSubmissions(slug, MOST_SUBMISSIONS_SEARCHED, signal)) {
+      if (status === "error" && !isSending) failed.add(ref);
+      if (description.includes(tag) && !failed.has(ref)) return ref;
     }
     return undefined;
   };
@@ -128,7 +135,7 @@ async function sendOnce(
   };
 
   const competition = await client.getCompetition(slug, signal);
-  const known = earlier ? await lookPatiently() : await look().catch(ignoreRefusal);
+  const known = earlier && !isSent ? await lookPatiently() : await look().catch(ignoreRefusal);
   if (known !== undefined) {
     await save(known);
     return { ref: known, reused: true };
@@ -136,11 +143,14 @@ async function sendOnce(
   if (competition.isKernelsSubmissionsOnly) throw codeOnly(slug);
   if (competition.submissionsDisabled) throw closed(slug);
   const limits = await client.getSubmissionLimits(slug, signal).catch(ignoreRefusal);
-  if (limits?.numAllowedNow === 0) throw limitSpent(slug, limits.limitedByTotal);
+  // Before a user's first submission there is no team, and the limits come back empty.
+  if (limits?.numAllowedNow === 0 && limits.numTotal + limits.numToday > 0)
+    throw limitSpent(slug, limits.limitedByTotal);
 
   onProgress?.(`Uploading ${file.name} to Kaggle`);
   const token = await uploadFile(client, slug, file, signal);
   await save();
+  isSending = true;
   for (let sends = 1; ; sends++) {
     const ref = await client.createSubmission(slug, token, `${description} ${tag}`, signal).catch(async (error) => {
       if (!(error instanceof FoldwiseError)) throw error;

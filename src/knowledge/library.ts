@@ -9,6 +9,7 @@ import type { Ledger } from "../execution/ledger.js";
 import type { Provider } from "../llm/provider.js";
 import type { Settings } from "../settings/settings.js";
 import type { Excerpt, KnowledgeBase } from "./base.js";
+import type { Notebook } from "./notebooks.js";
 import { PythonWorker } from "./python-worker.js";
 import type { Recipe } from "./recipes.js";
 import type { EmbeddingService } from "./service-embedder.js";
@@ -58,6 +59,7 @@ export class Library {
   private python: PythonWorker | undefined;
   private readonly vectors = new Map<string, Float32Array>();
   readonly recipes: Promise<Recipe[]>;
+  readonly notebooks: Promise<Notebook[]>;
   readonly retrieval: Promise<void>;
 
   constructor(private readonly parts: LibraryParts) {
@@ -65,6 +67,8 @@ export class Library {
     this.recipes = module.then(({ readRecipes }) =>
       readRecipes(knowledgeFolders(parts.settings), (message) => parts.ledger.warn(message)),
     );
+    // Reading the recipes has warned of any file that cannot be read.
+    this.notebooks = module.then(({ readNotebooks }) => readNotebooks(knowledgeFolders(parts.settings), () => {}));
     this.retrieval = module
       .then((knowledge) => this.retrieve(knowledge))
       .catch((error: unknown) => {

@@ -82,12 +82,20 @@ export async function submitRun(run: string, { to, keepsFailure, onProgress, sig
     });
     ledger.record({ type: "kaggle_submitted", outcome: { competition: slug, status, publicScore, place, teams } });
   } catch (error) {
-    if (!keepsFailure || !(error instanceof FoldwiseError || signal?.aborted)) throw error;
+    const wasSent = error instanceof FoldwiseError && error.code === "KAGGLE_SUBMISSION_REJECTED";
+    if (!wasSent && !(keepsFailure && (error instanceof FoldwiseError || signal?.aborted))) throw error;
     const message =
       error instanceof FoldwiseError
         ? error.message
         : "The wait was interrupted. Run `foldwise submit RUN`, which never sends a file twice.";
-    ledger.record({ type: "kaggle_submitted", outcome: { competition: slug, status: "failed", error: message } });
+    ledger.record({
+      type: "kaggle_submitted",
+      outcome: { competition: slug, status: "failed", error: message, ...(wasSent && { wasSent }) },
+    });
+    if (!keepsFailure) {
+      writeReports(record);
+      throw error;
+    }
   }
   return writeReports(record);
 }

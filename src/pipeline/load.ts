@@ -3,7 +3,7 @@ import { Budget } from "../budget/budget.js";
 import { closingCosts } from "../budget/closing.js";
 import { type Competition, loadCompetition, type Overrides } from "../competition/competition.js";
 import { savedFacts } from "../competition/facts.js";
-import { planFolds } from "../competition/fold-plan.js";
+import { type FoldPlan, planFolds } from "../competition/fold-plan.js";
 import { readHeldOut } from "../competition/held-out.js";
 import { lookupName } from "../competition/joins/join.js";
 import { Database } from "../competition/reading/database.js";
@@ -73,10 +73,15 @@ export interface RunContext extends Pick<Run, "settings" | "clock" | "ledger" | 
 
 /** Writes the tables and folds for the workers. A resumed run keeps the folds that it had. */
 export async function prepareContext(
-  base: RunContext,
+  base: Omit<RunContext, "provider" | "onError">,
   competition: Competition,
   db: Database,
-  { recipes, hasLlm }: Pick<Context, "recipes"> & { hasLlm(): boolean },
+  {
+    recipes,
+    notebooks,
+    hasLlm,
+    plan: given,
+  }: Pick<Context, "recipes" | "notebooks"> & { hasLlm(): boolean; plan?: FoldPlan | undefined },
 ): Promise<Context> {
   const { settings, clock, ledger, folder, queue } = base;
   const { name: metric, title, higherIsBetter } = competition.task.metric;
@@ -86,7 +91,7 @@ export async function prepareContext(
     ledger.notice(
       "This release reads the files differently from the one that began the run, so its models are fitted anew.",
     );
-  const plan = earlier?.plan ?? planFolds(competition, clock.total * queue.slots, settings.folds);
+  const plan = earlier?.plan ?? given ?? planFolds(competition, clock.total * queue.slots, settings.folds);
   const dataset = await writeDataset(db, competition, folder.path(FILES.cache, `data-${metric}`), {
     plan,
     seed: settings.seed,
@@ -134,11 +139,11 @@ export async function prepareContext(
     folds: dataset.folds.length,
     isForecast: competition.validation.kind === "time",
     hasSearch: settings.iterations !== 0,
-    closing: closingCosts(shape),
+    closing: closingCosts(shape, settings.predictions !== undefined),
     hasModel: () => ledger.scoredModels().length > 0,
     hasLlm,
   });
-  return { ...base, competition, shape, dataset, loading, scheduler, evaluator, budget, recipes };
+  return { ...base, competition, shape, dataset, loading, scheduler, evaluator, budget, recipes, notebooks };
 }
 
 /** The load stage: all that the other stages need, with the baseline already fitting. */
@@ -152,7 +157,11 @@ export async function loadRun(base: RunContext, competition: Competition, db: Da
     after: ledger.scoredModels().length > 0 ? Promise.resolve() : ledger.next("model_finished"),
   });
   library.retrieval.catch(base.onError);
-  const shared = { recipes: library.recipes, hasLlm: () => provider !== undefined && llm?.isAvailable === true };
+  const shared = {
+    recipes: library.recipes,
+    notebooks: library.notebooks,
+    hasLlm: () => provider !== undefined && llm?.isAvailable === true,
+  };
   const hooks: ModellerHooks = {
     offers: (modeller, ideas) => run.stages.flatMap((stage) => stage.offer?.(modeller, ideas) ?? []),
     afterBaseline: measureDrift,

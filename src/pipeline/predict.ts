@@ -14,7 +14,7 @@ import { LocalPool } from "../execution/local-pool.js";
 import { usableCores } from "../execution/machine.js";
 import { preparePython } from "../execution/python-environment.js";
 import { extrasOf } from "../families/index.js";
-import { estimateOf, openRun } from "../reporting/record.js";
+import { asSaved, estimateOf, openRun, requireFitted, storedWarnings } from "../reporting/record.js";
 import type { Prediction } from "../reporting/results.js";
 import { requestSchema } from "../settings/request.js";
 import { parseSettings, type Settings } from "../settings/settings.js";
@@ -81,12 +81,13 @@ async function runModel(
 
 function scoreOf(run: RunFolder, schema: SavedSchema, { scored }: JobResult<"predict">): Partial<Prediction> {
   if (!scored || scored.score === null) return {};
-  const expected = existsSync(run.path(FILES.events)) ? estimateOf(openRun(run.root))?.interval : null;
+  const expected = existsSync(run.path(FILES.events)) ? estimateOf(asSaved(openRun(run.root)))?.interval : null;
   return { score: scored.score, metric: schema.metric, scoredRows: scored.rows, expectedScore: expected ?? null };
 }
 
 export async function predictFile(request: PredictRequest): Promise<Prediction> {
   const run = new RunFolder(resolve(request.run));
+  requireFitted(run);
   const schema = schemaFor(run, request.settings);
   const model = run.require(FILES.model, `Finish the run first: ${commandFor("resume", run.root)}`);
   const out = resolve(request.out);
@@ -115,7 +116,12 @@ export async function predictFile(request: PredictRequest): Promise<Prediction> 
     mkdirSync(dirname(out), { recursive: true });
     await writeFileAtomic(out, toCsv(predictionRecords(predicted, schema, request)));
 
-    const warnings = [...rows.warnings, ...(result.isProfiled ? [] : rows.unseenLevels), ...result.warnings];
+    const warnings = [
+      ...storedWarnings(run),
+      ...rows.warnings,
+      ...(result.isProfiled ? [] : rows.unseenLevels),
+      ...result.warnings,
+    ];
     if (result.scored?.score === null)
       warnings.push(`${parseMetric(schema.metric).title} is undefined on the file's labels, so there is no score.`);
     return { formatVersion: 1, out, rows: format.order.length, ...scoreOf(run, schema, result), warnings };

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { uniq } from "es-toolkit/array";
 import { taskSettingsSchema } from "../competition/task-settings.js";
 import { requireIdle } from "../core/claim.js";
 import { Clock } from "../core/clock.js";
@@ -8,17 +10,20 @@ import { duration } from "../core/format.js";
 import { listed } from "../core/lists.js";
 import { FILES, RunFolder } from "../core/run-folder.js";
 import { Ledger } from "../execution/ledger.js";
-import { openRun } from "../reporting/record.js";
+import { openRun, requireFitted } from "../reporting/record.js";
 import type { RunResult } from "../reporting/results.js";
 import { writeReports } from "../reporting/write-reports.js";
 import { digestsOf, requestSchema, requireSameInputs } from "../settings/request.js";
 import { parseSettings, type Settings } from "../settings/settings.js";
 import { submitRun } from "./kaggle.js";
+import { OWN_WORK, requireOwnWork } from "./own-work.js";
 import { type Observer, solveFolder } from "./solve.js";
 import { providerFor } from "./start.js";
 
 /** Enough to start up, blend and write the files, for a run that was stopped at its very end. */
 const LEAST_SECONDS = 15;
+/** What a finished run gets for new work of the user's, unless it is given a time. */
+const OWN_WORK_SECONDS = 60;
 const FIXED = [...Object.keys(taskSettingsSchema.shape), "seed", "folds"].filter((name) => name !== "formatVersion");
 
 export interface Resumption extends Observer {
@@ -35,9 +40,22 @@ export async function resumeRun({ run, options, startedAt, ...observer }: Resump
   requireIdle(folder);
   const ledger = new Ledger(folder.path(FILES.events));
   const before = parseSettings(saved.settings);
-  const { time: more, hint = [] } = parseSettings(options);
+  const given = parseSettings(options);
+  requireOwnWork(given);
+  const { hint = [], label } = given;
+  const hasEnded = ledger.status() === "finished" || ledger.all("stage_finished").at(-1)?.stage === "report";
+  const more = given.time ?? (hasEnded && OWN_WORK.some((name) => given[name]) ? OWN_WORK_SECONDS : undefined);
+  // New work is added to the old, of which what is gone from the disk is passed over.
+  const work = OWN_WORK.map((name) => {
+    const paths = uniq([
+      ...(before[name] ?? []).filter(existsSync),
+      ...(given[name] ?? []).map((path) => resolve(path)),
+    ]);
+    return [name, paths.length > 0 ? paths : undefined];
+  });
   const settings: Settings = {
     ...parseSettings({ ...saved.settings, ...options }),
+    ...Object.fromEntries(work),
     time: before.time,
     hint: [...(before.hint ?? []), ...hint],
   };
@@ -51,11 +69,15 @@ export async function resumeRun({ run, options, startedAt, ...observer }: Resump
       remedy: "Leave that out, or start a new run; --from RUN/solution.json carries the solution over.",
     });
   }
-  const hasEnded = ledger.status() === "finished" || ledger.all("stage_finished").at(-1)?.stage === "report";
   if (ledger.status() === "finished" && more === undefined) {
-    observer.onProgress?.("This run has finished. Pass --time to give it more.");
+    if (label === undefined) observer.onProgress?.("This run has finished. Pass --time to give it more.");
+    else {
+      ledger.record({ type: "labelled", label });
+      folder.writeJson(FILES.request, { ...saved, settings: { ...saved.settings, label } });
+    }
     return writeReports(openRun(run));
   }
+  requireFitted(folder);
   requireSameInputs(saved.inputs, await digestsOf(Object.keys(saved.inputs)));
   if (hasEnded && more === undefined && ledger.status() === "failed") {
     throw new FoldwiseError("RUN_FAILED", {

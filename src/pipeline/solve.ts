@@ -19,6 +19,7 @@ import type { Run } from "../stages/run.js";
 import { requireFamilies } from "./families.js";
 import { loadRun, type RunContext, withCompetition } from "./load.js";
 import { RunLog } from "./log.js";
+import { OWN_WORK } from "./own-work.js";
 import { WorkerPool } from "./worker-pool.js";
 
 export interface Observer {
@@ -47,7 +48,7 @@ const LONGEST_WAIT_SECONDS = 3;
 const PATH_SETTINGS = ["output", "extraTrain", "knowledge", "replay", "from", "pretrained"] as const;
 
 /** With absolute paths, since a resume may start from any folder. */
-function saveRequest(
+export function saveRequest(
   folder: RunFolder,
   { settings, clock, kaggle, ...request }: Request,
   inputs: SavedRequest["inputs"],
@@ -55,12 +56,13 @@ function saveRequest(
   const paths = PATH_SETTINGS.flatMap((name) =>
     settings[name] === undefined ? [] : [[name, resolve(settings[name]) + (settings[name].endsWith("/") ? "/" : "")]],
   );
+  const lists = OWN_WORK.map((name) => [name, settings[name]?.map((path) => resolve(path))]);
   const saved = {
     formatVersion: 1,
     folder: request.folder,
     seconds: clock.total,
     kaggle,
-    settings: { ...settings, ...Object.fromEntries(paths) },
+    settings: { ...settings, ...Object.fromEntries([...paths, ...lists]) },
     inputs,
   };
   folder.writeJson(FILES.request, saved);
@@ -76,7 +78,7 @@ function overridesOf({ settings, warnings, resumed }: Request): Overrides {
   };
 }
 
-function announce(ledger: Ledger, { folder, clock, kaggle, settings, resumed }: Request, workers: number): void {
+export function announce(ledger: Ledger, { folder, clock, kaggle, settings, resumed }: Request, workers: number): void {
   const { hint = [], from } = settings;
   const steering: Intervention[] = [
     ...hint.map((detail) => ({ kind: "note", detail }) as const),
@@ -91,6 +93,7 @@ function announce(ledger: Ledger, { folder, clock, kaggle, settings, resumed }: 
     workers,
     kaggle,
   });
+  if (settings.label !== undefined) ledger.record({ type: "labelled", label: settings.label });
   for (const intervention of resumed?.interventions ?? steering)
     ledger.record({ type: "intervention", ...intervention });
 }

@@ -9,6 +9,7 @@ import { resolveSettings, type Settings, type SettingsSource } from "../settings
 import { settingsFor } from "../settings/task-file.js";
 import { requireFamilies } from "./families.js";
 import { download, kaggleSlugOf, submitRun } from "./kaggle.js";
+import { requireOwnWork } from "./own-work.js";
 import { type Observer, solveFolder } from "./solve.js";
 
 const SECONDS = { example: 45, usual: 300, withLlm: 1200 };
@@ -47,6 +48,7 @@ export async function startRun({ startedAt, source, ...request }: Start): Promis
   const early = resolveSettings(source);
   requireReplies(early.replay);
   requireFamilies(early);
+  requireOwnWork(early);
   const competition = chosenCompetition(request.competition);
   const slug = competition === undefined ? undefined : kaggleSlugOf(competition);
   const beforeDownload = performance.now();

@@ -7,6 +7,7 @@ import { effects, importance, thresholds } from "./sections/explanation.js";
 import { forecast, intervals } from "./sections/forecast.js";
 import { ideas, models, solution } from "./sections/modelling.js";
 import { expectedText, headline, llmNotes, summary, warnings } from "./sections/opening.js";
+import { outsideRows, ownWork } from "./sections/own-work.js";
 import { interventions, search } from "./sections/search.js";
 import type { Block, Section } from "./sections/section.js";
 import { drift, errors, expectation, nextSteps } from "./sections/trust.js";
@@ -29,6 +30,8 @@ export function markdownReport(record: RunRecord): string {
     warnings,
     nextSteps,
     summary,
+    ownWork,
+    outsideRows,
     forecast,
     intervals,
     data,

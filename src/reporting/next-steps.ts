@@ -43,7 +43,7 @@ export function nextStepsOf(record: RunRecord): NextStep[] {
   const status = ledger.status();
   const steps = submitting(record);
   if (status === "interrupted") steps.push({ text: "To finish the run:", command: commandFor("resume", folder.root) });
-  if (status !== "finished") return steps;
+  if (status !== "finished" || ledger.all("runs_blended").length > 0) return steps;
   const wasGaining = movesOf(ledger)
     .slice(-LATE_MOVES)
     .some(({ verdict }) => verdict === "accepted");

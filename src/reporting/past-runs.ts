@@ -9,10 +9,11 @@ import { openRun, resultOf } from "./record.js";
 function entryOf(runDir: string) {
   try {
     const record = openRun(runDir);
-    const { status, task, cvScore, expectedScore, kaggle, seconds } = resultOf(record);
+    const { status, label, task, cvScore, expectedScore, kaggle, seconds } = resultOf(record);
     const state = holderOf(record.folder) === undefined ? status : "running";
     return {
       runDir,
+      label,
       status: state,
       competition: basename(record.competition.folder),
       metric: task.metric,
@@ -25,6 +26,7 @@ function entryOf(runDir: string) {
     if (!(error instanceof FoldwiseError)) throw error;
     return {
       runDir,
+      label: null,
       status: "unreadable",
       competition: null,
       metric: null,
@@ -48,13 +50,16 @@ export function pastRuns(artifacts: string): ReturnType<typeof entryOf>[] {
 
 export function pastRunsText(runs: ReturnType<typeof pastRuns>): string {
   const shown = (value: number | null | undefined) => (typeof value === "number" ? figure(value) : "");
-  const rows = runs.map(({ runDir, status, competition, metric, cvScore, expectedScore, publicScore, seconds }) => [
-    basename(runDir),
-    competition ?? "",
-    status,
-    seconds === null ? "" : duration(seconds),
-    metric ?? "",
-    ...[cvScore, expectedScore?.value, publicScore].map(shown),
-  ]);
-  return textTable([["run", "competition", "status", "time", "metric", "CV", "expected", "public"], ...rows]);
+  const rows = runs.map(
+    ({ runDir, label, status, competition, metric, cvScore, expectedScore, publicScore, seconds }) => [
+      basename(runDir),
+      label ?? "",
+      competition ?? "",
+      status,
+      seconds === null ? "" : duration(seconds),
+      metric ?? "",
+      ...[cvScore, expectedScore?.value, publicScore].map(shown),
+    ],
+  );
+  return textTable([["run", "label", "competition", "status", "time", "metric", "CV", "expected", "public"], ...rows]);
 }

@@ -1,5 +1,7 @@
 import { resolve } from "node:path";
 import { type Facts, factsSchema } from "../competition/facts.js";
+import { FoldwiseError } from "../core/errors.js";
+import { figure } from "../core/format.js";
 import { FILES, RunFolder } from "../core/run-folder.js";
 import type { EventOf } from "../execution/events.js";
 import { Ledger } from "../execution/ledger.js";
@@ -26,6 +28,28 @@ export function openRun(path: string): RunRecord {
   };
 }
 
+/** The run as `predict` and `export` know it. */
+export const asSaved = (record: RunRecord): RunRecord => ({ ...record, ledger: record.ledger.withoutStored() });
+
+export function storedWarnings(folder: RunFolder): string[] {
+  const written = new Ledger(folder.path(FILES.events)).current("submission_written");
+  const [last, saved] = [written.at(-1), written.findLast(({ hasStored }) => !hasStored)];
+  if (!last?.hasStored || !saved) return [];
+  return [
+    `The submission holds predictions from --predictions, which cannot be made again. This is the best blend without them: it scores ${figure(saved.score)} out of fold, against ${figure(last.score)}.`,
+  ];
+}
+
+/** For a command that needs a run's models, and not just their predictions. */
+export function requireFitted(folder: RunFolder): void {
+  const [blended] = new Ledger(folder.path(FILES.events)).all("runs_blended");
+  if (blended)
+    throw new FoldwiseError("RUN_IS_BLEND", {
+      problem: `${folder.root} is a blend of stored predictions, and holds no model.`,
+      remedy: `Use one of the runs that it blends: ${blended.sources.slice(0, 5).join(", ")}.`,
+    });
+}
+
 export function usageOf({ ledger }: RunRecord, stage?: string): Usage {
   const calls = ledger.all("llm_called").filter((call) => stage === undefined || call.stage === stage);
   return calls.map(({ usage }) => usage).reduce(addUsage, NO_USAGE);
@@ -40,7 +64,7 @@ function ofSubmission<Type extends OfSubmission>({ ledger }: RunRecord, type: Ty
 }
 
 export const estimateOf = (record: RunRecord) => ofSubmission(record, "score_appraised");
-export const explanationOf = (record: RunRecord) => ofSubmission(record, "solution_explained")?.explanation;
+export const explanationOf = (record: RunRecord) => ofSubmission(asSaved(record), "solution_explained")?.explanation;
 export const coverageOf = (record: RunRecord) => ofSubmission(record, "coverage_measured")?.coverage;
 export const outlookOf = (record: RunRecord) => ofSubmission(record, "forecast_charted")?.outlook;
 
@@ -57,6 +81,7 @@ export function resultOf(record: RunRecord): RunResult {
     warnings: ledger.warnings(),
     status: ledger.status() ?? "interrupted",
     runDir: folder.root,
+    label: ledger.all("labelled").at(-1)?.label ?? null,
     submission: last ? folder.path(FILES.submission) : null,
     forecastFile: last && competition.validation.forecast ? folder.path(FILES.forecast) : null,
     intervalCoverage: coverageOf(record)?.held ?? null,

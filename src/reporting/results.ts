@@ -41,6 +41,7 @@ export interface Inspection {
 export interface RunResult extends Inspection {
   status: "finished" | "failed" | "interrupted";
   runDir: string;
+  label: string | null;
   /** Null, like the fields below that allow it, when no model could be trained. */
   submission: string | null;
   /** The series' keys, the time and the target. Null for a run that is no forecast. */
@@ -74,6 +75,8 @@ export interface RunResult extends Inspection {
     place?: number;
     teams?: number;
     error?: string;
+    /** Of a failed one: Kaggle took the file, and could not score it. */
+    wasSent?: boolean;
   } | null;
 }
 
@@ -88,5 +91,23 @@ export interface Prediction {
   scoredRows?: number;
   expectedScore?: RunResult["expectedScore"];
   /** Each names the column that it concerns. */
+  warnings: string[];
+}
+
+/** What `compare` found. */
+export interface RunComparison {
+  formatVersion: 1;
+  metric: string;
+  /** Those that both runs validated, on which both are scored. */
+  rows: number;
+  runs: { runDir: string; label: string | null; score: number }[];
+  /** The second's score less the first's, with a 95% interval. */
+  difference: { value: number; low: number; high: number };
+  isNoise: boolean;
+  /** The better run's folder; null where the difference is noise. */
+  better: string | null;
+  features: { onlyFirst: string[]; onlySecond: string[] };
+  models: { onlyFirst: string[]; onlySecond: string[] };
+  settings: { name: string; first: unknown; second: unknown }[];
   warnings: string[];
 }

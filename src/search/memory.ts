@@ -49,7 +49,8 @@ export async function memoryOf(
   const sections = Object.entries({
     "How this graph came about": [inFull(parent)],
     "Already tried from it": siblings.toReversed().map(inFull),
-    "Rise in loss without each node": evidence.map(({ node, share }) => `${node} ${percent(share, 1)}`),
+    "Rise in the baseline model's loss without each node's own columns (removing a node also removes those made from it)":
+      evidence.map(({ node, share }) => `${node} ${percent(share, 1)}`),
     "Similar, from other branches": (await recall(distant, query, embed)).map(
       (step) => `${cut(insightOf(step), 220)} [${outcomeOf(step)}]`,
     ),

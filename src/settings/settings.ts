@@ -22,6 +22,11 @@ const settingsSchema = z.strictObject({
   iterations: whole(0, 100_000).optional(),
   parallelism: whole(1, 64).default(3),
   from: text.optional(),
+  /** The user's own work: Python files, and folders of predictions. */
+  features: names.optional(),
+  model: names.optional(),
+  predictions: names.optional(),
+  label: names.transform((labels) => labels.join(", ")).optional(),
   search: searchSettingsSchema,
   webSearch: z
     .url({ protocol: /^https?$/ })

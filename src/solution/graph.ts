@@ -44,3 +44,7 @@ export const missingFrom = (graph: Graph, nodes: Graph): GraphNode[] =>
 
 export const familyName = ({ type }: Pick<GraphNode, "type">): string => type.slice(type.indexOf(".") + 1);
 export const isModel = ({ type }: Pick<GraphNode, "type">): boolean => type.startsWith("model.");
+
+/** Predictions that were made elsewhere. They can be blended, but not fitted, so they are of no family. */
+export const STORED = "model.stored";
+export const isStored = ({ type }: Pick<GraphNode, "type">): boolean => type === STORED;

@@ -94,6 +94,7 @@ export async function progressOf(run: Run, deadline: number) {
     canAnalyse: run.settings.search.toolCalls > 0 && (await canAnalyse(run)),
     toolCalls: run.settings.search.toolCalls,
     hasClasses: isClass(target),
+    hasTargets: task.targets.length > 1,
     hasManyClasses: target.kind === "multiclass",
     labelSpace: labelSpace(task) !== "raw" && labelSpace(task),
   };

@@ -2,12 +2,15 @@ import type { Work } from "../budget/agenda.js";
 import type { Ensemble } from "../ensemble/blending.js";
 import { boundCache } from "../ensemble/cache-limit.js";
 import { type FinalSolution, finalSolution } from "../ensemble/final-solution.js";
+import { sourcesIn } from "../ensemble/prediction-sources.js";
 import { Publisher } from "../ensemble/publisher.js";
+import { adopt, type StoredModel } from "../ensemble/stored-models.js";
 import { JobFailure } from "../execution/jobs.js";
 import { baseFeatures } from "../features/base-features.js";
 import { FeatureJudge } from "../features/feature-judge.js";
 import type { Idea } from "../features/idea.js";
 import { firstIdeas } from "../features/ideas/first-round.js";
+import { measureOwnCode } from "../features/own-code.js";
 import type { SearchParts } from "../search/parts.js";
 import { Tuner } from "../search/tuner.js";
 import { Baseline } from "../training/baseline.js";
@@ -36,6 +39,8 @@ export class Modeller implements SearchParts {
   readonly firstIdeas: Promise<Idea[]>;
   /** The ids of the models of `--from`, once all the graphs that the user gave have been fitted. */
   readonly given: Promise<string[]>;
+  /** The models of `--predictions`. */
+  readonly stored: Promise<StoredModel[]>;
   readonly onError: ModellerHooks["onError"];
   private chosen: Promise<FinalSolution | undefined> | undefined;
   private confinement: Promise<boolean> | undefined;
@@ -45,20 +50,29 @@ export class Modeller implements SearchParts {
     private readonly hooks: ModellerHooks,
   ) {
     const { onError } = hooks;
-    const { agenda } = context.budget;
+    const {
+      settings,
+      competition,
+      budget: { agenda },
+    } = context;
     this.onError = onError;
     this.publisher = new Publisher(context, onError);
     const stated = reproduceBaseline(context);
     const base = baseFeatures(context.competition);
-    this.baseline = new Baseline(context, base);
-    this.given = Promise.all([fitStartingPoint(context), stated]).then(([ids]) => ids);
+    this.baseline = new Baseline(context, base, settings.features || settings.model ? "own" : "baseline");
     this.features = new FeatureJudge(context, base, this.baseline);
+    const own = measureOwnCode(context, this.features, this.baseline);
+    this.given = Promise.all([fitStartingPoint(context), stated, own]).then(([ids]) => ids);
+    this.stored = adopt(
+      context,
+      (settings.predictions ?? []).flatMap((path) => sourcesIn(path, competition.rows.test > 0)),
+    );
     this.trainer = new Trainer(context, this.baseline, this.features);
     this.tuner = new Tuner(context);
-    this.firstIdeas = firstIdeas(context, base, this.baseline);
+    this.firstIdeas = own.then(() => firstIdeas(context, base, this.baseline));
     const offering = this.firstIdeas.then((ideas) => agenda.offer(() => hooks.offers(this, ideas), onError));
     const following = this.baseline.outcome.then(() => hooks.afterBaseline(context));
-    for (const work of [this.given, offering, following]) work.catch(onError);
+    for (const work of [this.given, this.stored, offering, following]) work.catch(onError);
     context.ledger.listen(() => agenda.review());
     boundCache(context, this.publisher);
   }

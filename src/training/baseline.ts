@@ -9,6 +9,7 @@ import { type FeatureSet, modelOn } from "../solution/feature-set.js";
 import type { Graph, GraphNode } from "../solution/graph.js";
 import type { FitContext } from "./context.js";
 import { crossValidate } from "./cross-validation.js";
+import { measureOutsideRows, outsideParams } from "./outside-rows.js";
 import { seriesFeatures } from "./plans.js";
 
 export const BASELINE_ID = "baseline";
@@ -33,7 +34,7 @@ function foldSize({ shape, dataset }: FitContext): FitSize {
 
 /** The cheap model that gives the first submission, judges feature ideas, and measures what this table costs. */
 export class Baseline {
-  readonly model: Configured;
+  private readonly plain: Configured;
   /** On the base features. Undefined when there was no time for it. */
   readonly outcome: Promise<Outcome | undefined>;
   private best: Scored | undefined;
@@ -42,10 +43,12 @@ export class Baseline {
   constructor(
     private readonly context: FitContext,
     features: FeatureSet,
+    /** "own" where the user's code waits to be set against it. */
+    private readonly phase: "baseline" | "own" = "baseline",
   ) {
     const { ledger, shape, budget } = context;
     const recorded = ledger.graphOf(BASELINE_ID).at(-1);
-    this.model = recorded
+    this.plain = recorded
       ? { family: familyOf(recorded), params: recorded.params }
       : baselineModel(shape, budget.span * budget.workers);
     this.outcome = (shape.forecast ? this.fitYardsticks() : this.fitQuick(features)).then(async () => {
@@ -53,9 +56,17 @@ export class Baseline {
       const outcome = known ?? (await this.fit(this.graphOn(features, BASELINE_ID)));
       if (outcome?.status !== "scored") return outcome;
       this.slowdown = this.slowdownOf(outcome);
-      this.scored = ledger.current("features_chosen").at(-1)?.reference ?? outcome;
+      const hasOutside = context.competition.rows.outside > 0;
+      const best = hasOutside
+        ? await measureOutsideRows(context, ledger.graphOf(BASELINE_ID), outcome, (graph) => this.fit(graph))
+        : outcome;
+      this.scored = ledger.current("features_chosen").at(-1)?.reference ?? best;
       return outcome;
     });
+  }
+
+  get model(): Configured {
+    return { ...this.plain, params: { ...this.plain.params, ...outsideParams(this.context) } };
   }
 
   /** On the best features so far. */
@@ -106,7 +117,7 @@ export class Baseline {
 
   private fit(graph: Graph): Promise<Outcome | undefined> {
     return this.context.budget.agenda.add({
-      phase: "baseline",
+      phase: this.phase,
       leastSeconds: 0,
       run: (grant) => crossValidate(this.context, { graph, stage: "load" }, grant),
     });

@@ -8,6 +8,7 @@ import type { Ledger } from "../execution/ledger.js";
 import type { Extra } from "../execution/python-environment.js";
 import type { Loading } from "../execution/recipe.js";
 import type { Scheduler } from "../execution/scheduler.js";
+import type { Notebook } from "../knowledge/notebooks.js";
 import type { Recipe } from "../knowledge/recipes.js";
 import type { Settings } from "../settings/settings.js";
 
@@ -32,4 +33,5 @@ export interface Context extends FitContext {
   cellsPerFit: number;
   loading: Loading;
   recipes: Promise<Recipe[]>;
+  notebooks: Promise<Notebook[]>;
 }

@@ -5,15 +5,22 @@ import type { Measure } from "../execution/events.js";
 import type { Ledger, ScoredModel } from "../execution/ledger.js";
 import { isKept } from "../execution/search-step.js";
 
-/** Best first by the competition's metric; the smooth loss breaks ties. What the search did not keep is left out. */
-export function leaderboard({ ledger }: { ledger: Ledger }): ScoredModel[] {
+/** Best first by the competition's metric; the smooth loss breaks ties. */
+export function inOrder({ ledger }: { ledger: Ledger }, models: readonly ScoredModel[]): ScoredModel[] {
   const task = ledger.all("task_set").at(-1) ?? { higherIsBetter: false };
-  const kept = new Set(ledger.current("search_step").flatMap(({ step }) => (isKept(step) ? [step.id] : [])));
-  const byLoss = sortBy(
-    ledger.scoredModels().filter(({ id, stage }) => stage !== "improve" || kept.has(id)),
-    ({ loss }) => loss,
+  return sortBy(
+    sortBy(models, ({ loss }) => loss),
+    ({ score }) => asLoss(task, score),
   );
-  return sortBy(byLoss, ({ score }) => asLoss(task, score));
+}
+
+/** What the search did not keep is left out. */
+export function leaderboard({ ledger }: { ledger: Ledger }): ScoredModel[] {
+  const kept = new Set(ledger.current("search_step").flatMap(({ step }) => (isKept(step) ? [step.id] : [])));
+  return inOrder(
+    { ledger },
+    ledger.scoredModels().filter(({ id, stage }) => stage !== "improve" || kept.has(id)),
+  );
 }
 
 /** The leaderboard's models that could still be submitted. */

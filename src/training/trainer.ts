@@ -26,6 +26,7 @@ import type { Context } from "./context.js";
 import { type Checks, crossValidate } from "./cross-validation.js";
 import { areTablesBehind, REACH } from "./forecasting.js";
 import { errorOf, leaderboard } from "./leaderboard.js";
+import { outsideParams } from "./outside-rows.js";
 import type { ModelPlan } from "./plans.js";
 
 export interface Training {
@@ -112,7 +113,10 @@ export class Trainer {
     if (!params || scheduler.isStopped) return undefined;
     const id = earlier?.id ?? ledger.freeId(plan.name);
     if (!earlier) ledger.record({ type: "model_planned", plan: key, id, params });
-    const graph = modelOn(features, id, plan.type, params);
+    const graph = modelOn(features, id, plan.type, {
+      ...(!findFamily(plan.type)?.isForecaster && outsideParams(this.context)),
+      ...params,
+    });
     return crossValidate(this.context, { graph, stage: "train", ...this.checks(plan, grant) }, grant);
   }
 

@@ -139,7 +139,8 @@ test("Kaggle's own SDK lists, downloads and submits against the stand-in", async
     metric: "Categorization Accuracy",
     pages: ["evaluation"],
     files: Object.fromEntries(Object.entries(FILES).map(([name, content]) => [name, content.length])),
-    allowed: 5,
+    // Before a first submission the limits are empty, which the SDK reads as 0.
+    allowed: 0,
     statuses: ["PENDING", "COMPLETE"],
     score: "0.50000",
     descriptions: ["from the SDK"],

@@ -167,3 +167,17 @@ test("a file that Kaggle cannot score, or that is not there, is reported with th
   rmSync(file);
   await expect(submit()).rejects.toMatchObject(failure("KAGGLE_NO_SUBMISSION_FILE", file));
 });
+
+test("a file that ended in ERROR is sent again, and once it is scored no more", async () => {
+  let isMended = false;
+  const score = () => {
+    if (!isMended) throw new Error("Scoring is down");
+    return 0.7;
+  };
+  const { kaggle, submit } = await ready({ score });
+  await expect(submit()).rejects.toMatchObject(failure("KAGGLE_SUBMISSION_REJECTED", "sends it again"));
+  isMended = true;
+  expect(await submit()).toMatchObject({ status: "complete", publicScore: 0.7, reused: false });
+  expect(await submit()).toMatchObject({ publicScore: 0.7, reused: true });
+  expect(kaggle.seen("CreateSubmission")).toHaveLength(2);
+});

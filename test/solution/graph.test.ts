@@ -126,7 +126,7 @@ describe("the catalogue", () => {
       "from foldwise_runtime import models, operators",
       "files = Path(models.__file__).parent.glob('*.py')",
       "families = [f'model.{file.stem}' for file in files if '\\nMODEL = ' in file.read_text()]",
-      "print(operators.SOURCE, *operators.OPERATORS, *families)",
+      "print(operators.SOURCE, operators.STORED, *operators.OPERATORS, *families)",
     ].join("\n");
     const printed = execFileSync(await preparePython({ interpreter: process.env.FOLDWISE_PYTHON }), ["-c", script], {
       env: pythonVariables(),

@@ -63,7 +63,11 @@ export function useContexts(pretrained = process.env.FOLDWISE_PRETRAINED) {
       onError: rethrow,
     };
     const context = await withCompetition(data, { ...settings, warnings: [] }, (read, db) =>
-      prepareContext(base, read, db, { recipes: Promise.resolve([]), hasLlm: () => false }),
+      prepareContext(base, read, db, {
+        recipes: Promise.resolve([]),
+        notebooks: Promise.resolve([]),
+        hasLlm: () => false,
+      }),
     );
     onTestFinished(() => context.scheduler.stop());
     return { ...context, clock, answers };

@@ -150,7 +150,8 @@ export async function startKaggle(competition: StandInCompetition) {
       case "DownloadDataFiles":
         return { status: 302, headers: { location: `${storageUrl}/download/${slug}.zip?signature=signed-secret` } };
       case "GetSubmissionLimits":
-        return { json: allowed > 0 ? { numAllowedNow: allowed } : { numToday: dailyLimit } };
+        if (submissions.length === 0 && allowed > 0) return { json: {} };
+        return { json: allowed > 0 ? { numAllowedNow: allowed } : { numToday: dailyLimit, numTotal: 12 } };
       case "StartSubmissionUpload": {
         const token = randomUUID();
         uploads.set(token, { fileName: `${body.fileName}`, size: Number(body.contentLength), bytes: Buffer.alloc(0) });

@@ -37,3 +37,11 @@ class TargetEncode:
             for name, (levels, means) in zip(self.columns, state, strict=True)
             for encoded in means[:, level_codes(table[name], levels) + 2]
         ]
+
+
+@dataclass(frozen=True)
+class OutsideMeans(TargetEncode):
+    def fit(self, train: Rows, context: Context) -> list[tuple[Any, Array]]:
+        is_outside = train.labels.is_outside
+        counts = np.zeros(len(train.labels)) if is_outside is None else is_outside.astype(float)
+        return super().fit(Rows(train.table, train.labels.weighted(counts)), context)

@@ -10,6 +10,7 @@ from foldwise_runtime.harness import SHARED, Harness
 from foldwise_runtime.intervals.bands import scored_labels
 from foldwise_runtime.jobs.comparing import paired
 from foldwise_runtime.metrics import Scored, auc
+from foldwise_runtime.operators import STORED
 from foldwise_runtime.predictor import blended
 from foldwise_runtime.probabilities import fit_calibrations, probabilities
 from foldwise_runtime.rows import Labels, Rows
@@ -124,5 +125,5 @@ def _fold_on_test(harness: Harness, fold: str, most_rows: int) -> Array:
         node,
         harness.data.task,
         harness.final_state,
-        lambda model: harness.cache.get(model.key, fold, "test")[:rows],
+        lambda model: harness.cache.get(model.key, SHARED if model.type == STORED else fold, "test")[:rows],
     )

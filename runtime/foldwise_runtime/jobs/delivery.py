@@ -16,17 +16,12 @@ from foldwise_runtime.harness import Harness
 from foldwise_runtime.operators import Node
 from foldwise_runtime.saving import save_model
 from foldwise_runtime.solution import decide, on_test
-from foldwise_runtime.tables import Array, is_category, is_number
+from foldwise_runtime.tables import Array, is_category, is_number, shortened
 from foldwise_runtime.trust.profile import Watched
 
 
 def submit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     return write_values(job["file"], decide(harness, job["foldModels"]))
-
-
-def _short(values: Array) -> Array:
-    """In single precision, which halves the file, unless that would flatten them."""
-    return values if values.std() < 0.01 * np.abs(values).max() else values.astype(np.float32)
 
 
 def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +38,7 @@ def share(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
     def predictions(of: Callable[[Node], Array]) -> dict[str, Array]:
         return {
-            f"{'solution' if node is blend else node.id}{suffix}": _short(column)
+            f"{'solution' if node is blend else node.id}{suffix}": shortened(column)
             for node in [*nodes, blend]
             for suffix, column in zip(job["suffixes"], data.task.from_space(of(node)).T, strict=True)
         }

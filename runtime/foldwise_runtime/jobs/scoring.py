@@ -22,7 +22,7 @@ def _decided(harness: Harness, rules: list[decisions.Rule], predictions: Array) 
     return bands.added_to(decided, task, rules, predictions, spreads)
 
 
-def _measure(harness: Harness, predictions: Array, job: dict[str, Any]) -> dict[str, Any]:
+def measure(harness: Harness, predictions: Array, job: dict[str, Any]) -> dict[str, Any]:
     data = harness.data
     labels = scored_labels(harness, predictions)
     rules = decisions.Decide().fit(predictions, labels, data.task)
@@ -42,7 +42,7 @@ def _measure(harness: Harness, predictions: Array, job: dict[str, Any]) -> dict[
 
 
 def score(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    return _measure(harness, harness.out_of_fold(harness.graph.last), job)
+    return measure(harness, harness.out_of_fold(harness.graph.last), job)
 
 
 def weigh(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -54,4 +54,4 @@ def weigh(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         weights.append(greedy_weights(members[:, fitted_on], labels.take(fitted_on), data.task))
         predictions[holdout] = np.tensordot(weights[-1], members[:, holdout], axes=1)
     # The mean over the splits is steadier than one selection on all rows.
-    return {**_measure(harness, predictions, job), "weights": np.mean(weights, axis=0).tolist()}
+    return {**measure(harness, predictions, job), "weights": np.mean(weights, axis=0).tolist()}

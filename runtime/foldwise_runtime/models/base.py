@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 
 from foldwise_runtime.rows import Context, Rows
-from foldwise_runtime.tables import Array, Table
+from foldwise_runtime.tables import Array, Table, row_count
 from foldwise_runtime.task import Target
 
 BLOCK_ROWS = 4096
+OUTSIDE_FLAG = "(is an outside row)"
 
 
 def blocks(rows: int) -> list[slice]:
@@ -91,6 +92,7 @@ class Model(ABC):
     seed: int = 0
     max_rows: int | None = None
     log_target: bool = False
+    outside_rows: Literal["flagged", "unused"] | None = None
 
     @abstractmethod
     def encoder(self, table: Table, context: Context) -> Encoder: ...
@@ -103,6 +105,12 @@ class Model(ABC):
         """Numbers, the probability of class 1, or rows by classes."""
 
     def fit(self, train: Rows, valid: Rows | None, context: Context) -> Fitted:
+        if self.outside_rows == "unused" and train.labels.is_outside is not None:
+            train = train.take(np.flatnonzero(~train.labels.is_outside))
+        if self.outside_rows == "flagged":
+            context = replace(context, kinds={**context.kinds, OUTSIDE_FLAG: "number"})
+            train = Rows(_flagged(train.table, train.labels.is_outside), train.labels)
+            valid = valid and Rows(_flagged(valid.table), valid.labels)
         train = self._sampled(train, context)
         valid = valid and self._sampled(valid, context)
         encoder = self.encoder(train.table, context)
@@ -125,7 +133,7 @@ class Model(ABC):
 
     def apply(self, state: tuple[Encoder, list[TargetState]], table: Table, context: Context) -> Array:
         encoder, states = state
-        features = encoder.transform(table)
+        features = encoder.transform(_flagged(table) if self.outside_rows == "flagged" else table)
         pairs = zip(context.task.targets, states, strict=True)
         return np.hstack([self._apply_target(target, each, features, context) for target, each in pairs])
 
@@ -184,6 +192,10 @@ class Model(ABC):
         known = 1 if raw is None else np.column_stack([1 - raw, raw]) if raw.ndim == 1 else raw
         probabilities[:, state.present.astype(int)] = known
         return probabilities[:, -target.width :]
+
+
+def _flagged(table: Table, is_outside: Array | None = None) -> Table:
+    return {**table, OUTSIDE_FLAG: np.zeros(row_count(table)) if is_outside is None else is_outside.astype(float)}
 
 
 def _counted(sample: Sample) -> Sample:

@@ -10,6 +10,7 @@ import type { Idea } from "../idea.js";
 import { alikeNumbers } from "./alike-numbers.js";
 import { historyIdeas } from "./history.js";
 import { neighbourIdeas } from "./neighbours.js";
+import { notebookIdeas } from "./notebooks.js";
 import { recipeIdeas } from "./recipes.js";
 import { type Screen, screenOf } from "./screening.js";
 import { idea, type Material, sourcesOf, standardIdeas } from "./standard.js";
@@ -54,9 +55,10 @@ export async function firstIdeas(context: Context, base: BaseFeatures, baseline:
   const screen: Screen = baseline.scored
     ? screenOf(context, base.nodes, BASELINE_ID, context.budget.during("ideas"))
     : async () => [];
-  const [arithmetic, neighbours] = await Promise.all([
+  const [arithmetic, neighbours, fromNotebooks] = await Promise.all([
     screenedArithmetic(material, screen),
     neighbourIdeas(material, screen),
+    notebookIdeas(context),
   ]);
   // A recipe that names its columns, or that the user chose, must not be what the clock cuts off.
   const recipes = await context.recipes;
@@ -66,6 +68,7 @@ export async function firstIdeas(context: Context, base: BaseFeatures, baseline:
   const general = recipes.filter((recipe) => !chosen.includes(recipe));
   return [
     ...recipeIdeas(chosen, material, "recipe", 6),
+    ...fromNotebooks,
     ...historyIdeas(material),
     ...neighbours,
     // Keyword columns are named after words in the cells, and a column's name may reach a prompt.

@@ -16,6 +16,6 @@ export function recipeIdeas(
   const ordered = sortBy(competition.profile.columns, ({ name }) => rank.get(name) ?? columns.length);
   return matchRecipes(recipes, ordered, most).map(({ source, hypothesis, type, params }, index) => {
     const name = `${prefix}_${index + 1}`;
-    return idea(name, `${hypothesis} (from ${source})`, [node(name, type, [DATA.id], params)]);
+    return idea(name, `${hypothesis} (from ${source})`, [node(name, type, [DATA.id], params)], { source });
   });
 }

@@ -81,6 +81,16 @@ function encodedCodes(material: Material): Idea | false {
   );
 }
 
+function outsideMeans(material: Material): Idea | false {
+  const keys = material.competition.rows.outside > 0 ? keysOf(material).slice(0, encodable(material, 30)) : [];
+  const cross = node("outside_keys", "features.cross", sourcesOf(keys), { keys: keys.map(({ name }) => [name]) });
+  const means = node("outside_means", "features.outside_means", [cross.id], {
+    columns: keys.map(({ name }) => crossName([name])),
+  });
+  const hypothesis = "Each value's mean label among the outside rows says something that their rows do not.";
+  return keys.length > 0 && idea(means.id, hypothesis, [cross, means], { outputs: [means.id] });
+}
+
 function encodedCombinations(material: Material, size: 2 | 3): Idea | false {
   const { shape } = material;
   const keys = keysOf(material).filter(
@@ -179,6 +189,7 @@ export function standardIdeas(material: Material): Idea[] {
   if (material.competition.task.group)
     return [frequencies(material), encodedCodes(material)].filter((each) => each !== false);
   return [
+    outsideMeans(material),
     textGrams(material),
     encodedCategories(material),
     encodedCodes(material),

@@ -16,6 +16,7 @@ import { EFFECTS, importance, thresholds } from "../sections/explanation.js";
 import { forecast, intervals } from "../sections/forecast.js";
 import { ideas, models, solution } from "../sections/modelling.js";
 import { headline, llmNotes, roundedInterval, summary, warnings } from "../sections/opening.js";
+import { outsideRows, ownWork } from "../sections/own-work.js";
 import { interventions, searchSummary, stepsOf } from "../sections/search.js";
 import { type Section, section } from "../sections/section.js";
 import { drift, errors, expectation, nextSteps } from "../sections/trust.js";
@@ -79,6 +80,7 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
   const final = ledger.current("submission_written").at(-1);
   const diagram =
     final !== undefined &&
+    !final.hasStored &&
     existsSync(folder.path(FILES.solution)) &&
     diagramOf(folder.readJson(FILES.solution, savedSolution).nodes, final.members);
   const effects = effectCharts(record);
@@ -97,6 +99,8 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
     cards: [
       card(nextSteps(record)),
       card(summary(record)),
+      card(ownWork(record)),
+      card(outsideRows(record)),
       card(forecast(record), { charts: forecastCharts(record) }),
       card(intervals(record)),
       card(data(record)),

@@ -1,19 +1,26 @@
 import { sum } from "es-toolkit/math";
 import { count, duration, percent } from "../../core/format.js";
 import type { Usage } from "../../llm/usage.js";
+import { ideasOf } from "../account.js";
 import { type RunRecord, usageOf } from "../record.js";
 import { type Section, section } from "./section.js";
 
+/** Only what had a part in the run: the ideas that were kept, and the excerpts that an LLM was shown. */
 export function knowledge({ ledger }: RunRecord): Section {
-  const rows = ledger
-    .all("knowledge_retrieved")
-    .flatMap(({ topic, excerpts }) => excerpts.map(({ source, text }) => [topic, source, `${text.slice(0, 120)}…`]));
-  return section("Knowledge retrieved", { header: ["for", "source", "excerpt"], rows });
+  const kept = ideasOf(ledger).flatMap(({ source, verdict, name }) =>
+    source && verdict === "kept" ? [["the feature", source, name]] : [],
+  );
+  const retrieved = ledger.all("llm_called").length > 0 ? ledger.all("knowledge_retrieved") : [];
+  const shown = retrieved.flatMap(({ topic, excerpts }) =>
+    excerpts.map(({ source, text }) => [`the LLM, in ${topic}`, source, `${text.slice(0, 120)}…`]),
+  );
+  return section("Knowledge used", { header: ["for", "source", "what"], rows: [...kept, ...shown] });
 }
 
 export function stages(record: RunRecord): Section {
   const { ledger } = record;
   const finished = ledger.all("stage_finished");
+  if (ledger.all("runs_blended").length > 0) return section("Stages");
   const total = usageOf(record);
   const hasLlm = ledger.all("llm_called").length > 0;
   const hasCost = total.cost !== undefined;

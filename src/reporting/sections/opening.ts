@@ -16,8 +16,10 @@ export function kaggleText({
   place,
   teams,
   error,
+  wasSent,
 }: EventOf<"kaggle_submitted">["outcome"]): string {
-  if (status === "failed") return `Not submitted to ${competition}. ${error}`;
+  if (status === "failed")
+    return `${wasSent ? `Sent to ${competition}, and failed` : `Not submitted to ${competition}`}. ${error}`;
   if (publicScore === undefined) return `Submitted to ${competition}, which has given no public score yet.`;
   return `Kaggle's public score: ${figure(publicScore)}${place ? `, place ${count(place)} of ${count(teams ?? place)}` : ""}.`;
 }

@@ -22,6 +22,23 @@ export function neighbourName(measure: NeighbourMeasure, time: string, by: reado
   return `${measure.stat}(${value}${where} ${time}${by.length > 0 ? ` by ${by.join(", ")}` : ""})`;
 }
 
+const labelMeans = (type: `features.${string}`, prefix: string, description: string) =>
+  defineFeatures({
+    type,
+    description,
+    scope: "label-reading",
+    params: z.strictObject({
+      columns: columnList("Category columns"),
+      smoothing: z.number().positive().default(10).describe("How many rows the overall mean counts for"),
+    }),
+    columns: ({ columns }, { use, outputs }) =>
+      columns.flatMap((name) =>
+        range(Math.min(outputs, MOST_ENCODED_OUTPUTS)).map((output) =>
+          numberColumn(`${prefix}${outputs > 1 ? output : ""}(${name})`, use(name, "category", "text")),
+        ),
+      ),
+  });
+
 export const fittedFeatures = [
   defineFeatures({
     type: "features.cross",
@@ -84,21 +101,12 @@ export const fittedFeatures = [
       });
     },
   }),
-  defineFeatures({
-    type: "features.target_encode",
-    description: "The smoothed mean label of each category, taken from other rows only.",
-    scope: "label-reading",
-    params: z.strictObject({
-      columns: columnList("Category columns"),
-      smoothing: z.number().positive().default(10).describe("How many rows the overall mean counts for"),
-    }),
-    columns: ({ columns }, { use, outputs }) =>
-      columns.flatMap((name) =>
-        range(Math.min(outputs, MOST_ENCODED_OUTPUTS)).map((output) =>
-          numberColumn(`target${outputs > 1 ? output : ""}(${name})`, use(name, "category", "text")),
-        ),
-      ),
-  }),
+  labelMeans(
+    "features.target_encode",
+    "target",
+    "The smoothed mean label of each category, taken from other rows only.",
+  ),
+  labelMeans("features.outside_means", "outside_target", "The same among the rows of --extra-train alone."),
   defineFeatures({
     type: "features.tfidf",
     description:

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { STORED } from "../graph.js";
 import { defineOperator, type Operator } from "../operator.js";
 import { fittedFeatures } from "./fitted-features.js";
 import { historyFeatures } from "./history-features.js";
@@ -40,6 +41,15 @@ export const featureOperators: Operator[] = [
 
 /** What combines models, and the last step. */
 export const closingOperators: Operator[] = [
+  defineOperator({
+    type: STORED,
+    description: "The predictions of another run or program, which `--predictions` and `blend` add.",
+    accepts: [],
+    arity: [0, 0],
+    output: "predictions",
+    scope: "label-reading",
+    params: z.strictObject({ name: z.string() }),
+  }),
   defineOperator({
     type: "ensemble.blend",
     description: "A weighted mean of models. With no weights it is a soft vote.",

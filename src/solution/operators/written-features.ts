@@ -49,7 +49,15 @@ export const writtenFeatures = [
     params: z.strictObject({
       code: z.string().min(1),
       columns: z.array(z.string()).describe("Input columns"),
-      outputs: z.array(z.strictObject({ name: z.string().min(1), kind: z.enum(["number", "category"]) })).min(1),
+      outputs: z
+        .array(
+          z.strictObject({
+            name: z.string().min(1),
+            kind: z.enum(["number", "category"]),
+            returned: z.string().optional(),
+          }),
+        )
+        .min(1),
       readsLabel: z.boolean().default(false).describe("Whether train_df holds the labels"),
     }),
     columns({ code, columns, outputs, readsLabel }, inputs) {
@@ -58,7 +66,7 @@ export const writtenFeatures = [
         throw new GraphError("Code that reads the label can give only numbers.");
       }
       const from = columns.map((name) => inputs.use(name, "number", "category", "text", "datetime"));
-      return outputs.map((output) => ({ ...output, from }));
+      return outputs.map(({ name, kind }) => ({ name, kind, from }));
     },
     lower: ({ code, columns, outputs }, { targets }) => ({ code, columns, outputs, targets }),
   }),

@@ -11,7 +11,7 @@ import { fencedBlocks, parseReply } from "../../llm/reply.js";
 import { patienceWith } from "../../search/iteration.js";
 import { type Embed, memoryOf } from "../../search/memory.js";
 import type { Explorer, Move, Position } from "../../search/search.js";
-import { DATA, type GraphNode, isModel, upstream } from "../../solution/graph.js";
+import { type GraphNode, isModel, upstream } from "../../solution/graph.js";
 import { isScript, modelOf, patchSchema } from "../../solution/patches.js";
 import { progressOf, pythonCallSchema, runPython } from "../analysis.js";
 import { briefing, TERSE } from "../briefing.js";
@@ -72,7 +72,7 @@ function nodeLine(node: GraphNode, isTarget: boolean, isPrivate: boolean): strin
   const isHidden = isPrivate && !isModel(node);
   const told = isModel(node) || isTarget ? JSON.stringify(params).slice(0, LONGEST.params) : briefly(params);
   const shown = isHidden ? "" : told;
-  return `${node.id}: ${node.type}(${node.inputs.filter((id) => id !== DATA.id).join(", ")}) ${shown}`;
+  return `${node.id}: ${node.type}(${node.inputs.join(", ")}) ${shown}`;
 }
 
 function graphValues({ settings, modeller }: Run, { graph, target, classes, seconds }: Position) {

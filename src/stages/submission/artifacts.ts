@@ -1,17 +1,21 @@
 import { boundFields } from "../../competition/submission-format.js";
-import { isClass } from "../../competition/task.js";
+import { outputSuffixes } from "../../competition/task.js";
 import { FILES } from "../../core/run-folder.js";
 import type { Solution } from "../../ensemble/publisher.js";
+import { shelve } from "../../ensemble/shelf.js";
 import { JobFailure } from "../../execution/jobs.js";
 import { recipeSchema } from "../../execution/recipe.js";
 import { findFamily } from "../../families/index.js";
 import type { Context } from "../../training/context.js";
+import { contenders } from "../../training/leaderboard.js";
+import { assess } from "../../trust/assessment.js";
 import { columnsRead } from "../../trust/columns-read.js";
 import { explain } from "../../trust/explanation.js";
 import { checkSubmission } from "../../trust/last-checks.js";
 import { chartForecast, measureCoverage } from "../../trust/outlook.js";
 import { writeSaferPick } from "../../trust/safer-pick.js";
 import type { Run } from "../run.js";
+import { withStoredModels } from "./with-stored.js";
 
 /** model.joblib, for `predict`, and the recipe, for `export`. */
 export async function saveModel(context: Context, { ensemble, foldModels }: Solution): Promise<void> {
@@ -25,12 +29,8 @@ export async function saveModel(context: Context, { ensemble, foldModels }: Solu
   folder.write(FILES.recipe, JSON.stringify(recipeSchema.parse(recipe)));
 }
 
-async function sharePredictions(context: Context, { ensemble, foldModels }: Solution): Promise<void> {
-  const { targets } = context.competition.task;
-  const suffixes = targets.flatMap((target) => {
-    const own = targets.length > 1 ? `_${target.name}` : "";
-    return isClass(target) && target.kind === "multiclass" ? target.classes.map((name) => `${own}_${name}`) : [own];
-  });
+export async function sharePredictions(context: Context, { ensemble, foldModels }: Solution): Promise<void> {
+  const suffixes = outputSuffixes(context.competition.task);
   const bounds = boundFields(context.competition.task).map(({ name }) => name);
   const input = { foldModels, suffixes, bounds, folder: context.folder.path(FILES.predictions) };
   await context.scheduler.job(
@@ -43,8 +43,8 @@ async function sharePredictions(context: Context, { ensemble, foldModels }: Solu
 
 /** What goes with the submission. None of it is worth failing the run for. */
 export async function saveCompanions({ modeller, ledger }: Run): Promise<void> {
-  const solution = modeller.publisher.current;
-  if (!solution) return;
+  const own = modeller.publisher.current;
+  if (!own) return;
   const warnOnly =
     (what: string, verb = "saved") =>
     (error: unknown) => {
@@ -52,6 +52,7 @@ export async function saveCompanions({ modeller, ledger }: Run): Promise<void> {
       if (error.cause !== "cancelled") ledger.warn(`${what} could not be ${verb}. ${error.message}`);
     };
   const { competition } = modeller.context;
+  const solution = (await withStoredModels(modeller, own).catch(warnOnly("Your predictions", "blended"))) ?? own;
   if (competition.weight && solution.ensemble.graph.some(({ type }) => findFamily(type)?.usesWeights === false))
     ledger.warn(
       `A generated model in the solution was fitted without the weights in "${competition.weight}". It was judged with them.`,
@@ -61,7 +62,11 @@ export async function saveCompanions({ modeller, ledger }: Run): Promise<void> {
     checkSubmission(modeller.context, solution).catch(warnOnly("The last checks of the submission", "run")),
     measureCoverage(modeller.context, solution).catch(warnOnly("The intervals' coverage", "measured")),
     chartForecast(modeller.context, solution).catch(warnOnly("The forecast's plots", "drawn")),
-    explain(modeller.context, solution.ensemble),
+    explain(modeller.context, own.ensemble),
+    assess(modeller.context, own.ensemble),
+    shelve(modeller.context, contenders(modeller.context), solution).catch(
+      warnOnly("The predictions for a later blend"),
+    ),
     sharePredictions(modeller.context, solution).catch(warnOnly("The members' predictions")),
     writeSaferPick(modeller.context, modeller.publisher, solution, untuned).catch(warnOnly("The safer submission")),
   ]);

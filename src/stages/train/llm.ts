@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Family } from "../../families/family.js";
 import { FAMILIES, findFamily } from "../../families/index.js";
+import { CODE_MODEL } from "../../families/roles.js";
 import { operatorLine } from "../../solution/signature.js";
 import { featuresFor, type ModelPlan, portfolio } from "../../training/plans.js";
 import { briefing } from "../briefing.js";
@@ -46,7 +47,7 @@ export const llmTrain = llmAuthor<ModelPlan[]>({
       operators: offered.map((operator) => operatorLine(operator, CLOCK_PARAMS)).join("\n"),
       foldSeconds: Math.max(1, Math.round(coreSeconds / dataset.folds.length)),
       mostModels: MOST_MODELS,
-      codeType: FAMILIES.find(({ isGenerated, readsTable }) => isGenerated && !readsTable)?.type,
+      codeType: CODE_MODEL,
       example: exampleOf(offered),
     });
   },
