@@ -15,6 +15,7 @@ export interface Task {
   metric?: string;
   positive?: string;
   validation?: string;
+  gap?: string | number;
   drop?: string | string[];
   dateOrder?: "dmy" | "mdy";
   encoding?: string;
@@ -28,7 +29,13 @@ export interface Task {
   outcomes?: string | string[];
   files?: { train?: string | string[]; test?: string; sample?: string };
   split?: { column: string; cutoff: string | number; until?: string | number };
-  joins?: { file: string; on?: string | string[] | Record<string, string> }[];
+  joins?: {
+    file: string;
+    on?: string | string[] | Record<string, string>;
+    to?: string;
+    time?: string;
+    before?: string | false;
+  }[];
   evaluator?: { command: string | string[]; higherIsBetter: boolean };
   checker?: { command: string | string[] };
   baseline?: {

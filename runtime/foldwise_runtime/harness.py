@@ -7,12 +7,14 @@ import numpy as np
 
 from foldwise_runtime.cache import DamagedFile, NodeCache
 from foldwise_runtime.dataset import Dataset
+from foldwise_runtime.features.among_rows import AmongRows
 from foldwise_runtime.operators import SOURCE, Graph, Node
 from foldwise_runtime.rows import Context, Rows
 from foldwise_runtime.tables import Array, Column, Table, replaced, row_count, take
 
 SHARED = "shared"
 SELECTION = "features.columns"
+MOST_BATCHES = 8
 
 
 def part_of(node: Node, fold: str) -> str:
@@ -72,6 +74,12 @@ class Harness:
         table = self.inputs(node, fold)
         return take(table, self.data.pair(fold)[0]) if self._counts_earlier_rows(node) else table
 
+    def _by_date(self, rows: Array) -> list[Array]:
+        """Rows are predicted as they come. In one batch, a new group's size would tell who is still there later."""
+        _, dates = np.unique(np.asarray(self.data.labels.times)[rows], return_inverse=True)
+        batches = dates * MOST_BATCHES // (dates.max() + 1)
+        return [rows[batches == batch] for batch in np.unique(batches)]
+
     def _build(self, node: Node, fold: str) -> tuple[Any, list[Column]]:
         operator, table, context = node.operator(), self.inputs(node, fold), self.context(node)
         if not node.reads_label:
@@ -80,8 +88,9 @@ class Harness:
             columns = operator.apply(state, table, context)
             if self._counts_earlier_rows(node) and len(valid := self.data.pair(fold)[1]):
                 kept = operator.keep(state, counted, context) if hasattr(operator, "keep") else None
-                later = operator.apply_new(state, kept, take(table, valid), context)
-                columns = [replaced(column, valid, new) for column, new in zip(columns, later, strict=True)]
+                for batch in [valid] if isinstance(operator, AmongRows) else self._by_date(valid):
+                    later = operator.apply_new(state, kept, take(table, batch), context)
+                    columns = [replaced(column, batch, new) for column, new in zip(columns, later, strict=True)]
             return state, columns
 
         table = {name: table[name] for name in getattr(operator, "columns", table)}

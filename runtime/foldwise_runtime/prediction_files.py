@@ -153,7 +153,7 @@ class PredictionReader:
         cells = only.to_pandas().astype(str).map(_folded)
         codes = pd.Index(map(_folded, names["classes"])).get_indexer(cells)
         if (codes >= 0).all():
-            return np.eye(target.classes)[codes][:, -target.width :]
+            return np.asarray(np.eye(target.classes)[codes][:, -target.width :])
         if target.kind == "binary" and cells.str.fullmatch(r"[\d.,e-]+").all():
             return _numbers(only)[:, None]
         raise UnfitFile(f'holds "{cells[codes < 0].iloc[0]}", which is no class of "{names["names"][0]}"')

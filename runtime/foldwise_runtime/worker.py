@@ -37,6 +37,7 @@ JOBS = {
     "delivery": ("submit", "share", "save", "tabulate"),
     "storing": ("adopt", "shelve", "versus"),
     "reading_code": ("notebooks", "outputs"),
+    "cohorts": ("elsewhere", "entities"),
     "predicting": ("predict",),
     "tuning": ("suggest",),
     "exploring": ("script", "analyse", "slices", "rehearse", "confinement"),

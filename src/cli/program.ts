@@ -46,6 +46,7 @@ function withTaskFlags(command: Command): Command {
     .option("--metric <name>", METRIC_NAMES.join(", "))
     .option("--positive <label>", "the positive class of a binary target")
     .option("--validation <kind>", "stratified, kfold, group:COLUMN, time:COLUMN or folds:COLUMN")
+    .option("--gap <time>", "with a time split: the time left out before each period, such as 30d")
     .option("--horizon <steps>", "with one dated table: forecast so many steps of every series")
     .option("--series <column>", "a column that tells series apart; repeat it for several (default: found)", repeated)
     .option("--interval <share>", "give each prediction an interval that holds this share of the values, such as 0.9")

@@ -7,6 +7,7 @@ import { nextStepsOf } from "../reporting/next-steps.js";
 import { openRun } from "../reporting/record.js";
 import type { RunResult } from "../reporting/results.js";
 import { expectedText, kaggleText } from "../reporting/sections/opening.js";
+import { splitLines } from "../reporting/sections/splits.js";
 import { answer, type CommonFlags, progress, sourceOf } from "./context.js";
 import { downloadBar, follow } from "./display.js";
 import { finishOnSignal, INTERRUPTED_EXIT_CODE, interrupted } from "./signals.js";
@@ -24,6 +25,7 @@ export function resultText({
   submission,
   forecastFile,
   intervalCoverage,
+  splitScores,
   htmlReport,
   report,
   seconds,
@@ -53,6 +55,7 @@ export function resultText({
     solution &&
       oneLine(`That is ${solutionText(solution)}.${rivals.length > 0 ? ` Against it, ${rivals.join(" and ")}.` : ""}`),
     expectedScore && expectedText(title, expectedScore, task.testRows),
+    ...splitLines(splitScores).map(oneLine),
     intervalCoverage !== null && `Its intervals held ${percent(intervalCoverage, 1)} of the validation rows.`,
     kaggle && oneLine(kaggleText(kaggle)),
     textTable(rows.filter((row) => Array.isArray(row))),

@@ -13,6 +13,8 @@ export const columnSchema = z.object({
   spelling: spellingSchema.optional(),
   /** The side file that it comes from, if it is not train's own. */
   from: z.string().optional(),
+  /** For a measure of a side table: the idea in which it is judged, before any model gets it. */
+  idea: z.string().optional(),
   /** Its header, where `name` had to differ from that to be unique. */
   header: z.string().optional(),
   /** The column of the file that it is read from, where that has another name. */

@@ -1,15 +1,18 @@
 import { type Column, isTyped } from "./columns.js";
+import { asEntity, byRowDate, withEntity, withGap } from "./detection/dated-table.js";
 import { describedWeight } from "./detection/described-weight.js";
 import { type Finding, known } from "./detection/finding.js";
 import { findRankingGroup } from "./detection/ranking-group.js";
 import { filledInTest, findId, findTargets, requireColumn } from "./detection/roles.js";
 import { findRowCounters } from "./detection/row-counters.js";
+import { findRowDate } from "./detection/row-date.js";
 import { detectTask } from "./detection/task-detection.js";
 import { findTwins, type Twins } from "./detection/twins.js";
-import { chooseValidation, type Validation } from "./detection/validation.js";
+import { chooseValidation, randomSplit, type Validation } from "./detection/validation.js";
+import { neighboursOf } from "./dump.js";
 import { findFiles } from "./files.js";
-import { applyJoins, type Join } from "./joins/join.js";
-import { planJoins } from "./joins/side-tables.js";
+import type { Join } from "./joins/join.js";
+import { joinSideTables } from "./joins/side-tables.js";
 import { type LabelReading, labelSql } from "./label-reading.js";
 import { type MainTables, readMainTables } from "./main-tables.js";
 import { mediaIn } from "./media.js";
@@ -34,6 +37,8 @@ import { typeColumns } from "./typing/column-types.js";
 export interface Overrides extends TaskSettings {
   /** Why `metric` is what it is, when no flag or file gave it. */
   metricReason?: string | undefined;
+  /** For a resumed run that an earlier release began on random folds, or whose dates only describe its rows. */
+  ignoresDates?: boolean;
   /** From before the tables were read. */
   warnings?: readonly string[];
 }
@@ -102,10 +107,19 @@ async function whyExcluded(
   );
 }
 
+/** A constant column is no feature, but new rows still need it if a join reads it, as it does the date of a snapshot. */
+function withJoinedOn(columns: readonly Column[], typed: readonly Column[], joins: readonly Join[]): Column[] {
+  const read = joins.flatMap(({ keys, asOf }) => [...keys, asOf?.column]);
+  return columns.map((column) => {
+    const needed = !isTyped(column) && read.includes(column.name) && typed.find(({ name }) => name === column.name);
+    return needed ? { ...needed, kind: "id", reason: "it is constant, and only joined on" } : column;
+  });
+}
+
 /** Reads a folder, and leaves the typed tables `train`, `test` and `labels` in `db`. */
 export async function loadCompetition(db: Database, given: string, asked: Overrides): Promise<Competition> {
   const warnings = [...(asked.warnings ?? [])];
-  const warn = (message: string) => void warnings.push(message);
+  const warn = (message: string) => void (warnings.includes(message) || warnings.push(message));
   const files = await findFiles(given, asked);
   const { description, folder } = files;
   const tables = await readMainTables(db, files, asked, warn);
@@ -119,6 +133,7 @@ export async function loadCompetition(db: Database, given: string, asked: Overri
   const fold = optional(/^folds?:(.+)$/i.exec(overrides.validation ?? "")?.[1], "--validation");
   const weight = givenWeight ?? describedWeight(tables, description, overrides.target ?? []);
   const targets = await findTargets(tables, overrides.target ?? [], description, [weight, fold]);
+  if (files.train[0] === given) (await neighboursOf(given, train.table.header, targets.value)).forEach(warn);
   const id = await findId(tables, targets.value, overrides.id);
   const wanted =
     overrides.metric === undefined ? undefined : known(overrides.metric, overrides.metricReason ?? "given by --metric");
@@ -171,13 +186,13 @@ export async function loadCompetition(db: Database, given: string, asked: Overri
     keepsId: hasSides,
     warn,
   };
-  const own = (await typeColumns(typing)).filter(({ name }) => !targets.value.includes(name));
+  let own = (await typeColumns(typing)).filter(({ name }) => !targets.value.includes(name));
   if (!own.some(isTyped)) requireFeatures(own, folder);
   const outcomes = await findOutcomes(tables, [...dropped, weight, fold, ...targets.value]);
-  const stored = [...own.filter(isTyped), ...(pooledBy ? [poolColumn(pooledBy)] : [])];
+  const stored = () => [...own.filter(isTyped), ...(pooledBy ? [poolColumn(pooledBy)] : [])];
   const roles = { task, labels, weight, fold, outcomes };
-  const rows = await writeTypedTables(tables, stored, roles, warn);
-  const typedRows = rows.train;
+  const rows = await writeTypedTables(tables, stored(), roles, warn);
+  const surveyedRows = rows.train;
 
   // How test differs from train is judged on the competition's own rows and columns, before any are added.
   let surveyed = await survey(db, own, task.targets, rows);
@@ -188,9 +203,18 @@ export async function loadCompetition(db: Database, given: string, asked: Overri
     rows,
     hasClasses: task.targets.some((target) => isClass(target) || target.kind === "ordinal"),
   };
-  const twins = await findTwins(db, evidence.columns, rows.train);
-  const split = await chooseValidation(evidence, { wanted: overrides.validation, fold, pooledBy, twins });
-  const validation = await forecastValidation({
+  let twins = await findTwins(db, evidence.columns, rows.train);
+  const date = hasSides || rows.test === 0 ? await findRowDate(evidence, own.filter(isTyped)) : undefined;
+  const dated = rows.test === 0 && !overrides.ignoresDates ? await byRowDate(evidence, date) : undefined;
+  const chosen = await chooseValidation(evidence, { wanted: overrides.validation, fold, pooledBy, twins, dated });
+  const split = await withEntity(evidence, chosen, date);
+  if (split.value.entity !== undefined) {
+    own = own.map((column) => (column.name === split.value.entity ? asEntity(column) : column));
+    await writeTypedTables(tables, stored(), roles, warn);
+    surveyed = await survey(db, own, task.targets, rows);
+    Object.assign(evidence, { columns: surveyed.profile.columns, samples: surveyed.samples });
+  }
+  let validation = await forecastValidation({
     ...evidence,
     split,
     tables,
@@ -200,6 +224,7 @@ export async function loadCompetition(db: Database, given: string, asked: Overri
     keys: overrides.series,
     warn,
   });
+  validation = withGap(validation, overrides.gap, own);
   const { forecast } = validation.value;
   if (forecast) rows.train = await keepLatest(db, forecast, rows.train, warn);
   else if (task.metric.family === "mase") {
@@ -215,34 +240,52 @@ export async function loadCompetition(db: Database, given: string, asked: Overri
         )
       : undefined;
 
-  const sides = await planJoins({
+  const outside = tables.extra ? await addOutsideRows(tables.extra, stored(), roles, Boolean(twins?.inTrain), warn) : 0;
+  const allRows = { ...rows, train: rows.train + outside };
+  const sides = await joinSideTables({
     db,
     files: { ...files, others: tables.others },
     settings: overrides,
+    main: train,
+    rows,
     columns: own.filter(isTyped),
     profiles: evidence.columns,
-    header: train.table.header,
     hidden: [...targets.value, ...outcomes],
     validation: validation.value,
+    rowDate: validation.value.timeColumn ?? date?.name,
+    isDateSure:
+      (validation.value.kind === "time" && !validation.isGuess) ||
+      date?.distinct === 1 ||
+      date?.entity?.isSnapshot === true,
+    profile: async (columns) => (await survey(db, columns, task.targets, allRows)).profile.columns,
     warn,
   });
+  if (sides.isDateStart && validation.isGuess && overrides.gap === undefined) validation = randomSplit(evidence);
+  if (twins && sides.joins.some(({ keys }) => keys.includes(id.value.inTest ?? ""))) {
+    // Rows that are alike but for their id differ in what it brings.
+    twins = undefined;
+    if (validation.value.twins)
+      validation = known({ kind: validation.value.kind }, validation.reason.replace(/;[^;]*$/, ""));
+  }
   const names = [...train.table.header, ...sides.columns.map(({ name }) => name)];
-  const unwanted = (overrides.drop ?? []).map((name) =>
-    requireColumn(name, { file: train.table.file, header: names, spelledHeader: train.table.spelledHeader }, "--drop"),
+  const unwanted = (overrides.drop ?? []).map(
+    (name) =>
+      sides.formerNames.get(name) ??
+      requireColumn(
+        name,
+        { file: train.table.file, header: names, spelledHeader: train.table.spelledHeader },
+        "--drop",
+      ),
   );
   const joined = sides.columns.map(
     (column): Column =>
-      unwanted.includes(column.name) ? { name: column.name, kind: "ignored", reason: "dropped by --drop" } : column,
+      unwanted.includes(column.name)
+        ? { name: column.name, kind: "ignored", reason: "dropped by --drop", from: column.from }
+        : column,
   );
-  const allRows = {
-    ...rows,
-    train:
-      rows.train +
-      (tables.extra ? await addOutsideRows(tables.extra, stored, roles, Boolean(twins?.inTrain), warn) : 0),
-  };
-  for (const table of ["train", "test"]) await applyJoins(db, table, sides.joins);
-  if (sides.joins.length > 0 || allRows.train !== typedRows)
+  if (sides.joins.length > 0 || allRows.train !== surveyedRows)
     surveyed = await survey(db, [...own, ...joined], task.targets, allRows);
+  surveyed.columns = withJoinedOn(surveyed.columns, own, sides.joins);
   requireFeatures(surveyed.columns, folder, surveyed.samples.train);
   const media = mediaIn(folder);
   if (media) warn(`Images and audio (such as ${media}) are not used, only the tables.`);

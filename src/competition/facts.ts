@@ -36,7 +36,12 @@ export const factsSchema = z.object({
     interval: z.number().optional(),
   }),
   id: z.string(),
-  validation: z.object({ kind: z.enum(VALIDATION_KINDS), forecast: forecastSchema.optional() }),
+  validation: z.object({
+    kind: z.enum(VALIDATION_KINDS),
+    forecast: forecastSchema.optional(),
+    gap: z.number().optional(),
+    entity: z.string().optional(),
+  }),
   findings: z.object({
     targets: finding,
     id: finding,
@@ -80,7 +85,13 @@ export function savedFacts({
     },
     joins,
     id,
-    validation: { kind: validation.kind, ...(validation.twins && { twins: true }), forecast: validation.forecast },
+    validation: {
+      kind: validation.kind,
+      ...(validation.twins && { twins: true }),
+      forecast: validation.forecast,
+      gap: validation.gap,
+      entity: validation.entity,
+    },
     findings: Object.fromEntries(reasons),
     rows,
     columns,

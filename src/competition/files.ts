@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { FoldwiseError } from "../core/errors.js";
 import { listed, sortBy } from "../core/lists.js";
+import { holderOf } from "./dump.js";
 import { mediaIn, refuseMedia } from "./media.js";
 import { findLayout } from "./reading/layout.js";
 import { TABLE_NAME } from "./reading/readable-file.js";
@@ -99,7 +100,7 @@ async function pairByHeader(tables: readonly string[], folder: string): Promise<
 
 export async function findFiles(
   given: string,
-  { files: wanted = {}, target, split, extraTrain }: TaskSettings,
+  { files: wanted = {}, target, split, extraTrain, encoding, sheet }: TaskSettings,
 ): Promise<CompetitionFiles> {
   const entry = statSync(given, { throwIfNoEntry: false });
   if (!entry)
@@ -143,10 +144,19 @@ export async function findFiles(
       ) ??
       named("test", rest, folder));
   if (train.length === 0 || (test === undefined && !split)) {
+    const [label] = train.length === 0 && rest.length > 1 && test === undefined ? (target ?? []) : [];
+    const holder = label && (await holderOf(label, folder, rest, { encoding, sheet }));
+    if (label && !holder)
+      throw new FoldwiseError("TARGET_NOT_FOUND", {
+        problem: `No table in ${folder} has a column "${label}". It holds ${listed(rest)}.`,
+        remedy: "Pass --target with a column of one of them.",
+      });
+    if (holder && !isLabelFile(holder)) train = [holder];
     const [larger, smaller] = await pairByHeader(rest, folder);
     const lone = preferred(preferred(rest, isWorkbook), isLabelFile);
     if (larger && (train.length === 0 || train.includes(larger))) [train, test] = [[larger], smaller];
     else if (train.length === 0 && lone.length === 1 && test === undefined) train = lone;
+    else if (train.length === 0 && holder) train = [holder];
   }
   const lacksTest = test === undefined && !split && !target?.length;
   if (train.length === 0 || lacksTest) {
@@ -154,7 +164,7 @@ export async function findFiles(
     refuseMedia(mediaIn(folder));
     throw new FoldwiseError("FILE_NOT_FOUND", {
       problem: `${folder} has no ${missing} table. ${names.length > 0 ? `It holds ${listed(names)}.` : "It holds no files."}`,
-      remedy: `Add ${missing}.csv (.tsv, .csv.gz, .csv.zip, .xlsx and .parquet work too)${missing === "test" ? ", or pass --target to train without one" : ""}.`,
+      remedy: `Add ${missing}.csv (.tsv, .csv.gz, .csv.zip, .xlsx and .parquet work too)${missing === "test" ? ", or pass --target to train without one" : ", or pass --target to learn from the table that holds it"}.`,
     });
   }
 

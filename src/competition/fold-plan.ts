@@ -4,7 +4,7 @@ import { FoldwiseError } from "../core/errors.js";
 import { at } from "../core/lists.js";
 import { isTyped } from "./columns.js";
 import type { Competition } from "./competition.js";
-import { type Fold, givenFolds, groupFolds, latestFolds, randomFolds } from "./folds.js";
+import { afterGap, type Fold, givenFolds, groupFolds, latestDates, latestFolds, randomFolds } from "./folds.js";
 import type { Database } from "./reading/database.js";
 import { backtestCount, backtestMaker } from "./series/backtests.js";
 import { outputCount } from "./task.js";
@@ -120,6 +120,7 @@ export async function foldMaker(
   const ownFolds = (plan: FoldPlan, seed: number): Fold[] => {
     const horizon = validation.horizon ?? 0;
     if (given) return givenFolds(given);
+    if (times && validation.isByDate) return latestDates(times.slice(0, own), plan.folds);
     if (times) return latestFolds(times.slice(0, own), plan.folds, groups ? horizon / (1 + horizon) : horizon, groups);
     const split = (draw: number) =>
       groups
@@ -136,6 +137,13 @@ export async function foldMaker(
         `The training rows cannot be split by ${validation.foldColumn ?? validation.kind}: they have too few distinct values of it.`,
       );
     const outside = range(rows.outside).map((row) => own + row);
-    return outside.length === 0 ? folds : folds.map((fold) => withOutsideRows(fold, outside, times, groups));
+    const whole = outside.length === 0 ? folds : folds.map((fold) => withOutsideRows(fold, outside, times, groups));
+    const { gap } = validation;
+    const matured = times && gap ? whole.flatMap((fold) => afterGap(fold, times, gap, groups)) : whole;
+    if (matured.length > 0) return matured;
+    throw new FoldwiseError("VALIDATION_UNFIT", {
+      problem: `--gap leaves no row to train on before the latest period of "${validation.timeColumn}".`,
+      remedy: "Pass a shorter one, or give it more history.",
+    });
   };
 }

@@ -108,6 +108,31 @@ export function latestFolds(
   return foldsFrom(parts, count, (part, fold) => part < fold);
 }
 
+/** The last `count` dates, oldest first, each predicted from all that came before it. */
+export function latestDates(times: readonly number[], count: number): Fold[] {
+  const dates = uniq(times).sort((a, b) => a - b);
+  // The first fold keeps at least 40% of the dates to learn from.
+  const periods = dates.slice(-clamp(Math.floor(0.6 * dates.length), 1, count));
+  return foldsFrom(
+    times.map((time) => periods.indexOf(time)),
+    periods.length,
+    (part, fold) => part < fold,
+  );
+}
+
+/** Without the training rows that lie within `gap` before the period of their group. Nothing if that leaves none. */
+export function afterGap(
+  { train, valid }: Fold,
+  times: readonly number[],
+  gap: number,
+  groups?: readonly number[],
+): Fold[] {
+  const starts = new Map<number | undefined, number>();
+  for (const row of valid) starts.set(groups?.[row], Math.min(at(times, row), starts.get(groups?.[row]) ?? Infinity));
+  const matured = train.filter((row) => at(times, row) <= (starts.get(groups?.[row]) ?? Infinity) - gap);
+  return matured.length > 0 ? [{ train: matured, valid }] : [];
+}
+
 /** Which rows get an out-of-fold prediction. */
 export function validatedMask(folds: readonly Fold[], rows: number): Uint8Array {
   const mask = new Uint8Array(rows);

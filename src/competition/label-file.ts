@@ -95,7 +95,7 @@ export async function withLabelFile(
     ...paths.filter((path) => !isLabelFile(basename(path))),
   ];
   for (const index of ordered.keys()) {
-    const [path, forget, warnings] = [at(ordered, index), db.mark(), [] as string[]];
+    const [path, since, warnings] = [at(ordered, index), db.mark(), [] as string[]];
     const isNamedSo = search.goesByName && isLabelFile(basename(path));
     const file = await openTable(db, `label_file_${index}`, [path], {
       ...search,
@@ -112,7 +112,7 @@ export async function withLabelFile(
       warnings.forEach(search.warn);
       return { train: await joined(train, table, search.warn), path };
     }
-    forget();
+    since()();
   }
   return undefined;
 }

@@ -52,7 +52,7 @@ export async function survey(
   const columns = given.map(
     (column): Column =>
       isTyped(column) && !kept.has(column.name)
-        ? { name: column.name, kind: "ignored", reason: "it is constant" }
+        ? { name: column.name, kind: "ignored", reason: "it is constant", ...(column.from && { from: column.from }) }
         : column,
   );
 

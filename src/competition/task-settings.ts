@@ -22,6 +22,7 @@ export const taskSettingsSchema = z.strictObject({
   metric: text.optional(),
   positive: text.optional(),
   validation: text.optional(),
+  gap: text.optional(),
   drop: names.optional(),
   dateOrder: z.enum(["dmy", "mdy"]).optional(),
   encoding: text.optional(),
@@ -36,7 +37,15 @@ export const taskSettingsSchema = z.strictObject({
   files: z.strictObject({ train: names.optional(), test: text.optional(), sample: text.optional() }).optional(),
   split: z.strictObject({ column: text, cutoff: text, until: text.optional() }).optional(),
   joins: z
-    .array(z.strictObject({ file: text, on: z.union([names, z.record(z.string(), text)]).optional() }))
+    .array(
+      z.strictObject({
+        file: text,
+        on: z.union([names, z.record(z.string(), text)]).optional(),
+        to: text.optional(),
+        time: text.optional(),
+        before: z.union([z.literal(false), text]).optional(),
+      }),
+    )
     .optional(),
   evaluator: z.strictObject({ command, higherIsBetter: z.boolean() }).optional(),
   checker: z.strictObject({ command }).optional(),

@@ -117,7 +117,7 @@ export async function writeTypedTables(
     });
   }
   const write = async (name: string, file: FileReader, readings: readonly Reading[], where: string) => {
-    await db.run(`CREATE TABLE ${name} AS ${typedRows(file, readings, where)}`);
+    await db.run(`CREATE OR REPLACE TABLE ${name} AS ${typedRows(file, readings, where)}`);
     return oddCells(file, await withGaps(db, name, readings));
   };
   const odd = await together(
@@ -125,7 +125,7 @@ export async function writeTypedTables(
     write("test", test, ofTest, String(hasTest)),
   );
   odd.flat().forEach(warn);
-  await db.run(`CREATE TABLE labels AS ${labelRows(train, roles, false)}`);
+  await db.run(`CREATE OR REPLACE TABLE labels AS ${labelRows(train, roles, false)}`);
 
   const [unusable = 0, total = 1] = roles.weight
     ? await db.numbers("SELECT count(*) FILTER (weight IS NULL OR weight < 0), sum(weight) FROM labels")

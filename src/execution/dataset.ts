@@ -5,7 +5,7 @@ import { pick } from "es-toolkit/object";
 import { isTyped } from "../competition/columns.js";
 import type { Competition } from "../competition/competition.js";
 import { type FoldPlan, foldMaker } from "../competition/fold-plan.js";
-import { type Fold, validatedMask } from "../competition/folds.js";
+import { type Fold, randomFolds, validatedMask } from "../competition/folds.js";
 import { POOL } from "../competition/pooling.js";
 import { type Database, identifier, together } from "../competition/reading/database.js";
 import { backtestRolesSql } from "../competition/series/backtests.js";
@@ -13,6 +13,9 @@ import { keySql } from "../competition/submission-format.js";
 import { isClass, labelColumns, labelSpace, outputCount, smoothLoss } from "../competition/task.js";
 import { digestOf } from "../core/file-moves.js";
 import type { Source } from "../solution/check.js";
+
+/** Random folds; and the run's own, with a quarter of the entities kept out of training and validated alone. */
+export type OtherSplit = "random" | "unseen";
 
 /** A competition as the runtime reads it: Parquet tables, and folds as .npy files. */
 export interface Dataset {
@@ -26,6 +29,8 @@ export interface Dataset {
   source: Source;
   /** The names of another split's folds, the same for the same number. A split that chance has no part in stays as it is. */
   freshFolds(split: number): string[];
+  /** The names of folds that are only for comparison; none where there can be none. */
+  otherFolds(split: OtherSplit): string[];
 }
 
 function npy(values: Int32Array | Uint8Array): Buffer {
@@ -156,6 +161,28 @@ export async function writeDataset(
     fresh.set(split, found);
     return found;
   };
+  const { entity } = validation;
+  const isHeld =
+    entity === undefined
+      ? []
+      : await db.column<number>(`SELECT (hash(${identifier(entity)}) % 4 = 0)::INT FROM train ORDER BY rowid`);
+  const otherFolds = (split: OtherSplit) => {
+    if (split === "random")
+      return writeFolds(
+        folder,
+        randomFolds(rows.train - rows.outside, 5, seed, undefined, folds.length),
+        "freshrandom",
+      );
+    const apart = folds.map(({ train, valid }) => ({
+      train: train.filter((row) => !isHeld[row]),
+      valid: valid.filter((row) => isHeld[row]),
+    }));
+    return writeFolds(
+      folder,
+      apart.filter(({ train, valid }) => train.length > 0 && valid.length > 0),
+      "freshunseen",
+    );
+  };
   const source: Source = {
     columns: typed.map(({ name, kind }) => ({ name, kind: kind === "id" || kind === "ignored" ? "text" : kind })),
     forbidden: new Map([
@@ -179,5 +206,6 @@ export async function writeDataset(
     selects,
     source,
     freshFolds,
+    otherFolds,
   };
 }

@@ -67,6 +67,8 @@ const kaggleOutcomeSchema = z.object({
   wasSent: z.boolean().optional(),
 });
 
+export const cohortSchema = z.object({ rows: z.int(), score: z.number().nullable() });
+
 const outsideUse = z.enum(["plain", "flagged", "unused"]);
 export type OutsideUse = z.infer<typeof outsideUse>;
 
@@ -163,6 +165,9 @@ export const eventSchema = z.discriminatedUnion("type", [
     ),
     use: outsideUse,
   }),
+  /** The baseline's scores. */
+  event("other_splits_measured", { byTime: z.number(), random: z.number().nullable(), unseen: z.number().nullable() }),
+  event("entities_measured", { cvScore: z.number(), entity: z.string(), known: cohortSchema, unseen: cohortSchema }),
   event("runs_blended", { sources: z.array(z.string()) }),
   event("labelled", { label: z.string() }),
   event("baseline_reproduced", { score: z.number(), stated: z.number().nullable() }),

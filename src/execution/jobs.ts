@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Settings } from "../settings/settings.js";
 import { nodeSchema } from "../solution/graph.js";
 import { errorsSchema, estimatePartsSchema, explanationSchema } from "./estimates.js";
-import { measureSchema } from "./events.js";
+import { cohortSchema, measureSchema } from "./events.js";
 import { coverageSchema, outlookSchema } from "./outlook.js";
 import { differenceSchema } from "./search-step.js";
 
@@ -65,6 +65,8 @@ export const RESULTS = {
   }),
   share: nothing,
   shelve: nothing,
+  elsewhere: z.object({ score: z.number().nullable() }),
+  entities: z.object({ known: cohortSchema, unseen: cohortSchema }),
   adopt: z.object({
     models: z.array(z.union([z.object({ measure: measureSchema }), z.object({ problem: z.string() })])),
     constantLoss: z.number(),
@@ -182,6 +184,8 @@ export interface JobInputs {
   versus: { layout: PredictionLayout; files: string[] };
   notebooks: { notebooks: (string | null)[][] };
   outputs: JobInputs["script"];
+  elsewhere: { folds: string[] };
+  entities: { entity: string };
   coverage: Empty;
   outlook: { foldModels: FoldModels };
   submit: { foldModels: FoldModels; file: string };

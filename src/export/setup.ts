@@ -14,7 +14,14 @@ function splitOf({ setup }: Recipe, { rows, validation }: Facts) {
   const validated = roles.reduce((total, role) => total + Number(role === VALIDATES), 0);
   const share = validated / folds / (rows.train - rows.outside);
   const parts = Math.max(2, Math.round(1 / share));
-  return { folds, share, parts, isStratified: validation.kind === "stratified", stored: setup.folds };
+  return {
+    folds,
+    share,
+    parts,
+    isStratified: validation.kind === "stratified",
+    gap: validation.gap ?? 0,
+    stored: setup.folds,
+  };
 }
 
 /** An earlier release's recipe names rows and columns by their places, and so suits no other files. */

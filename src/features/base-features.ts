@@ -54,8 +54,10 @@ function varyingParts(cells: readonly Cell[], isForecast: boolean): [part: strin
 }
 
 /** What every model gets: the columns as they came, with dates and structured strings taken apart. */
-export function baseFeatures({ profile, samples, validation }: Competition): BaseFeatures {
-  const ofKind = (...kinds: string[]) => profile.columns.filter(({ kind }) => kinds.includes(kind));
+export function baseFeatures({ profile, samples, validation, columns: all }: Competition): BaseFeatures {
+  const proposed = new Set(all.flatMap(({ name, idea }) => (idea ? name : [])));
+  const ofKind = (...kinds: string[]) =>
+    profile.columns.filter(({ name, kind }) => kinds.includes(kind) && !proposed.has(name));
   const raw = ofKind("number", "category", "datetime");
   const nodes: GraphNode[] = [];
   const add = (id: string, type: string, params: Record<string, unknown>) =>
@@ -87,7 +89,7 @@ export function baseFeatures({ profile, samples, validation }: Competition): Bas
   if (gaps.length > 0) add("date_gaps", "arithmetic", { pairs: gaps });
 
   const strings = sortBy(
-    ofKind("category", "text", "id").filter(({ spread }) => !spread),
+    ofKind("category", "text", "id").filter(({ name, spread }) => !spread && name !== validation.entity),
     ({ distinct }) => -distinct,
   ).slice(0, MOST_STRING_COLUMNS);
   const parts: StringPart[] = [];

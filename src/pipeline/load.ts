@@ -29,6 +29,7 @@ import type { Context } from "../training/context.js";
 import { assess } from "../trust/assessment.js";
 import { measureDrift } from "../trust/drift.js";
 import { explain } from "../trust/explanation.js";
+import { measureOtherSplits } from "../trust/other-splits.js";
 import { findSuspects } from "../trust/suspects.js";
 import { requireFamilies } from "./families.js";
 import { readsAsBefore } from "./same-reading.js";
@@ -164,7 +165,7 @@ export async function loadRun(base: RunContext, competition: Competition, db: Da
   };
   const hooks: ModellerHooks = {
     offers: (modeller, ideas) => run.stages.flatMap((stage) => stage.offer?.(modeller, ideas) ?? []),
-    afterBaseline: measureDrift,
+    afterBaseline: (context) => Promise.all([measureDrift(context), measureOtherSplits(context)]),
     afterPick: (context, ensemble) => Promise.all([assess(context, ensemble), explain(context, ensemble)]),
     onError: base.onError,
   };

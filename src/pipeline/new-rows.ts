@@ -4,7 +4,9 @@ import { range } from "es-toolkit/math";
 import { isTyped, lacksColumns, type TypedColumn } from "../competition/columns.js";
 import { requireColumn } from "../competition/detection/roles.js";
 import { findSideFiles, writeFreshLookup } from "../competition/joins/fresh-lookups.js";
-import { applyJoins, lookupName } from "../competition/joins/join.js";
+import { lookupName } from "../competition/joins/join.js";
+import { applyJoins } from "../competition/joins/join-sql.js";
+import { staleCheck } from "../competition/joins/log-sql.js";
 import { assumedReading, labelSql } from "../competition/label-reading.js";
 import { parseMetric } from "../competition/metrics.js";
 import { poolColumn } from "../competition/pooling.js";
@@ -169,6 +171,10 @@ export async function prepareRows(
     const write = async (name: string, rows: FileReader) => {
       await db.run(`CREATE TABLE ${name} AS ${typedRows(rows, readings)}`);
       await applyJoins(db, name, schema.joins);
+      for (const check of schema.joins.flatMap((joined, index) => staleCheck(name, joined, index) ?? [])) {
+        const [stale = 0] = await db.numbers(check.sql);
+        if (stale > 0) warn(`${stale} ${check.message} Pass --data with newer tables.`);
+      }
       const [table, labels] = [join(folder, `${name}.parquet`), join(folder, `${name}-labels.parquet`)];
       await db.copyToParquet(`FROM ${name}`, table);
       return { table, labels: (await writeLabels(rows, schema, labels, warn)) ? labels : undefined };

@@ -53,6 +53,7 @@ export async function onPastData<T>(
     const { metric } = run.competition.task;
     const overrides = {
       ...settings,
+      ignoresDates: run.competition.validation.kind !== "time",
       ...(!metric.isExternal && { metric: metric.name, metricReason: `it is that of ${run.folder.name}` }),
     };
     const context = await withCompetition(request.folder, overrides, async (competition, db) => {

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Overrides } from "../competition/competition.js";
+import { factsSchema } from "../competition/facts.js";
 import { claim } from "../core/claim.js";
 import type { Clock } from "../core/clock.js";
 import { diskFull, isDiskFull } from "../core/errors.js";
@@ -71,9 +72,14 @@ export function saveRequest(
 function overridesOf({ settings, warnings, resumed }: Request): Overrides {
   const [first, ...later] = resumed ? new Ledger(resumed.folder.path(FILES.events)).all("task_set") : [];
   const changed = later.findLast(({ metric }) => metric !== first?.metric);
+  // What a later release would choose differently stays as the run began with it.
+  const facts = first && resumed?.folder.readJson(FILES.facts, factsSchema);
+  const isGuessed = facts?.findings.metric.isGuess && facts.task.metric.family === "accuracy";
   return {
     ...settings,
     warnings,
+    ignoresDates: facts !== undefined && facts.validation.kind !== "time",
+    ...(isGuessed && { metric: facts.task.metric.name, metricReason: facts.findings.metric.reason }),
     ...(changed && { metric: changed.metric, metricReason: "the LLM read the description so" }),
   };
 }

@@ -4,8 +4,9 @@ import { EXTERNAL_METRIC } from "../competition/metrics.js";
 import type { Forecast } from "../competition/series/forecast.js";
 import { stepText } from "../competition/series/frequency.js";
 import { labelColumns, taskType } from "../competition/task.js";
-import { count, oneLine, percent, textTable } from "../core/format.js";
+import { count, oneLine, textTable } from "../core/format.js";
 import { listed } from "../core/lists.js";
+import { branchesOf, treeRows } from "./join-tree.js";
 import { PROFILE_HEADER, profileRow, targetText } from "./profile-text.js";
 import type { Inspection } from "./results.js";
 
@@ -35,7 +36,7 @@ export function inspectionOf({ task, id, validation, rows, columns, joins, findi
       : null,
     reasons: Object.fromEntries(explained),
     columns: columns.map(({ name, kind }) => ({ name, kind })),
-    joins: joins.map(({ file, kind, keys, columns: added }) => ({ file, kind, keys, columns: added })),
+    joins: branchesOf({ joins, columns }),
     warnings,
   };
 }
@@ -69,7 +70,10 @@ export function findingRows(competition: Facts): string[][] {
     isGuess ? `${value} (a guess)` : value,
     reason,
   ];
-  const { findings } = competition;
+  const {
+    findings,
+    validation: { entity },
+  } = competition;
   return [
     [
       "Task",
@@ -86,11 +90,16 @@ export function findingRows(competition: Facts): string[][] {
     ...(findings.group && task.group ? [row("Group", task.group, findings.group)] : []),
     row("Validation", task.validation, findings.validation),
     ...(competition.validation.forecast ? forecastRows(competition.validation.forecast) : []),
-    ...competition.joins.map(({ file, kind, keys, columns, matched, asOf }) => [
-      "Join",
-      file,
-      `${kind} on ${keys.join(", ")}${asOf ? ", from earlier rows only" : ""}; adds ${columns.length} columns to ${percent(matched)} of the rows`,
-    ]),
+    ...(entity === undefined
+      ? []
+      : [
+          [
+            "Entity",
+            entity,
+            "it repeats over time, so known and new ones are scored apart, and it counts only as a name",
+          ],
+        ]),
+    ...treeRows(branchesOf(competition)),
   ];
 }
 

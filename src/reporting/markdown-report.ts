@@ -10,6 +10,7 @@ import { expectedText, headline, llmNotes, summary, warnings } from "./sections/
 import { outsideRows, ownWork } from "./sections/own-work.js";
 import { interventions, search } from "./sections/search.js";
 import type { Block, Section } from "./sections/section.js";
+import { splits } from "./sections/splits.js";
 import { drift, errors, expectation, nextSteps } from "./sections/trust.js";
 
 function blockText(block: Block): string {
@@ -30,6 +31,7 @@ export function markdownReport(record: RunRecord): string {
     warnings,
     nextSteps,
     summary,
+    splits,
     ownWork,
     outsideRows,
     forecast,

@@ -55,7 +55,8 @@ export function usageOf({ ledger }: RunRecord, stage?: string): Usage {
   return calls.map(({ usage }) => usage).reduce(addUsage, NO_USAGE);
 }
 
-type OfSubmission = "score_appraised" | "solution_explained" | "coverage_measured" | "forecast_charted";
+type OfSubmission =
+  "score_appraised" | "solution_explained" | "coverage_measured" | "forecast_charted" | "entities_measured";
 
 /** The latest event of a type that is about the submission on disk. */
 function ofSubmission<Type extends OfSubmission>({ ledger }: RunRecord, type: Type): EventOf<Type> | undefined {
@@ -67,6 +68,20 @@ export const estimateOf = (record: RunRecord) => ofSubmission(record, "score_app
 export const explanationOf = (record: RunRecord) => ofSubmission(asSaved(record), "solution_explained")?.explanation;
 export const coverageOf = (record: RunRecord) => ofSubmission(record, "coverage_measured")?.coverage;
 export const outlookOf = (record: RunRecord) => ofSubmission(record, "forecast_charted")?.outlook;
+
+export function splitScoresOf(record: RunRecord): RunResult["splitScores"] {
+  const [splits, entities] = [
+    record.ledger.current("other_splits_measured").at(-1),
+    ofSubmission(record, "entities_measured"),
+  ];
+  if (!splits && !entities) return null;
+  return {
+    baselineByTime: splits?.byTime ?? null,
+    baselineOnRandomFolds: splits?.random ?? null,
+    baselineOnNewEntities: splits?.unseen ?? null,
+    entities: entities ? { column: entities.entity, known: entities.known, new: entities.unseen } : null,
+  };
+}
 
 export function searchTally({ ledger }: RunRecord): RunResult["search"] {
   const tested = ledger.current("search_step").filter(({ step }) => wasTested(step));
@@ -93,6 +108,7 @@ export function resultOf(record: RunRecord): RunResult {
     baselineScore: baseline ?? null,
     solution: last ? { method: last.method, members: last.members } : null,
     expectedScore: estimateOf(record)?.interval ?? null,
+    splitScores: splitScoresOf(record),
     saferSubmission: saferOf(ledger) ? folder.path(FILES.safer) : null,
     htmlReport: folder.path(FILES.page),
     search: searchTally(record),

@@ -33,7 +33,18 @@ export interface Inspection {
   /** Every column of train except the targets, then those that joins add. */
   columns: { name: string; kind: "number" | "category" | "text" | "datetime" | "id" | "ignored" }[];
   /** The side tables in use, with the columns that each adds. */
-  joins: { file: string; kind: "one-to-one" | "many-to-one" | "one-to-many"; keys: string[]; columns: string[] }[];
+  joins: {
+    file: string;
+    kind: "one-to-one" | "many-to-one" | "one-to-many";
+    keys: string[];
+    columns: string[];
+    /** The side table that it is joined to; null for the main table. */
+    to: string | null;
+    /** The share of the rows that find a match. */
+    matched: number;
+    /** The main table's date before which its events count. */
+    before: string | null;
+  }[];
   warnings: string[];
 }
 
@@ -60,6 +71,19 @@ export interface RunResult extends Inspection {
   solution: { method: string; members: Record<string, number | null> } | null;
   /** An estimate of the score on test, with a 90% interval. Null too for an unfinished run, and with an evaluator. */
   expectedScore: { value: number; low: number; high: number } | null;
+  /** For a time split with no test set. Null otherwise. */
+  splitScores: {
+    baselineByTime: number | null;
+    baselineOnRandomFolds: number | null;
+    /** On the time folds, for entities that were kept out of its training. */
+    baselineOnNewEntities: number | null;
+    /** The solution's own scores. One is null where its rows are too few. */
+    entities: {
+      column: string;
+      known: { rows: number; score: number | null };
+      new: { rows: number; score: number | null };
+    } | null;
+  } | null;
   /** A second, more cautious submission, where one is close enough to the first. */
   saferSubmission: string | null;
   htmlReport: string;

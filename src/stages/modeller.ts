@@ -22,7 +22,7 @@ import { Trainer } from "../training/trainer.js";
 export interface ModellerHooks {
   /** What the stages have for a worker that would otherwise idle. */
   offers(modeller: Modeller, ideas: readonly Idea[]): Work[];
-  afterBaseline(context: Context): Promise<void>;
+  afterBaseline(context: Context): Promise<unknown>;
   /** Called before the refit, and goes on beside it. */
   afterPick(context: Context, ensemble: Ensemble): Promise<unknown>;
   /** Told of a fault in work that no stage awaits. */

@@ -66,7 +66,8 @@ describe("the next grant", () => {
 
   it("never ends after the time for fits, once there is a model, and changes nothing that it is given", () => {
     const candidate = fc.record({
-      phase: fc.constantFrom(...(Object.keys(PHASES) as PhaseName[])),
+      // The user's own code is measured however short the run.
+      phase: fc.constantFrom(...(Object.keys(PHASES) as PhaseName[]).filter((name) => name !== "own")),
       since: fc.nat(50),
       share: fc.option(fc.integer({ min: 1, max: 5 }), { nil: undefined }),
       leastSeconds: fc.nat(60),

@@ -71,15 +71,15 @@ describe("side files", () => {
     const { train } = await joined(VISITS, {
       "sales.csv": csv(range(10).flatMap((store_id) => range(store_id + 1).map((amount) => ({ store_id, amount })))),
     });
-    expect(train["rows(sales)"]).toEqual(train.store_id?.map((store) => Number(store) + 1));
-    expect(train["avg(sales.amount)"]).toEqual(train.store_id?.map((store) => Number(store) / 2));
+    expect(train["count of sales"]).toEqual(train.store_id?.map((store) => Number(store) + 1));
+    expect(train["mean of sales.amount"]).toEqual(train.store_id?.map((store) => Number(store) / 2));
   });
 
   it("are not joined on their own serial numbers, and lose a column to --drop", async () => {
     const sales = { "sales.csv": csv(range(200).map((id) => ({ id, store_id: id % 10, amount: id }))) };
     const { joins, columns } = await joined(VISITS, sales, { drop: ["avg(sales.amount)"] });
     expect(joins).toMatchObject([{ kind: "one-to-many", keys: ["store_id"] }]);
-    expect(columns).toContainEqual(expect.objectContaining({ name: "avg(sales.amount)", kind: "ignored" }));
+    expect(columns).toContainEqual(expect.objectContaining({ name: "mean of sales.amount", kind: "ignored" }));
     await expect(joined(VISITS, sales, { drop: ["amuont"] })).rejects.toThrow(/no column "amuont"/);
   });
 
@@ -88,12 +88,17 @@ describe("side files", () => {
 
   it("give each row only the events from more than the test horizon before it", async () => {
     const { train, test } = await joined(DATED, { "log.csv": log(30) });
-    expect(train["max(log.amount)"]).toEqual(range(60).map((row) => (row >> 1 > 10 ? (row >> 1) - 11 : null)));
-    expect(test["max(log.amount)"]?.at(-1)).toBe(28);
+    expect(train["greatest log.amount"]).toEqual(range(60).map((row) => (row >> 1 > 10 ? (row >> 1) - 11 : null)));
+    expect(test["greatest log.amount"]?.at(-1)).toBe(28);
+  });
+
+  it("give each row all the events before it, where the log goes on through test", async () => {
+    const { train, test } = await joined(DATED, { "log.csv": log(45) });
+    expect([train["greatest log.amount"]?.at(-1), test["greatest log.amount"]?.at(-1)]).toEqual([28, 38]);
   });
 
   it.each([
-    [DATED, log(31), /reaches past the training cut-off/],
+    [DATED, log(31).replace("amount", "spent"), /reaches past the training cut-off/],
     [VISITS, csv(range(81).map((id) => ({ id, spent: id }))), /holds "spent", which could give labels away/],
     [VISITS, csv(range(5).map((planet) => ({ planet, mass: planet }))), /shares no key/],
     [VISITS, "", /log\.csv is empty/],

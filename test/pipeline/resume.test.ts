@@ -38,11 +38,15 @@ describe("resume", () => {
         hypothesis: `Try ${leaves}.`,
         patches: [{ op: "add_node", node: { id: "m", type: "model.lightgbm", params: { leaves } } }],
       });
-    const llm = await scriptedLlm({ features: [json({ ideas: [] })], improve: [move(3), { fault: "hang" }, move(5)] });
+    const llm = await scriptedLlm({
+      features: [json({ ideas: [] })],
+      improve: [move(3)],
+      draft: [{ fault: "hang" }, move(5)],
+    });
     const { folder, child, ended, runDir, ledger } = started(["--iterations", "2", "--parallelism", "1"], llm.env);
     await vi.waitUntil(
       () =>
-        llm.requests("improve").length === 2 &&
+        llm.requests("draft").length === 1 &&
         ledger()
           .all("search_step")
           .filter(({ number }) => number).length === 3,

@@ -89,7 +89,7 @@ describe("the knowledge base", () => {
     const { result, read, report } = await solveBriefly(tides(), { knowledge });
     expect(read("solution.json")).toContain("sin(9 * col(");
     expect(result.cvScore).toBeLessThan(0.2);
-    expect(report).toMatch(/## Knowledge retrieved[\s\S]*tides\.md/);
+    expect(report).toMatch(/## Knowledge used[\s\S]*tides\.md/);
 
     await command("add", result.runDir);
     const { results } = (await command("search", "what worked on the tide task")).json();

@@ -67,7 +67,7 @@ class Columns:
 
 class FrameReader:
     def __init__(self, setup: dict[str, Any], lookups: Path) -> None:
-        self._setup, self._lookups = setup, lookups
+        self._setup, self.lookups = setup, lookups
         self._levels = {each["name"]: {level: level for level in each.get("levels", [])} for each in setup["inputs"]}
         self._matchers = {name: _matcher(levels) for name, levels in self._levels.items()}
         self._dtypes = {name: pd.CategoricalDtype(list(levels)) for name, levels in self._levels.items() if levels}
@@ -79,7 +79,7 @@ class FrameReader:
         db.execute("SET TimeZone = 'UTC'")
         db.execute("SET disabled_optimizers = 'in_clause,common_subexpressions,join_order'")
         for index, _ in enumerate(self._setup["joins"]):
-            db.read_parquet(str(self._lookups / f"{index}.parquet")).create(f"lookup_{index}")
+            db.read_parquet(str(self.lookups / f"{index}.parquet")).create(f"lookup_{index}")
         return db
 
     def _by_sql(self, reading: Reading, cells: list[str]) -> list[Any]:
@@ -136,7 +136,7 @@ class FrameReader:
 
     def table(self, columns: Columns, notes: list[str]) -> Table:
         """The typed columns, with those of the side tables."""
-        return self.joined(self.own(columns, notes))
+        return self.joined(self.own(columns, notes), notes)
 
     def own(self, columns: Columns, notes: list[str]) -> Table:
         inputs = self._setup["inputs"]
@@ -150,7 +150,7 @@ class FrameReader:
             for each in inputs
         }
 
-    def joined(self, table: Table) -> Table:
+    def joined(self, table: Table, notes: list[str]) -> Table:
         joins = self._setup["joins"]
         if not joins:
             return table
@@ -159,6 +159,9 @@ class FrameReader:
             self._db.execute(
                 ";".join(["CREATE OR REPLACE TABLE typed AS FROM given", *(each["sql"] for each in joins)])
             )
+            for check in filter(None, (each.get("stale") for each in joins)):
+                if stale := self._db.execute(check["sql"]).fetchall()[0][0]:
+                    notes.append(f"{stale} {check['message']} Call use_tables with newer ones.")
             return {**from_arrow(pa.table(self._db.sql("FROM typed"))), **table}
 
     def labels(self, label: dict[str, Any], columns: Columns, notes: list[str]) -> Array:

@@ -4,7 +4,7 @@ import io
 import json
 import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from foldwise_runtime import libraries
 from foldwise_runtime.exported.frames import Columns, FrameReader, as_arrow
 from foldwise_runtime.exported.future import split_history
 from foldwise_runtime.exported.retraining import SANDBOX, Pipeline, Training, scratch_folder
+from foldwise_runtime.exported.side_tables import write_lookups
 from foldwise_runtime.probabilities import threshold
 from foldwise_runtime.saving import save_model
 from foldwise_runtime.solution import OldModel, Solution
@@ -76,6 +77,16 @@ class Model:
         notes += self._solution.warnings(table)
         return table
 
+    def use_tables(self, tables: Mapping[str, pd.DataFrame]) -> Self:
+        """Takes newer side tables, by their files' names, for all later calls. Each replaces the old one whole."""
+        with _noting() as notes:
+            folder = scratch_folder(self)
+            if self._reader.lookups.is_dir():
+                shutil.copytree(self._reader.lookups, folder, dirs_exist_ok=True)
+            write_lookups(self._setup, tables, folder, notes)
+            self._reader = FrameReader(self._setup, folder)
+        return self
+
     @property
     def classes_(self) -> Any:
         """In the order of `predict_proba`'s columns. Of two, the positive one is last."""
@@ -127,8 +138,8 @@ class Model:
             newer, table = split_history(
                 self._reader.own(columns, notes), labels, self._setup, self._solution.task, layout, horizon
             )
-            solution = self._solution.renewed(replace(newer, table=self._reader.joined(newer.table)))
-            table = self._reader.joined(table)
+            solution = self._solution.renewed(replace(newer, table=self._reader.joined(newer.table, notes)))
+            table = self._reader.joined(table, notes)
             notes += solution.warnings(table)
             values, bounds = self._decided(solution, solution.raw(table), table)
         kinds = {
@@ -214,6 +225,6 @@ class Model:
         folder.mkdir(parents=True, exist_ok=True)
         if folder / MODEL != self._file:
             shutil.copyfile(self._file, folder / MODEL)
-        if folder != self._folder and (self._folder / LOOKUPS).is_dir():
-            shutil.copytree(self._folder / LOOKUPS, folder / LOOKUPS, dirs_exist_ok=True)
+        if folder / LOOKUPS != self._reader.lookups and self._reader.lookups.is_dir():
+            shutil.copytree(self._reader.lookups, folder / LOOKUPS, dirs_exist_ok=True)
         (folder / SETUP).write_text(json.dumps({**self._setup, "cvScore": self.cv_score_}), encoding="utf-8")

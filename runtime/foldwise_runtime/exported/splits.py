@@ -22,15 +22,16 @@ def stored_folds(split: dict[str, Any], roles: Roles, own: int) -> Array | None:
         return None
     folds = np.frombuffer(gzip.decompress(base64.b64decode(split["stored"])), np.uint8).reshape(split["folds"], -1)
     fits = folds.shape[1] == len(roles["target0"]) and not (folds[:, own:] == VALIDATES).any()
-    return folds if fits and not any(_leaking(fold, roles).any() for fold in folds) else None
+    return folds if fits and not any(_leaking(fold, roles, split.get("gap", 0)).any() for fold in folds) else None
 
 
-def _leaking(fold: Array, roles: Roles) -> Array:
-    """The training rows that are no earlier than the fold's validation rows, or share a group with them."""
+def _leaking(fold: Array, roles: Roles, gap: float) -> Array:
+    """The training rows that are not `gap` earlier than the fold's validation rows, or share a group with them."""
     groups = roles.get("group", np.zeros(len(fold)))
     if "time" in roles:
         starts = pd.Series(np.where(fold == VALIDATES, roles["time"], np.inf)).groupby(groups).transform("min")
-        return np.asarray((fold == TRAINS) & (roles["time"] >= starts.to_numpy()))
+        lead = starts.to_numpy() - roles["time"]
+        return np.asarray((fold == TRAINS) & ((lead <= 0) | (lead < gap)))
     return np.asarray((fold == TRAINS) & ("group" in roles) & np.isin(groups, groups[fold == VALIDATES]))
 
 
@@ -77,6 +78,8 @@ def new_folds(split: dict[str, Any], roles: Roles, own: int, seed: int) -> Array
         folds = _backtests(split, inside)
     else:
         folds = _latest(split, inside) if "time" in roles else _dealt(split, inside, seed)
+    if split.get("gap", 0):
+        folds = [np.where(_leaking(fold, inside, split.get("gap", 0)), NEITHER, fold) for fold in folds]
     if len(folds) != split["folds"] or not all({TRAINS, VALIDATES} <= set(np.unique(fold)) for fold in folds):
         raise ValueError(
             f"The {own} labelled rows cannot be cut into {split['folds']} folds as the run's were. "
@@ -84,5 +87,5 @@ def new_folds(split: dict[str, Any], roles: Roles, own: int, seed: int) -> Array
         )
     whole = np.pad(folds, ((0, 0), (0, len(roles["target0"]) - own)), constant_values=TRAINS)
     for fold in whole:
-        fold[own:][_leaking(fold, roles)[own:]] = NEITHER
+        fold[own:][_leaking(fold, roles, split.get("gap", 0))[own:]] = NEITHER
     return np.asarray(whole)

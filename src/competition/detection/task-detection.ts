@@ -195,6 +195,7 @@ function guessMetric(
     return guess("logloss", "the sample has a column for each class");
   if (all.every(isPair) && !all.every((labels) => showsLabels(labels, look)))
     return guess("auc", "the sample shows probabilities");
+  if (all.every(isPair) && look.outputs.length === 0 && !saysClassify) return guess("auc", "the target is yes or no");
   const holdsClasses = (labels: Labels) =>
     !labels.numbers || isPair(labels) || hasSections(labels) || (isFewCodes(labels) && showsLabels(labels, look));
   if (all.every(holdsClasses)) return guess("accuracy", "the target holds classes");

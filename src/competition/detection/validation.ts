@@ -24,6 +24,12 @@ export interface Validation {
   timeColumn?: string;
   /** With one cut for all rows: how far test reaches past train, in the time column's units. */
   span?: number;
+  /** With time: each of the latest dates is a period of its own. */
+  isByDate?: boolean;
+  /** With time: how long before a period its training rows end, in the time column's units. */
+  gap?: number;
+  /** With time and no test set: the column that names whom or what a row is about. */
+  entity?: string;
   /** With one cut for all rows: the columns that tell series apart, where each has one row at a time. */
   series?: string[];
   /** Where test is the next steps of series of amounts. The folds are then backtests. */
@@ -55,12 +61,14 @@ export interface Constraints {
   fold: string | undefined;
   pooledBy: string | undefined;
   twins: Twins | undefined;
+  /** With no test set: the split that the rows' dates call for. */
+  dated?: Finding<Validation> | undefined;
 }
 
 /** Folds should differ from each other the way that test differs from train. */
 export async function chooseValidation(
   evidence: Evidence,
-  { wanted, fold, pooledBy, twins }: Constraints,
+  { wanted, fold, pooledBy, twins, dated }: Constraints,
 ): Promise<Finding<Validation>> {
   if (fold) return known({ kind: "kfold", foldColumn: fold }, `the folds are those in "${fold}"`);
   if (pooledBy && !/^(time|group):/i.test(wanted ?? ""))
@@ -68,6 +76,11 @@ export async function chooseValidation(
       { kind: "group", group: POOL },
       `the rows of each "${pooledBy}" have one answer, so folds keep them together and their predictions are pooled`,
     );
+  if (
+    dated &&
+    (!wanted || matchName(wanted.replace(/^time:?/i, "") || `${dated.value.timeColumn}`, [`${dated.value.timeColumn}`]))
+  )
+    return wanted ? known(dated.value, "given by --validation") : dated;
   const found = wanted
     ? await requested(evidence, wanted)
     : evidence.rows.test > 0 &&
@@ -79,7 +92,7 @@ export async function chooseValidation(
   return known({ ...value, twins: twins.key }, `${reason}; copies of a row share a fold`);
 }
 
-function randomSplit({ rows, hasClasses }: Evidence): Finding<Validation> {
+export function randomSplit({ rows, hasClasses }: Evidence): Finding<Validation> {
   const reason =
     rows.test > 0
       ? "test looks like a random draw: it is not later than train and shares its groups"

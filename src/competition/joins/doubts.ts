@@ -1,11 +1,8 @@
 import { listed } from "../../core/lists.js";
-import type { TypedColumn } from "../columns.js";
-import { identifier } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
-import { typedSql } from "../reading/spellings.js";
 import { cellOf } from "../reading/text-table.js";
 import { mainKey } from "./join.js";
-import { type Key, type KeyChoice, keysSql, matchSql } from "./keys.js";
+import { type Key, type KeyChoice, matchSql } from "./keys.js";
 
 const shown = (key: Key): string => {
   const cell = mainKey(key.main.name, false);
@@ -42,28 +39,4 @@ export async function lookupDoubts(file: FileReader, { keys, repeats, matched }:
     );
   }
   return warnings;
-}
-
-/** A warning if a log holds events after the training rows' own dates, and hardly any after the test rows'. */
-export async function laterEvents(
-  file: FileReader,
-  keys: readonly Key[],
-  sideColumns: readonly TypedColumn[],
-  mainColumns: readonly TypedColumn[],
-): Promise<string[]> {
-  const [moment, date] = [sideColumns, mainColumns].map((columns) => columns.find(({ kind }) => kind === "datetime"));
-  if (!moment || !date) return [];
-  const { cells, on } = keysSql(keys);
-  const later = (name: string) =>
-    `(SELECT avg((side.latest > main.${identifier(date.name)})::INT) FROM ${name} main JOIN side ON ${on})`;
-  const [inTrain, inTest] = await file.db
-    .columns<number | null>(
-      `WITH side AS MATERIALIZED (SELECT ${cells}, max(${typedSql(cellOf(file.table, moment.source ?? moment.name), moment.spelling)}) AS latest FROM ${file.table.name} GROUP BY ALL)
-     SELECT ${later("train")}, ${later("test")}`,
-    )
-    .then((columns) => columns.flat());
-  if (!inTrain || inTrain < 0.05 || (inTest ?? 0) > inTrain / 3) return [];
-  return [
-    `${file.table.file} has events after the "${date.name}" of ${Math.round(100 * inTrain)}% of the training rows, which test rows lack. They are counted, which is a leak, and the score will not hold. Cut the log at each row's date, or leave it out with "joins".`,
-  ];
 }

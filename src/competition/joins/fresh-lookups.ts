@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { FoldwiseError } from "../../core/errors.js";
 import { at, listed, sortBy } from "../../core/lists.js";
-import { isTyped, lacksColumns, type TypedColumn } from "../columns.js";
+import { type Column, isTyped, lacksColumns, type TypedColumn } from "../columns.js";
 import { stemOf } from "../files.js";
 import type { Database } from "../reading/database.js";
 import { hasName } from "../reading/names.js";
@@ -12,13 +12,18 @@ import { alignedTo } from "../reading/text-table.js";
 import { oddCells, readingsOf } from "../reading/typed-rows.js";
 import { type Join, lookupName } from "./join.js";
 import { keyAs } from "./keys.js";
+import { writePart } from "./log-parts.js";
+import { logSql } from "./log-sql.js";
 import { writeLookup } from "./lookup.js";
 
-/** For each join, its files in `folder`, in any format; undefined where the folder lacks one of them. */
-export function findSideFiles(folder: string, joins: readonly Join[]): (string[] | undefined)[] {
+/** The files of each table that a join is made from. */
+export const filesOf = ({ side, log }: Join): string[][] => log?.parts.map(({ files }) => files) ?? [side?.files ?? []];
+
+/** For each join, its tables' files in `folder`, in any format; undefined where the folder lacks one of them. */
+export function findSideFiles(folder: string, joins: readonly Join[]): (string[][] | undefined)[] {
   const refuse = (problem: string, remedy: string) => new FoldwiseError("SETTING_INVALID", { problem, remedy });
   if (joins.length === 0) throw refuse("--data gives side tables, but this run joined none.", "Leave --data out.");
-  if (joins.some(({ side }) => !side))
+  if (joins.some(({ side, log }) => !side && !log))
     throw refuse(
       "An earlier release made this run, and did not record how it read its side tables.",
       "Leave --data out, or run Foldwise again.",
@@ -31,9 +36,15 @@ export function findSideFiles(folder: string, joins: readonly Join[]): (string[]
   const find = (name: string) =>
     paths.find((path) => basename(path) === name) ??
     paths.find((path) => stemOf(basename(path)).toLowerCase() === stemOf(name).toLowerCase());
-  const found = joins.map(({ side }) => {
-    const own = side?.files.map(find) ?? [];
-    return own.every((path) => path !== undefined) ? own.map((path) => join(folder, path)) : undefined;
+  const found = joins.map((joined) => {
+    const own = filesOf(joined);
+    const lacking = own.flat().filter((name) => !find(name));
+    if (lacking.length > 0 && find(own[0]?.[0] ?? "") && joined.log)
+      throw refuse(
+        `${folder} has a newer ${joined.file}, but not ${listed(lacking)}, which its rows look up.`,
+        "Put those there too.",
+      );
+    return lacking.length > 0 ? undefined : own.map((files) => files.map((name) => join(folder, find(name) ?? "")));
   });
   if (found.some(Boolean)) return found;
   throw refuse(
@@ -42,18 +53,41 @@ export function findSideFiles(folder: string, joins: readonly Join[]): (string[]
   );
 }
 
+async function openWith(
+  db: Database,
+  name: string,
+  paths: readonly string[],
+  wanted: readonly string[],
+  options: OpenOptions,
+) {
+  const needed = [...new Set(wanted)];
+  const read = await openTable(db, name, paths, options);
+  const file = read.seenAs(alignedTo(read.table, { header: needed, spelledHeader: needed }));
+  const missing = needed.filter((each) => !hasName(each, file.table.header));
+  if (missing.length > 0) throw lacksColumns(file.table.file, missing);
+  return file;
+}
+
+const sourcesOf = (columns: readonly Column[]): string[] => columns.map(({ name, source = name }) => source);
+
 /** Makes a join's lookup from newer files, with the keys and columns that the run chose. */
 export async function writeFreshLookup(
   db: Database,
-  { joined, index, paths, main }: { joined: Join; index: number; paths: string[]; main: readonly TypedColumn[] },
+  { joined, index, paths, main }: { joined: Join; index: number; paths: string[][]; main: readonly TypedColumn[] },
   options: OpenOptions,
 ): Promise<void> {
+  if (joined.log) {
+    for (const [place, part] of joined.log.parts.entries())
+      await writePart(
+        await openWith(db, `side_${index}_${place}`, at(paths, place), sourcesOf(part.columns), options),
+        part,
+        place,
+        options.warn,
+      );
+    return db.run(logSql(joined.log, index));
+  }
   const columns = joined.side?.columns.filter(isTyped) ?? [];
-  const needed = [...new Set([...joined.sideKeys, ...columns.map(({ name, source = name }) => source)])];
-  const read = await openTable(db, `side_${index}`, paths, options);
-  const file = read.seenAs(alignedTo(read.table, { header: needed, spelledHeader: needed }));
-  const missing = needed.filter((name) => !hasName(name, file.table.header));
-  if (missing.length > 0) throw lacksColumns(file.table.file, missing);
+  const file = await openWith(db, `side_${index}`, at(paths, 0), [...joined.sideKeys, ...sourcesOf(columns)], options);
   const keys = [];
   for (const [position, name] of joined.keys.entries()) {
     const column = at(

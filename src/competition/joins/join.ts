@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { columnSchema } from "../columns.js";
-import { type Database, identifier } from "../reading/database.js";
+import { identifier } from "../reading/database.js";
+import { logSchema } from "./log.js";
 
-/** How a side table's columns reach the main one. Its lookup table has one row for each key, so no row is ever doubled. */
+/** How a side table's columns reach the main one. No row is ever doubled. */
 export const joinSchema = z.object({
   file: z.string(),
   kind: z.enum(["one-to-one", "many-to-one", "one-to-many"]),
@@ -11,7 +12,7 @@ export const joinSchema = z.object({
   sideKeys: z.array(z.string()),
   /** Those of `keys` that match whatever their case and leading zeros. */
   looseKeys: z.array(z.string()).optional(),
-  /** The lookup then has a row for each key and moment, and a row gets the latest that is more than `lag` before it. */
+  /** A row then gets only what came more than `lag` before its own `column`. */
   asOf: z.object({ column: z.string(), lag: z.number() }).optional(),
   /** The lookup's value0, value1... under their new names. */
   columns: z.array(z.string()),
@@ -21,6 +22,8 @@ export const joinSchema = z.object({
   side: z
     .object({ files: z.array(z.string()), columns: z.array(columnSchema), moment: z.string().optional() })
     .optional(),
+  /** In place of `side`, where a key has many rows. Earlier releases stored those already summed. */
+  log: logSchema.optional(),
 });
 export type Join = z.infer<typeof joinSchema>;
 
@@ -31,17 +34,3 @@ export const looseKey = (cell: string): string => `regexp_replace(lower(${cell})
 /** A key's cell in the table `main`, as the lookup spells it. */
 export const mainKey = (name: string, isLoose: boolean): string =>
   isLoose ? looseKey(`main.${identifier(name)}`) : `main.${identifier(name)}`;
-
-/** Adds a join's columns to a typed table, whose rows keep their number and order. */
-export function joinSql(table: string, { keys, looseKeys = [], asOf, columns }: Join, index: number): string {
-  const matches = keys.map((key, position) => `${mainKey(key, looseKeys.includes(key))} = side.key${position}`);
-  if (asOf) matches.push(`main.${identifier(asOf.column)} - ${asOf.lag} > side.moment`);
-  const added = columns.map((name, position) => `side.value${position} AS ${identifier(name)}`);
-  return `CREATE OR REPLACE TABLE ${table} AS SELECT main.* EXCLUDE (foldwise_row), ${added.join(", ")}
-       FROM (SELECT *, rowid AS foldwise_row FROM ${table}) main ${asOf ? "ASOF " : ""}LEFT JOIN ${lookupName(index)} side ON ${matches.join(" AND ")}
-       ORDER BY foldwise_row`;
-}
-
-export async function applyJoins(db: Database, table: string, joins: readonly Join[]): Promise<void> {
-  for (const [index, join] of joins.entries()) await db.run(joinSql(table, join, index));
-}

@@ -1,10 +1,8 @@
-import { combinations } from "es-toolkit/array";
+import { combinations, uniq } from "es-toolkit/array";
 import { sortBy } from "../../core/lists.js";
 import type { TypedColumn } from "../columns.js";
-import { stemOf } from "../files.js";
 import type { Database } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
-import { matchName } from "../reading/names.js";
 import { typedSql } from "../reading/spellings.js";
 import { cellOf } from "../reading/text-table.js";
 import { looseKey, mainKey } from "./join.js";
@@ -42,23 +40,9 @@ export async function keyOf(main: TypedColumn, side: string, file: FileReader): 
   const tellsApart = (cell: string, from: string) =>
     `(SELECT count(DISTINCT ${cell}) - count(DISTINCT ${looseKey(cell)}) FROM ${from})`;
   const [merged] = await file.db.numbers(
-    `SELECT ${tellsApart(exact.sql, file.table.name)} + ${tellsApart(mainKey(main.name, false), "train main")}`,
+    `SELECT ${tellsApart(exact.sql, file.table.isPacked ? file.table.name : `(SELECT DISTINCT ${cellOf(file.table, side)} FROM ${file.table.name})`)} + ${tellsApart(mainKey(main.name, false), "train main")}`,
   );
   return merged === 0 ? keyAs(main, side, file, true) : exact;
-}
-
-/** The side's name for a main column: the same, or in users.csv a plain `id` for `user_id`. */
-export function sideNameOf(name: string, file: FileReader): string | undefined {
-  const stem = stemOf(file.table.file);
-  const same = matchName(name, file.table.header);
-  return (
-    same ??
-    file.table.header.find((side) =>
-      [stem, stem.replace(/e?s$/i, ""), stem.replace(/s$/i, "")].some((entity) =>
-        matchName(name, [`${entity} ${side}`]),
-      ),
-    )
-  );
 }
 
 /** The side's keys as key0, key1..., and the condition that joins `main` to them as `side`. */
@@ -72,8 +56,11 @@ export function keysSql(keys: readonly Key[]): { cells: string; on: string } {
 /** SQL for whether a row of `main` has a row in `side`, with the WITH clause that makes `side`. */
 export function matchSql(file: FileReader, keys: readonly Key[]): { side: string; matches: string } {
   const { cells, on } = keysSql(keys);
+  // Typing a cell is dear, so each spelling is typed once.
+  const stored = file.table.isPacked ? "cells" : uniq(keys.map(({ side }) => cellOf(file.table, side))).join(", ");
+  const spellings = `(SELECT ${stored}, count(*) AS size FROM ${file.table.name} GROUP BY ALL)`;
   return {
-    side: `WITH side AS MATERIALIZED (FROM (SELECT ${cells} FROM ${file.table.name}) WHERE COLUMNS(*) NOT NULL)`,
+    side: `WITH side AS MATERIALIZED (FROM (SELECT ${cells}, size FROM ${spellings}) WHERE COLUMNS(*) NOT NULL)`,
     matches: `EXISTS (FROM side WHERE ${on})`,
   };
 }
@@ -89,7 +76,7 @@ export async function measureKeys(db: Database, file: FileReader, keys: Key[]): 
   const { side, matches } = matchSql(file, keys);
   const matched = (table: string) => `(SELECT avg((${matches})::INT) FROM ${table} main)`;
   const [rows = 0, distinct = 0, train = 0, test] = await db.numbers(
-    `${side} SELECT (SELECT count(*) FROM side), (SELECT count(*) FROM (SELECT DISTINCT * FROM side)), ${matched("train")}, ${matched("test")}`,
+    `${side} SELECT (SELECT coalesce(sum(size), 0)::DOUBLE FROM side), (SELECT count(*) FROM (SELECT DISTINCT * EXCLUDE (size) FROM side)), ${matched("train")}, ${matched("test")}`,
   );
   const repeats = rows - distinct;
   const isUnique =
@@ -101,13 +88,12 @@ export async function measureKeys(db: Database, file: FileReader, keys: Key[]): 
 export async function findKeys(
   db: Database,
   file: FileReader,
-  candidates: readonly TypedColumn[],
+  candidates: readonly Pick<Key, "main" | "side">[],
 ): Promise<KeyChoice | undefined> {
   const singles: KeyChoice[] = [];
-  for (const main of candidates) {
-    const side = sideNameOf(main.name, file);
-    const choice = side === undefined ? undefined : await measureKeys(db, file, [await keyOf(main, side, file)]);
-    if (choice && choice.matched.train >= LEAST_MATCHED) singles.push(choice);
+  for (const { main, side } of candidates) {
+    const choice = await measureKeys(db, file, [await keyOf(main, side, file)]);
+    if (choice.matched.train >= LEAST_MATCHED) singles.push(choice);
     if (singles.length === 5) break;
   }
   // A log's own serial numbers match train's ids by accident. If the two were the same, their other keys would agree.

@@ -16,7 +16,7 @@ const amount = (name: string, sql: string): Value => ({
   spelling: { as: "number", style: "plain" },
 });
 
-/** `over` turns each aggregate into a running one. */
+/** Only for the runs of earlier releases, whose logs were summed like this. `over` turns each aggregate into a running one. */
 function summaries(subject: string, columns: readonly TypedColumn[], over: string): Value[] {
   const values = columns.slice(0, MOST_SUMMARISED).flatMap((column): Value[] => {
     const [cell, label] = [identifier(column.name), `${subject}.${column.name}`];

@@ -74,12 +74,21 @@ export class Database {
     this.statements.push(sql);
   }
 
-  /** Gives a function that strikes all since from `statements` and `inputs`, for a file that proves not to be needed. */
-  mark(): () => void {
-    const [statements, inputs] = [this.statements.length, new Set(this.inputs.keys())];
+  /**
+   * Begins a stretch of work. Calling the result ends it, and gives a function that strikes it from `statements` and
+   * `inputs`, for a file that proves not to be needed.
+   */
+  mark(): () => () => void {
+    const [first, inputs] = [this.statements.length, new Set(this.inputs.keys())];
     return () => {
-      this.statements.length = statements;
-      for (const path of this.inputs.keys()) if (!inputs.has(path)) this.inputs.delete(path);
+      const [statements, paths] = [
+        this.statements.slice(first),
+        [...this.inputs.keys()].filter((path) => !inputs.has(path)),
+      ];
+      return () => {
+        for (const sql of statements) this.statements.splice(this.statements.lastIndexOf(sql), 1);
+        for (const path of paths) this.inputs.delete(path);
+      };
     };
   }
 

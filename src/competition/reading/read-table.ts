@@ -84,10 +84,26 @@ async function swallowsRows(db: Database, table: TextTable): Promise<boolean> {
   return (await db.column(`SELECT 1 FROM (${cells}) WHERE ${holdsRow} LIMIT 1`)).length > 0;
 }
 
+async function sourceOf(
+  db: Database,
+  given: string,
+  options: ReadOptions,
+): Promise<{ path: string; source: Source | undefined }> {
+  const path = await readableFile(db, given, options);
+  return {
+    path,
+    source: await (isParquet(path)
+      ? parquetSource(db, path, options.unsplit ?? [])
+      : textSource(db, path, basename(given))),
+  };
+}
+
+export const readHeader = async (db: Database, given: string, options: ReadOptions): Promise<string[]> =>
+  (await sourceOf(db, given, options)).source?.header ?? [];
+
 async function load(db: Database, name: string, given: string, options: ReadOptions): Promise<TextTable> {
   const file = basename(given);
-  const path = await readableFile(db, given, options);
-  const source = await (isParquet(path) ? parquetSource(db, path, options.unsplit ?? []) : textSource(db, path, file));
+  const { path, source } = await sourceOf(db, given, options);
   if (!source) throw emptyTable(file, "is empty");
   const { header, separator } = source;
   if (header.length > MOST_COLUMNS) {

@@ -1,10 +1,14 @@
-import { isTyped, type TypedColumn } from "../../competition/columns.js";
+import { type Column, isTyped, type TypedColumn } from "../../competition/columns.js";
 import type { Facts } from "../../competition/facts.js";
-import { joinSql } from "../../competition/joins/join.js";
+import { stemOf } from "../../competition/files.js";
+import { type Join, lookupName, looseKey } from "../../competition/joins/join.js";
+import { joinSql } from "../../competition/joins/join-sql.js";
+import { logSql, partName, staleCheck } from "../../competition/joins/log-sql.js";
 import { assumedReading, type LabelReading } from "../../competition/label-reading.js";
 import { leavesOutZeros } from "../../competition/metrics.js";
 import { poolColumn } from "../../competition/pooling.js";
 import { BLANK_AMOUNTS } from "../../competition/reading/blanks.js";
+import { identifier } from "../../competition/reading/database.js";
 import { type Spelling, typedSql } from "../../competition/reading/spellings.js";
 import type { SavedSchema } from "../../competition/saved-schema.js";
 import type { Recipe } from "../../execution/recipe.js";
@@ -51,6 +55,39 @@ function labelsOf({ labels, targets, weight, fold, outcomes = [] }: SavedSchema,
   ]);
 }
 
+/** The tables that a join is made from, and the SQL that makes its lookup of them. Undefined for a log of an earlier release. */
+function freshLookup(
+  { file, kind, keys, sideKeys, looseKeys = [], side, log }: Join,
+  index: number,
+  schema: SavedSchema,
+) {
+  const tableOf = (name: string, columns: readonly Column[]) => ({
+    name: stemOf(name),
+    inputs: columns
+      .filter(isTyped)
+      .map(({ name: own, source = own, spelling }) => ({ name: own, ...readingOf(source, spelling) })),
+  });
+  if (log) return { tables: log.parts.map((part) => tableOf(part.file, part.columns)), sql: logSql(log, index) };
+  if (!side || kind === "one-to-many") return undefined;
+  const keyColumns = keys.map(
+    (key, place): Column => ({
+      name: `foldwise_key${place}`,
+      kind: "id",
+      source: sideKeys[place],
+      spelling: schema.columns.find(({ name }) => name === key)?.spelling,
+    }),
+  );
+  const cells = keys.map(
+    (key, place) => `${(looseKeys.includes(key) ? looseKey : String)(`foldwise_key${place}`)} AS key${place}`,
+  );
+  const values = side.columns.map(({ name }, place) => `${identifier(name)} AS value${place}`);
+  const once = `DISTINCT ON (${keys.map((_, place) => `key${place}`).join(", ")})`;
+  return {
+    tables: [tableOf(file, [...keyColumns, ...side.columns])],
+    sql: `CREATE OR REPLACE TABLE ${lookupName(index)} AS SELECT ${once} ${[...cells, ...values].join(", ")} FROM ${partName(0)} ORDER BY rowid; DROP TABLE ${partName(0)}`,
+  };
+}
+
 export function packageSetup(recipe: Recipe, facts: Facts, schema: SavedSchema, cvScore: number | null): object {
   const { formatVersion, tables, dataset, targets, takes, metric, split, steps, fits, columns } = setupOf(
     recipe,
@@ -62,11 +99,14 @@ export function packageSetup(recipe: Recipe, facts: Facts, schema: SavedSchema, 
     const isLevel = none > 0 || (spelling.as === "string" && spelling.levels?.includes(NONE));
     return { name, ...readingOf(header, spelling), ...(isLevel && none >= gaps && { noneShare: none + gaps }) };
   });
+  const added = new Set(schema.joins.flatMap((join) => join.columns));
   const joins = schema.joins.map((join, index) => ({
     file: join.file,
     keys: join.keys,
     columns: join.columns,
-    reads: [...join.keys, ...(join.asOf ? [join.asOf.column] : [])],
+    reads: [...join.keys, ...(join.asOf ? [join.asOf.column] : [])].filter((name) => !added.has(name)),
+    stale: staleCheck("typed", join, index),
+    fresh: freshLookup(join, index, schema),
     sql: joinSql("typed", join, index),
   }));
   return {

@@ -12,6 +12,7 @@ import { historyIdeas } from "./history.js";
 import { neighbourIdeas } from "./neighbours.js";
 import { notebookIdeas } from "./notebooks.js";
 import { recipeIdeas } from "./recipes.js";
+import { relatedIdeas } from "./related.js";
 import { type Screen, screenOf } from "./screening.js";
 import { idea, type Material, sourcesOf, standardIdeas } from "./standard.js";
 
@@ -68,6 +69,7 @@ export async function firstIdeas(context: Context, base: BaseFeatures, baseline:
   const general = recipes.filter((recipe) => !chosen.includes(recipe));
   return [
     ...recipeIdeas(chosen, material, "recipe", 6),
+    ...relatedIdeas(material),
     ...fromNotebooks,
     ...historyIdeas(material),
     ...neighbours,

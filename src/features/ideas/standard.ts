@@ -151,7 +151,9 @@ function rowTotals({ competition }: Material): Idea | false {
 function keywords({ competition }: Material): Idea | false {
   const strings = competition.profile.columns.filter(
     ({ name, kind, distinct }) =>
-      (kind === "text" || (kind === "category" && distinct > 15)) && !isProse(competition.samples.get(name)),
+      (kind === "text" || (kind === "category" && distinct > 15)) &&
+      name !== competition.validation.entity &&
+      !isProse(competition.samples.get(name)),
   );
   const nodes = strings.slice(0, 6).flatMap(({ name: column }, index) => {
     const words = commonWords(competition.samples.get(column), 12);

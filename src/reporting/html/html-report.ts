@@ -19,6 +19,7 @@ import { headline, llmNotes, roundedInterval, summary, warnings } from "../secti
 import { outsideRows, ownWork } from "../sections/own-work.js";
 import { interventions, searchSummary, stepsOf } from "../sections/search.js";
 import { type Section, section } from "../sections/section.js";
+import { splits } from "../sections/splits.js";
 import { drift, errors, expectation, nextSteps } from "../sections/trust.js";
 import { type Chart, effectCharts, errorChart, importanceChart, scoreChart } from "./charts.js";
 import { diagramOf } from "./diagram.js";
@@ -99,6 +100,7 @@ export function htmlReport(record: RunRecord, refreshSeconds?: number): string {
     cards: [
       card(nextSteps(record)),
       card(summary(record)),
+      card(splits(record)),
       card(ownWork(record)),
       card(outsideRows(record)),
       card(forecast(record), { charts: forecastCharts(record) }),

@@ -12,6 +12,7 @@ import { assess } from "../../trust/assessment.js";
 import { columnsRead } from "../../trust/columns-read.js";
 import { explain } from "../../trust/explanation.js";
 import { checkSubmission } from "../../trust/last-checks.js";
+import { measureEntities } from "../../trust/other-splits.js";
 import { chartForecast, measureCoverage } from "../../trust/outlook.js";
 import { writeSaferPick } from "../../trust/safer-pick.js";
 import type { Run } from "../run.js";
@@ -61,6 +62,9 @@ export async function saveCompanions({ modeller, ledger }: Run): Promise<void> {
   await Promise.all([
     checkSubmission(modeller.context, solution).catch(warnOnly("The last checks of the submission", "run")),
     measureCoverage(modeller.context, solution).catch(warnOnly("The intervals' coverage", "measured")),
+    measureEntities(modeller.context, solution.ensemble).catch(
+      warnOnly("The scores of known and new entities", "measured"),
+    ),
     chartForecast(modeller.context, solution).catch(warnOnly("The forecast's plots", "drawn")),
     explain(modeller.context, own.ensemble),
     assess(modeller.context, own.ensemble),
