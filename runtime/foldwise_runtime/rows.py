@@ -61,6 +61,8 @@ class Labels:
         keys = self.groups if self.queries is None else self.queries
         if keys is None and self.times is not None:
             keys = np.searchsorted(np.quantile(self.times, np.linspace(0, 1, TIME_UNITS)), self.times)
+            # One date or two say nothing of how dates vary, and would show no error at all.
+            keys = keys if len(np.unique(keys)) > 2 else None
         return np.arange(len(self)) if keys is None else np.asarray(np.unique(keys, return_inverse=True)[1])
 
     def sample(self, most: int) -> Array:

@@ -82,3 +82,8 @@ def test_early_stopping_explains_all_of_a_slight_agreement_and_little_of_a_real_
     assert luck(0.003 * values + 0.01 * others) == (1, pytest.approx(values.var(), abs=0.01))
     # Five choices flatter a loss of 1 by 2 * 5 / 1000, and shuffling raises it by 2.
     assert luck(values + others)[0] == pytest.approx(0.005, rel=0.2)
+
+
+def test_rows_of_one_date_still_have_a_standard_error():
+    units = [Labels(np.zeros((60, 1)), times=np.arange(60) % dates).units() for dates in (1, 2, 3)]
+    assert [len(np.unique(each)) for each in units] == [60, 60, 3]

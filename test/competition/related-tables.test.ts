@@ -28,11 +28,14 @@ describe("a folder of related tables", () => {
     expect(train["sum of products.price × items.quantity, last 90 days"]).toEqual(
       expected((own, asOf) => spent(own.filter(({ on }) => on >= asOf - 90))),
     );
+    expect(train["count of items, per 90 days"]).toEqual(
+      expected((own, asOf) => own.length / Math.max(1, (asOf - 1 - Math.min(asOf, ...own.map(({ on }) => on))) / 90)),
+    );
     expect(train["share of products.kind = wine"]).toEqual(
       expected((own) => (own.length ? own.filter(({ kind }) => kind === "wine").length / own.length : null)),
     );
     expect(train["days since the latest of orders"]).toEqual(
-      expected((own, asOf) => (own.length ? asOf - 1 - Math.max(...own.map(({ on }) => on)) : null)),
+      expected((own, asOf) => (own.length ? asOf - Math.max(...own.map(({ on }) => on)) : null)),
     );
     expect(columns.map(({ name }) => name).filter((name) => /^(sum|mean|least|greatest) .*[._]id/.test(name))).toEqual(
       [],
@@ -74,6 +77,21 @@ describe("a folder of related tables", () => {
       "stratified",
       expect.stringContaining('after the rows\' "joined"'),
     ]);
+  });
+
+  it("tells a bar code from an amount by its values", async () => {
+    const random = dice();
+    const scans = purchases.map(({ customer, on }) => ({
+      customer_id: customer,
+      at: day(on),
+      scanned: 40_000_000 + 7919 * random.whole(4),
+      cents: random.whole(2_000_000),
+    }));
+    const { train } = await typed({ "customers.csv": files["customers.csv"], "scans.csv": csv(scans) }, { target });
+    expect(Object.keys(train)).toEqual(
+      expect.arrayContaining(["mean of scans.cents", "share of scans.scanned = 40007919"]),
+    );
+    expect(train["mean of scans.scanned"]).toBeUndefined();
   });
 
   it("does not look up an event that had not yet happened", async () => {

@@ -9,6 +9,8 @@ from foldwise_runtime.models.encoding import ScaledEncoder
 from foldwise_runtime.rows import Context
 from foldwise_runtime.tables import Array, Table
 
+MOST_STEPS = 150
+
 
 @dataclass(frozen=True, kw_only=True)
 class Linear(Model):
@@ -24,7 +26,11 @@ class Linear(Model):
         )
 
     def learn(self, given: FitInput) -> FitResult:
-        model = LogisticRegression(C=1 / self.l2, max_iter=150) if given.classes else Ridge(self.l2)
+        model = (
+            LogisticRegression(C=1 / self.l2, max_iter=MOST_STEPS)
+            if given.classes
+            else Ridge(self.l2, max_iter=MOST_STEPS)
+        )
         features = given.train.features if given.classes else given.train.features.astype(np.float64)
         return FitResult(model.fit(features, given.train.labels, sample_weight=given.train.weights))
 

@@ -11,7 +11,7 @@ import { type Join, lookupName, looseKey, mainKey } from "./join.js";
 import type { KeyChoice } from "./keys.js";
 import { keyName, writeParts } from "./log-parts.js";
 import { cellIn, logSql, partsSql } from "./log-sql.js";
-import { chooseValues, type Field, isNamedAsId } from "./log-values.js";
+import { chooseValues, type Field, seemsId } from "./log-values.js";
 import { DAY, type Proposal, propose, windowsFor } from "./measures.js";
 import { ownKeys } from "./references.js";
 import type { JoinRequest } from "./side-tables.js";
@@ -108,7 +108,7 @@ export async function writeLog(
         const isLink = sides.references.some((each) => each.child === file && each.column === column.name);
         const isId =
           isLink ||
-          isNamedAsId(column.name) ||
+          seemsId(file, column) ||
           (file === leaf && serials[0] === column.name && leaf.table.header[0] === column.name);
         return {
           file,
@@ -140,7 +140,8 @@ export async function writeLog(
     (isLoose ? looseKey : String)(cellIn(files.indexOf(keyed), keyName(place))),
   );
   // An event that is known only by its day may have come at the end of it.
-  const momentSql = moment && `${moment.sql}${moment.areDays ? ` + ${DAY - 1}` : ""}`;
+  const delay = moment?.areDays ? DAY - 1 : 0;
+  const momentSql = moment && `${moment.sql} + ${delay}`;
   const measurable = fields.filter(({ sql }) => sql !== moment?.sql);
   const values = await chooseValues(db, measurable, {
     from,
@@ -188,6 +189,7 @@ export async function writeLog(
         ...log,
         moment: asOf && momentSql,
         measures: proposals.map(({ stat, value, level, window }) => ({ stat, value, level, window })),
+        delay,
         unit: isDate ? DAY : 1,
         patience: usual + Math.max((windows?.[0]?.length ?? 0) / 4, (10 * span) / leaf.table.rows, isDate ? DAY : 1),
       },

@@ -54,6 +54,10 @@ function measureSql(
       return added("count(*)");
     case "sum":
       return added(`sum(${cell})`);
+    case "rate": {
+      const all = total(value === undefined ? "sum count(*)" : `sum sum(${cell})`);
+      return `${all} / greatest(1, (${cutoff} - ${total("min min(moment)")}) / ${window})`;
+    }
     case "mean":
       return `${added(`sum(${cell})`)} / ${filled()}`;
     case "share":
@@ -65,9 +69,9 @@ function measureSql(
       // Among events of one moment the greatest stands, so that the order of the rows makes no difference.
       return `${total(`last max(CASE WHEN ${cell} NOT NULL THEN {'moment': moment, 'cell': ${cell}} END)`)}.cell`;
     case "since last":
-      return `(${cutoff} - ${total("max max(moment)")}) / ${log.unit}`;
+      return `(${cutoff} - ${total("max max(moment)")} + ${log.delay}) / ${log.unit}`;
     case "since first":
-      return `(${cutoff} - ${total("min min(moment)")}) / ${log.unit}`;
+      return `(${cutoff} - ${total("min min(moment)")} + ${log.delay}) / ${log.unit}`;
   }
 }
 

@@ -1,5 +1,5 @@
 import { uniq } from "es-toolkit/array";
-import { tally } from "../../core/lists.js";
+import { share, tally } from "../../core/lists.js";
 import type { TypedColumn } from "../columns.js";
 import type { Database } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
@@ -31,11 +31,22 @@ const MOST = {
   novelties: 4,
 };
 const LEAST_LEVEL_SHARE = 0.02;
+const USUAL_QUANTITY = 10;
 const SAMPLED_ROWS = 20_000;
 
 /** The usual spellings of an id's name: order_id, OrderID, orderId. */
-export const isNamedAsId = (name: string): boolean =>
+const isNamedAsId = (name: string): boolean =>
   /(^|[\s_.-])(id|key|code|no|num|sku|zip)$/i.test(name) || /[a-z]I[Dd]$/.test(name);
+
+/** Bar codes and account numbers are all of one length, and amounts so large are round or vary in theirs. */
+function holdsCodes(cells: readonly string[]): boolean {
+  const length = cells[0]?.length;
+  const isCode = (cell: string) => cell.length === length && /^\d{6,}$/.test(cell);
+  return cells.length > 0 && cells.every(isCode) && share(cells, (cell) => cell.endsWith("00")) < 0.5;
+}
+
+export const seemsId = (file: FileReader, { name, source = name }: TypedColumn): boolean =>
+  isNamedAsId(name) || holdsCodes(file.sample(source));
 
 const cellsOf = ({ file, column }: Field): string[] => file.sample(column.source ?? column.name);
 
@@ -44,7 +55,7 @@ function products(numbers: readonly Field[]): LogValue[] {
   const isCount = (field: Field) =>
     cellsOf(field).every((cell) => /^\d{1,3}(\.0)?$/.test(cell)) &&
     uniq(cellsOf(field)).length > 2 &&
-    uniq(cellsOf(field)).length <= 50;
+    share(cellsOf(field), (cell) => Number(cell) <= USUAL_QUANTITY) > 0.5;
   const [counts, amounts] = [
     numbers.filter(isCount),
     numbers.filter((field) => !isCount(field) && uniq(cellsOf(field)).length > 2),
@@ -74,11 +85,13 @@ export async function chooseValues(
     .filter(({ column, isId }) => column.kind === "number" && !isId)
     .slice(0, isLarge ? MOST.numbersOfLarge : MOST.numbers);
   const named = fields.filter(({ column, isId }) => column.kind === "category" || (isId && column.kind === "number"));
+  const textOf = ({ sql, column }: Field) =>
+    column.kind === "number" ? `regexp_replace(${sql}::VARCHAR, '\\.0$', '')` : `${sql}::VARCHAR`;
   const sampled =
     named.length === 0
       ? []
       : await db.columns<string | null>(
-          `SELECT ${named.map(({ sql }) => `${sql}::VARCHAR`).join(", ")} ${from} WHERE hash(part0.rowid) % ${Math.ceil(rows / SAMPLED_ROWS)} = 0`,
+          `SELECT ${named.map(textOf).join(", ")} ${from} WHERE hash(part0.rowid) % ${Math.ceil(rows / SAMPLED_ROWS)} = 0`,
         );
   const levelled = named.map((field, place) => {
     const cells = sampled[place] ?? [];
@@ -101,7 +114,7 @@ export async function chooseValues(
     ...products(numbers),
     ...numbers.map(({ label, sql }): LogValue => ({ label, sql, kind: "number", levels: [] })),
     ...categories.map(
-      ({ label, sql, levels }): LogValue => ({ label, sql: `${sql}::VARCHAR`, kind: "category", levels }),
+      (field): LogValue => ({ label: field.label, sql: textOf(field), kind: "category", levels: field.levels }),
     ),
     ...varied.map(
       ({ label, sql }): LogValue => ({

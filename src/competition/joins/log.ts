@@ -14,13 +14,24 @@ const partSchema = z.object({
 });
 export type Part = z.infer<typeof partSchema>;
 
-export const STATS = ["count", "sum", "mean", "share", "min", "max", "latest", "since last", "since first"] as const;
+export const STATS = [
+  "count",
+  "sum",
+  "rate",
+  "mean",
+  "share",
+  "min",
+  "max",
+  "latest",
+  "since last",
+  "since first",
+] as const;
 const measureSchema = z.object({
   stat: z.enum(STATS),
   /** Its place among the log's values. */
   value: z.int().optional(),
   level: z.string().optional(),
-  /** How far back it looks, in the units of the time. With none, it takes all that came before. */
+  /** How far back it looks, in the units of the time. With none, it takes all that came before. A rate takes all, and is for this long. */
   window: z.number().optional(),
 });
 export type Measure = z.infer<typeof measureSchema>;
@@ -34,6 +45,8 @@ export const logSchema = z.object({
   values: z.array(z.string()),
   /** One for each of the join's columns. */
   measures: z.array(measureSchema),
+  /** How much later than its own date an event's moment is. */
+  delay: z.number(),
   /** The units of the time in which "since" is told. */
   unit: z.number(),
   /** How far past the log's end a row may lie before the log counts as out of date for it. */

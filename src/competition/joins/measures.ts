@@ -34,7 +34,7 @@ const SPANS = {
   ],
   numbers: [1, 3, 10, 30, 100, 1000, 10_000].map((length) => ({ length, text: `${length} steps` })),
 };
-const MOST = { windows: 4, windowed: 8, latest: 12 };
+const MOST = { windows: 4, windowedMeans: 8, latest: 12 };
 
 /** From about the time between a key's events up to most of the log's span. */
 export function windowsFor(span: number, eventsAKey: number, isDate: boolean): Window[] {
@@ -56,7 +56,20 @@ export function propose(
   const [numbers = [], categories = [], novelties = []] = ["number", "category", "novelty"].map((kind) =>
     placed.filter((each) => each.kind === kind),
   );
-  const lately = ({ text }: Window) => `, last ${text.replace(/^1 (.*)s$/, "$1")}`;
+  const lengthOf = ({ text }: Window) => text.replace(/^1 (.*)s$/, "$1");
+  const lately = (window: Window) => `, last ${lengthOf(window)}`;
+  const rates = (window: Window) =>
+    [
+      { total: `count of ${subject}`, value: undefined },
+      ...numbers.map(({ label, value }) => ({ total: `sum of ${label}`, value })),
+    ].map(
+      ({ total, value }): Proposal => ({
+        name: `${total}, per ${lengthOf(window)}`,
+        stat: "rate",
+        value,
+        window: window.length,
+      }),
+    );
   const shares = (window?: Window) =>
     categories.flatMap(({ label, value, levels }) =>
       levels.map(
@@ -70,10 +83,12 @@ export function propose(
         }),
       ),
     );
+  // A total grows with the row's date, so later rows have ones that no model has met. Rates and windows do not.
+  const totals = windows?.length ? { idea: `totals of ${subject}` } : {};
   const timeless: Proposal[] = [
-    { name: `count of ${subject}`, formerName: `rows(${subject})`, stat: "count" },
+    { name: `count of ${subject}`, formerName: `rows(${subject})`, stat: "count", ...totals },
     ...numbers.flatMap(({ label, value }): Proposal[] => [
-      { name: `sum of ${label}`, formerName: `sum(${label})`, stat: "sum", value },
+      { name: `sum of ${label}`, formerName: `sum(${label})`, stat: "sum", value, ...totals },
       { name: `mean of ${label}`, formerName: `avg(${label})`, stat: "mean", value },
       { name: `least ${label}`, formerName: `min(${label})`, stat: "min", value, idea: `extremes of ${subject}` },
       { name: `greatest ${label}`, formerName: `max(${label})`, stat: "max", value, idea: `extremes of ${subject}` },
@@ -84,6 +99,7 @@ export function propose(
         formerName: `distinct(${label})`,
         stat: "sum",
         value,
+        ...totals,
       }),
     ),
     ...shares(),
@@ -96,18 +112,25 @@ export function propose(
     { name: `${unit} since the first of ${subject}`, stat: "since first" },
     ...windows.flatMap((window) => {
       const recent = { window: window.length, idea: `recent ${subject}` };
+      const added = window === middle ? { window: window.length } : recent;
       return [
-        { name: `count of ${subject}${lately(window)}`, stat: "count", ...recent } as const,
-        ...numbers.slice(0, MOST.windowed).flatMap(({ label, value }) =>
-          (["sum", "mean"] as const).map((stat) => ({
-            name: `${stat} of ${label}${lately(window)}`,
-            stat,
-            value,
-            ...recent,
-          })),
+        { name: `count of ${subject}${lately(window)}`, stat: "count", window: window.length } as const,
+        ...numbers.map(
+          ({ label, value }): Proposal => ({ name: `sum of ${label}${lately(window)}`, stat: "sum", value, ...added }),
         ),
+        ...numbers
+          .slice(0, MOST.windowedMeans)
+          .map(
+            ({ label, value }): Proposal => ({
+              name: `mean of ${label}${lately(window)}`,
+              stat: "mean",
+              value,
+              ...recent,
+            }),
+          ),
       ];
     }),
+    ...(middle ? rates(middle) : []),
     ...[...numbers.slice(0, MOST.latest), ...categories].map(
       ({ label, value, kind }): Proposal => ({
         name: `latest ${label}`,

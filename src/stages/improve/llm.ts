@@ -102,7 +102,8 @@ async function scriptValues(run: Run, position: Position) {
     members: Object.keys(publisher.blend?.members ?? {}).join(", "),
     scriptSeconds: Math.max(1, Math.round((SCRIPT_SHARE * coreSeconds) / dataset.folds.length)),
   };
-  if (!isScript(graph)) return values;
+  // Drafts that are asked for at once would otherwise have one prompt, and so much the same answer.
+  if (!isScript(graph)) return { ...values, avoidsTrees: position.number % 4 === 0 };
   const code = String(modelOf(graph).params.code);
   const prints = /\bprint\(/.test(code) && !run.settings.private;
   if (prints) run.ledger.record({ type: "rows_shown" });
