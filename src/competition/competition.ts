@@ -39,6 +39,8 @@ export interface Overrides extends TaskSettings {
   metricReason?: string | undefined;
   /** For a resumed run that an earlier release began on random folds, or whose dates only describe its rows. */
   ignoresDates?: boolean;
+  /** The paths that a resumed run began with. It joins no others, though a later release might. */
+  inputs?: readonly string[] | undefined;
   /** From before the tables were read. */
   warnings?: readonly string[];
 }
@@ -164,6 +166,7 @@ export async function loadCompetition(db: Database, given: string, asked: Overri
       String(tables.sample?.table.file),
     );
 
+  const others = tables.others.filter((paths) => paths.some((path) => overrides.inputs?.includes(path) ?? true));
   const hasSides = (overrides.joins ?? tables.others).length > 0;
   const dropped = (overrides.drop ?? []).flatMap((name) => findColumn(name, train.table) ?? []);
   const excluded = await whyExcluded(tables, overrides, {
@@ -244,7 +247,7 @@ export async function loadCompetition(db: Database, given: string, asked: Overri
   const allRows = { ...rows, train: rows.train + outside };
   const sides = await joinSideTables({
     db,
-    files: { ...files, others: tables.others },
+    files: { ...files, others },
     settings: overrides,
     main: train,
     rows,

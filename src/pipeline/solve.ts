@@ -78,6 +78,7 @@ function overridesOf({ settings, warnings, resumed }: Request): Overrides {
   return {
     ...settings,
     warnings,
+    inputs: resumed && Object.keys(resumed.saved.inputs),
     ignoresDates: facts !== undefined && facts.validation.kind !== "time",
     ...(isGuessed && { metric: facts.task.metric.name, metricReason: facts.findings.metric.reason }),
     ...(changed && { metric: changed.metric, metricReason: "the LLM read the description so" }),

@@ -105,6 +105,70 @@ describe("a folder of related tables", () => {
     expect(train.fee).toBeUndefined();
   });
 
+  it("counts what follows some events from its own date", async () => {
+    const payments = customers.flatMap(({ id, asOf }) =>
+      [5, 50].map((ago) => ({ payment_id: `p${id}-${ago}`, customer_id: id, paid: day(asOf - ago) })),
+    );
+    const refunds = customers.map(({ id, asOf }) => {
+      const ago = id % 2 ? 5 : 50;
+      return { payment_id: `p${id}-${ago}`, refunded: day(asOf - ago + 20), amount: id / 8 };
+    });
+    const { train } = await typed(
+      { "customers.csv": files["customers.csv"], "payments.csv": csv(payments), "refunds.csv": csv(refunds) },
+      { target },
+    );
+    expect(train["count of refunds"]).toEqual(customers.map(({ id }) => (id % 2 ? 0 : 1)));
+    expect(Object.keys(train).filter((name) => /refunds\.amount.*payments|payments.*refunds/.test(name))).toEqual([]);
+  });
+
+  it("does not count by a date that gets overwritten", async () => {
+    const profiles = csv(
+      customers.map(({ id, asOf, churned }) => ({
+        customer_id: id,
+        seen: day(asOf + (churned ? -9 : 9)),
+        fee: id / 8,
+      })),
+    );
+    const { train, warnings } = await typed({ ...files, "profiles.csv": profiles }, { target });
+    expect([train["count of profiles"], train.seen]).toEqual([undefined, undefined]);
+    expect(train.fee).toEqual(customers.map(({ id }) => id / 8));
+    expect(warnings.join()).toContain('"seen" of profiles.csv lies after');
+  });
+
+  it("never counts a later event that holds the target", async () => {
+    const rows = customers.map(({ id, asOf, age, churned }) => ({ id, joined: day(-asOf), age, churned }));
+    const reviews = rows.flatMap(({ id, churned }) => [1, 2].map((on) => ({ customer_id: id, on: day(on), churned })));
+    const { train } = await typed(
+      {
+        "train.csv": csv(rows),
+        "orders.csv": files["orders.csv"],
+        "reviews.csv": csv(reviews),
+      },
+      { target },
+    );
+    expect(train["count of orders"]?.every((count) => Number(count) >= 2)).toBe(true);
+    expect(Object.entries(train).filter(([name, cells]) => /reviews/.test(name) && cells.some(Boolean))).toEqual([]);
+  });
+
+  it("says when the rows' date cannot be compared with the events'", async () => {
+    const { warnings } = await typed(files, { target, drop: ["as_of"] });
+    expect(warnings.join()).toMatch(/--drop takes away "as_of", so all events in orders\.csv count/);
+    const joins = [{ file: "orders.csv", before: "as_of" }];
+    await expect(typed(files, { target, drop: ["as_of"], joins })).rejects.toThrow(/"as_of", given as joins\.before/);
+
+    const stamped = (text: string, time: string) => text.replaceAll(/\d{4}-\d\d-\d\d/g, `$&T${time}`);
+    const zoned = {
+      "customers.csv": stamped(files["customers.csv"], "09:00:00+09:00"),
+      "orders.csv": stamped(files["orders.csv"], "03:00:00Z"),
+    };
+    expect((await typed(zoned, { target })).warnings.join()).toContain("orders.placed is written in another time zone");
+  });
+
+  it("may have columns named as those of the joins' own queries", async () => {
+    const renamed = { ...files, "customers.csv": files["customers.csv"].replace("age", "back") };
+    expect((await typed(renamed, { target })).train["count of items"]).toEqual(expected((own) => own.length));
+  });
+
   it("is mentioned when one of its files is given alone, and must have one holder of the target", async () => {
     const { warnings } = await inspect(join(scratchFolder(files), "customers.csv"), { target });
     expect(warnings.join()).toMatch(/"orders\.csv".* beside customers\.csv/);

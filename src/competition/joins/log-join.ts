@@ -1,16 +1,14 @@
-import { percent } from "../../core/format.js";
-import { at, sortBy } from "../../core/lists.js";
+import { at } from "../../core/lists.js";
 import { isTyped, type TypedColumn } from "../columns.js";
-import { requireColumn } from "../detection/roles.js";
 import { stemOf } from "../files.js";
 import { identifier } from "../reading/database.js";
 import type { FileReader } from "../reading/file-reader.js";
 import { AS_WRITTEN } from "../reading/levels.js";
-import { matchName } from "../reading/names.js";
 import { type Join, lookupName, looseKey, mainKey } from "./join.js";
 import type { KeyChoice } from "./keys.js";
 import { keyName, writeParts } from "./log-parts.js";
 import { cellIn, logSql, partsSql } from "./log-sql.js";
+import { cutoffColumn, lagOf, momentOf, timingDoubts } from "./log-timing.js";
 import { chooseValues, type Field, seemsId } from "./log-values.js";
 import { DAY, type Proposal, propose, windowsFor } from "./measures.js";
 import { ownKeys } from "./references.js";
@@ -25,57 +23,6 @@ export interface WrittenLog {
   /** The main table's column before which its events count, and the share of them that do. */
   timing: { column: TypedColumn; earlier: number } | undefined;
   finish(isCut: boolean): Promise<{ join: Omit<Join, "columns">; proposals: Proposal[] }>;
-}
-
-const LEAST_DATED = 0.9;
-
-/** The main table's column that an event must come before. */
-export function cutoffColumn(
-  { columns, rowDate, main }: JoinRequest,
-  sides: Sides,
-  file: FileReader,
-): TypedColumn | undefined {
-  const stated = sides.statedOf(file)?.before;
-  const name = stated === undefined ? rowDate : stated && requireColumn(stated, main.table, "joins.before");
-  return columns.find((column) => column.name === name && column.spelling.as !== "string");
-}
-
-/** Of an event's dates the latest, since only then is all of it known. One with none has that of its largest parent. */
-async function momentOf(fields: readonly Field[], cutoff: TypedColumn, stated: string | undefined, from: string) {
-  const leaf = fields[0]?.file;
-  const wanted = stated && leaf ? requireColumn(stated, leaf.table, "joins.time") : cutoff.name;
-  const named = fields.find(
-    ({ file, column }) => file === leaf && column.spelling.as !== "string" && matchName(column.name, [wanted]),
-  );
-  const dates = fields.filter(({ column }) => column.kind === "datetime" && cutoff.kind === "datetime");
-  const measured = [];
-  for (const field of named ? [named] : dates) {
-    const { sql, file } = field;
-    const [filled = 0, mean = 0, areDays] = await file.db.numbers(
-      `SELECT avg((${sql} NOT NULL)::INT), avg(${sql}), bool_and(${sql} % ${DAY} = 0)::INT ${from}`,
-    );
-    measured.push({ ...field, filled, mean, areDays: field.column.kind === "datetime" && areDays === 1 });
-  }
-  const latestFirst = sortBy(measured, ({ mean }) => -mean);
-  const ownFirst = sortBy(latestFirst, ({ file }) => (file === leaf ? -Infinity : -file.table.rows));
-  return ownFirst.find(({ filled }) => filled >= LEAST_DATED) ?? sortBy(measured, ({ filled }) => -filled)[0];
-}
-
-/** Test rows may lie a span past the log's end. Every row's history is then held back by as much. */
-async function lagOf(
-  { db, validation, rows }: JoinRequest,
-  cutoff: TypedColumn,
-  index: number,
-  giveaway: string | undefined,
-): Promise<number> {
-  const { span = 0, gap = 0, timeColumn } = validation;
-  if (rows.test === 0 || timeColumn !== cutoff.name) return giveaway ? gap : 0;
-  const [beyond = 0] = await db.numbers(
-    `SELECT (SELECT max(moment) FROM ${lookupName(index)}) - max(${identifier(cutoff.name)}) FROM train`,
-  );
-  if (giveaway && (beyond > 0 || validation.group))
-    throw new Unused(`it holds "${giveaway}" and reaches past the training cut-off, which could give labels away`);
-  return beyond > span / 2 ? 0 : span;
 }
 
 /** Writes the lookup of `leaf`, whose rows reach the main table by the keys of `keyed`: itself, or a table that it refers to. */
@@ -127,14 +74,7 @@ export async function writeLog(
     throw new Unused(
       `it holds "${giveaway}", which could give labels away. If its rows are more training data, pass it as --extra-train`,
     );
-  if (validation.time && !moment)
-    warn(
-      `${leaf.table.file} has no dates, so its totals may include what happened after a row. If that is a leak, leave it out with "joins".`,
-    );
-  if (moment && moment.filled < 0.99)
-    warn(
-      `${percent(1 - moment.filled)} of the rows of ${leaf.table.file} have no ${moment.label}, and are not counted.`,
-    );
+  timingDoubts(request, leaf, cutoff, moment).forEach(warn);
 
   const keyCells = keys.map(({ isLoose }, place) =>
     (isLoose ? looseKey : String)(cellIn(files.indexOf(keyed), keyName(place))),
@@ -155,7 +95,7 @@ export async function writeLog(
   const lookup = lookupName(index);
   const ours = keys.map(({ main, isLoose }, place) => `${mainKey(main.name, isLoose)} AS key${place}`).join(", ");
   const keyNames = keys.map((_, place) => `key${place}`).join(", ");
-  const lag = cutoff && moment ? await lagOf(request, cutoff, index, giveaway) : 0;
+  const lag = cutoff && moment ? await lagOf(request, cutoff, { index, delay }, giveaway) : 0;
   const [earlier = 0] =
     cutoff && moment
       ? await db.numbers(

@@ -102,7 +102,7 @@ export function measuresSql(table: string, join: Join, log: Log, index: number):
   const matches = (side: string, theirs: readonly string[]) =>
     theirs.map((key, place) => `${key} = ${side}.key${place}`).join(" AND ");
   return `CREATE OR REPLACE TABLE ${table} AS WITH
-    cuts AS MATERIALIZED (FROM (SELECT DISTINCT ${ours.map((key, place) => `${key} AS key${place}`).join(", ")}, (${cutoff} - back)::DOUBLE AS cut FROM ${table} main, unnest([${backs.join(", ")}]) AS windows(back)) WHERE COLUMNS(*) NOT NULL),
+    cuts AS MATERIALIZED (FROM (SELECT DISTINCT ${ours.map((key, place) => `${key} AS key${place}`).join(", ")}, (${cutoff} - windows.back)::DOUBLE AS cut FROM ${table} main, unnest([${backs.join(", ")}]) AS windows(back)) WHERE COLUMNS(*) NOT NULL),
     stretches AS (SELECT ${keys.map((key) => `cuts.${key}`).join(", ")}, cut, ${own.join(", ")} FROM ${lookupName(index)} events
       ASOF JOIN cuts ON ${matches(
         "cuts",

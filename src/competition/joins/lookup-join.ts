@@ -10,7 +10,7 @@ import { oddCells, readingsOf } from "../reading/typed-rows.js";
 import { lookupDoubts } from "./doubts.js";
 import { type Join, lookupName } from "./join.js";
 import { type KeyChoice, keysSql } from "./keys.js";
-import { cutoffColumn } from "./log-join.js";
+import { cutoffColumn } from "./log-timing.js";
 import { writeLookup } from "./lookup.js";
 import type { JoinRequest } from "./side-tables.js";
 import { type Sides, Unused } from "./sides.js";
@@ -42,8 +42,12 @@ export async function holdsLaterEvents(
   file: FileReader,
   choice: KeyChoice,
 ): Promise<boolean> {
+  if (sides.giveawayIn(file)) return false;
   const dates = (await laterDates(request, sides, file, choice)).filter(({ filled }) => filled > 0.9);
-  return dates.length > 0 && dates.every(({ later }) => later > MOST_LATER);
+  // In a table of every entity, a date on either side is one that gets overwritten, such as the last login.
+  // To count by it would tell which rows have a future.
+  const isOverwritten = (later: number) => choice.matched.train > 0.95 && later < 1 - MOST_LATER;
+  return dates.length > 0 && dates.every(({ later }) => later > MOST_LATER && !isOverwritten(later));
 }
 
 /** Writes the lookup of a table that has one row for each key. Its columns come under their own names. */

@@ -118,16 +118,14 @@ export function propose(
         ...numbers.map(
           ({ label, value }): Proposal => ({ name: `sum of ${label}${lately(window)}`, stat: "sum", value, ...added }),
         ),
-        ...numbers
-          .slice(0, MOST.windowedMeans)
-          .map(
-            ({ label, value }): Proposal => ({
-              name: `mean of ${label}${lately(window)}`,
-              stat: "mean",
-              value,
-              ...recent,
-            }),
-          ),
+        ...numbers.slice(0, MOST.windowedMeans).map(
+          ({ label, value }): Proposal => ({
+            name: `mean of ${label}${lately(window)}`,
+            stat: "mean",
+            value,
+            ...recent,
+          }),
+        ),
       ];
     }),
     ...(middle ? rates(middle) : []),

@@ -51,6 +51,15 @@ export async function isUnique({ db, table }: FileReader, column: string): Promi
   return distinct >= 0.99 * table.rows;
 }
 
+export const datesIn = (file: FileReader): string[] =>
+  file.table.header.filter((name) => share(file.sample(name).slice(0, 100), isDate) > 0.9);
+
+/** Where only some of another table's rows have a dated row in `file`, as payments have a refund, that is an event of its own. */
+export async function isSequel(file: FileReader, other: FileReader, column: string): Promise<boolean> {
+  const isFewer = file.table.rows < 0.99 * other.table.rows;
+  return isFewer && datesIn(file).length > 0 && datesIn(other).length > 0 && (await isUnique(other, column));
+}
+
 async function overlap(one: FileReader, ours: string, other: FileReader, theirs: string) {
   const values = ({ table }: FileReader, column: string) =>
     `(SELECT DISTINCT ${looseKey("cell")} AS key FROM (SELECT DISTINCT ${cellOf(table, column)} AS cell FROM ${table.name}) WHERE cell NOT NULL)`;
@@ -112,7 +121,7 @@ export async function referenceByName(
     // Two tables' own ids, or their names, are not each other's.
     const isOwn = same !== undefined && isUniqueInSample(child, same) && !/.id$/i.test(key);
     const column = foreignColumn(parent, key, child) ?? (isOwn ? undefined : same);
-    if (column === undefined) continue;
+    if (column === undefined || (await isSequel(parent, child, column))) continue;
     const { fewer, shared } = await overlap(child, column, parent, key);
     // Where the key is named for the child, it is the parent that refers to it.
     const isReversed = foreignNames(child, "id").some((name) => matchName(name, [key]));

@@ -228,7 +228,8 @@ class Planner {
         `Hardly any event in ${names} comes before its row's "${request.rowDate}", and only those count. To count them all, set "before: false" under "joins".`,
       );
     for (const log of written) {
-      const { join, proposals } = await log.finish(!(joined.isDateStart && unstated.includes(log)));
+      const countsAll = joined.isDateStart && unstated.includes(log) && !sides.giveawayIn(log.leaf);
+      const { join, proposals } = await log.finish(!countsAll);
       const columns = await this.apply(
         join,
         proposals.map((each) => columnOf(each, each.name, join.file)),

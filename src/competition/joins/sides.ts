@@ -11,7 +11,7 @@ import { matchName } from "../reading/names.js";
 import { openTable } from "../reading/open-table.js";
 import type { TaskSettings } from "../task-settings.js";
 import { typeColumns } from "../typing/column-types.js";
-import { isUnique, ownKeys, type Reference, referenceByName, referenceByValues } from "./references.js";
+import { isSequel, isUnique, ownKeys, type Reference, referenceByName, referenceByValues } from "./references.js";
 
 export type Stated = NonNullable<TaskSettings["joins"]>[number];
 
@@ -129,7 +129,7 @@ export class Sides {
       requireColumn(pair[0], other.table, "joins.on"),
       requireColumn(pair[1], file.table, "joins.on"),
     ];
-    if (!more && (await isUnique(file, ours)))
+    if (!more && (await isUnique(file, ours)) && !(await isSequel(file, other, theirs)))
       return { child: other, column: theirs, parent: file, key: ours, isByValues: false };
     if (!more && (await isUnique(other, theirs)))
       return { child: file, column: ours, parent: other, key: theirs, isByValues: false };
