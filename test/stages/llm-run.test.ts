@@ -245,7 +245,7 @@ describe("a run with an LLM", () => {
   it("replays model-written replies for the example with no key, in under 30,000 tokens", async () => {
     const { result, ledger, read, report } = await solveBriefly(
       EXAMPLE_FOLDER,
-      { replay: "test/fixtures/replay", knowledge: "knowledge" },
+      { replay: "test/fixtures/replay", knowledge: "knowledge", iterations: 2, parallelism: 1 },
       { FOLDWISE_TRIALS: "1" },
     );
     expect(ledger.all("stage_finished").flatMap(({ problems }) => problems)).toEqual([]);
@@ -259,10 +259,16 @@ describe("a run with an LLM", () => {
       "llm_neighbours",
       "llm_stumps",
     ]);
+    expect(read("feature_engineering/attempt-1/llm/tool-1-prompt.md")).toMatch(/female +False +1\.0 +-?0\.\d+/);
+    const steps = ledger.all("search_step").flatMap(({ step }) => (step.author === "llm" ? [step] : []));
+    expect(steps).toMatchObject([
+      { hypothesis: expect.stringContaining("Age counts"), score: expect.any(Number) },
+      { hypothesis: expect.stringContaining("A forest"), score: expect.closeTo(0.82, 1) },
+    ]);
     expect(report).toContain("who travelled with whom");
 
     const exchanges = filesIn(result.runDir).filter((file) => /(prompt|reply)\.md$/.test(file));
-    expect(exchanges).toHaveLength(13);
+    expect(exchanges).toHaveLength(19);
     expect(sum(exchanges.map((file) => estimateTokens(readFileSync(file, "utf8"))))).toBeLessThan(30_000);
 
     const out = join(scratchFolder(), "out.csv");
