@@ -5,6 +5,7 @@ import type { Params } from "../solution/graph.js";
 import { code } from "./code.js";
 import type { Family } from "./family.js";
 import { FAMILIES } from "./index.js";
+import { script } from "./script.js";
 
 export interface Configured {
   family: Family;
@@ -67,3 +68,5 @@ export const yardsticksFor = (shape: Shape): (Configured & { name: string })[] =
 
 /** The type of a model that is Python on the usual features. */
 export const CODE_MODEL = code.type;
+/** The type of a model that is a whole solution on the table's own columns. */
+export const SCRIPT_MODEL = script.type;

@@ -124,6 +124,10 @@ export class Search {
         models: ranked.filter(({ key }) => key === baseline.scored?.key),
       },
       {
+        hypothesis: "A script from the train stage.",
+        models: ranked.filter(({ id }) => isScript(this.graphOf({ id }))),
+      },
+      {
         hypothesis: "The best of its family before the search.",
         models: bestOfEachFamily(ranked).slice(0, context.settings.search.starts),
       },

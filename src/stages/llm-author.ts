@@ -26,6 +26,12 @@ export async function situationOf(run: Run, topic?: Topic): Promise<Situation> {
   };
 }
 
+/** A forecaster's history, and a ranking's queries, are nothing that a script is given. */
+export function takesScripts({ settings, modeller }: Run): boolean {
+  const { forecast, isRanking } = modeller.context.shape;
+  return settings.search.drafts > 0 && !forecast && !isRanking;
+}
+
 export const reject = (subject: string, cause: string, message: string): never => {
   throw new Rejection({ subject, cause, message });
 };

@@ -67,8 +67,8 @@ print("ones", (df.loc[df["left"] == 1, "x"] * 1e7).round().astype(int).tolist())
 });
 
 describe("the LLM's search", () => {
-  it("drafts, debugs and improves a script, which predict and export carry", async () => {
-    const { folder } = competition({
+  const waves = () =>
+    competition({
       row(random) {
         const [a, b] = [round(random.normal()), round(random.normal())];
         const unit = random.pick(["m", "km"]);
@@ -76,14 +76,22 @@ describe("the LLM's search", () => {
       },
       hidden: ["y"],
     });
-    const script = (scale: string) =>
-      json({ hypothesis: "A wave.", patches: [{ op: "write_script" }] }) +
-      python(`def fit(X, y, ctx):
+  const code = (scale: string) => `def fit(X, y, ctx):
     print("units", sorted(X["unit"].unique()))
     return y.mean()
 
 def predict(model, X, ctx):
-    return model + np.sin(9 * X["a"] + 7 * X["b"]) * ${scale}`);
+    return model + np.sin(9 * X["a"] + 7 * X["b"]) * ${scale}`;
+  const script = (scale: string) =>
+    json({ hypothesis: "A wave.", patches: [{ op: "write_script" }] }) + python(code(scale));
+  const withOneDraft = () => ({
+    parallelism: 1,
+    metric: "rmse",
+    config: join(scratchFolder({ "config.yaml": "search: { drafts: 1 }" }), "config.yaml"),
+  });
+
+  it("drafts, debugs and improves a script, which predict and export carry", async () => {
+    const { folder } = waves();
     const llm = await scriptedLlm({
       improve: [
         json({ moves: [addFormula("sum", "a + b"), addFormula("gap", "a - b")] }),
@@ -92,10 +100,9 @@ def predict(model, X, ctx):
       draft: [script('X["nope"]'), script("0.7")],
       rewrite: [script('np.where(X["unit"] == "m", 1, 2)')],
     });
-    const config = join(scratchFolder({ "config.yaml": "search: { drafts: 1 }" }), "config.yaml");
     const { result, ledger, read, submitted } = await solveBriefly(
       folder,
-      { iterations: 4, parallelism: 1, config, metric: "rmse" },
+      { iterations: 4, ...withOneDraft() },
       llm.env,
     );
 
@@ -111,6 +118,22 @@ def predict(model, X, ctx):
     expect(readFileSync(out, "utf8")).toBe(read("submission/submission.csv"));
     const again = await retrained(result.runDir, folder, "script");
     for (const [row, { y }] of submitted().entries()) expect(Number(again[row]?.y)).toBeCloseTo(Number(y), 3);
+  });
+
+  it("goes on from a script of the train stage, and asks for no more once the LLM declines", async () => {
+    const llm = await scriptedLlm({
+      train: [
+        json({ models: [{ name: "wave", hypothesis: "h", type: "model.script" }] }) + python(code("0.7"), "wave"),
+      ],
+      improve: range(4).map((power) => json(addFormula(`power_${power}`, `a ** ${power + 2}`))),
+      rewrite: [script('np.where(X["unit"] == "m", 1, 2)'), json({ moves: [] })],
+    });
+    const { result } = await solveBriefly(waves().folder, { iterations: 5, ...withOneDraft() }, llm.env);
+
+    expect(llm.prompts("draft")).toEqual([]);
+    expect(llm.prompts("rewrite").map((prompt) => prompt.includes("* 0.7"))).toEqual([true, false]);
+    expect(llm.prompts("improve")).toHaveLength(4);
+    expect(result.cvScore).toBeLessThan(0.45);
   });
 
   it("stops asking a model that repeats itself", async () => {

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { quoteAsData } from "../../competition/input-scan.js";
 import { duration, figure } from "../../core/format.js";
-import { at, sortBy } from "../../core/lists.js";
+import { sortBy } from "../../core/lists.js";
 import { JobFailure } from "../../execution/jobs.js";
-import { CATALOGUE, FAMILIES } from "../../families/index.js";
+import { CATALOGUE } from "../../families/index.js";
+import { SCRIPT_MODEL } from "../../families/roles.js";
 import { shareable } from "../../guards/privacy.js";
 import type { Message } from "../../llm/client.js";
 import type { Reply } from "../../llm/llm.js";
@@ -15,24 +16,24 @@ import { type GraphNode, isModel, upstream } from "../../solution/graph.js";
 import { isScript, modelOf, patchSchema } from "../../solution/patches.js";
 import { progressOf, pythonCallSchema, runPython } from "../analysis.js";
 import { briefing, TERSE } from "../briefing.js";
-import { converse, plainName, pythonBlock, situationOf, toolPrefix } from "../llm-author.js";
+import { converse, plainName, pythonBlock, situationOf, takesScripts, toolPrefix } from "../llm-author.js";
 import { conversation, renderPrompt } from "../prompts.js";
 import type { Run } from "../run.js";
 import { callTool, toolCallSchema } from "./tools.js";
 
 const LONGEST = { graph: 1600, params: 300, problem: 900, code: 9000, output: 1200 };
-const SCRIPT_TYPE = FAMILIES.find(({ readsTable }) => readsTable)?.type;
 const MOST_MOVES = 3;
 /** A script is written from the columns alone, so its prompt has more of them. */
 const FOR_SCRIPTS = { ...TERSE, shown: 60, description: 1200, columns: 6000 };
 /** A fold waits for a worker too, and a script that overruns is lost. */
 const SCRIPT_SHARE = 0.3;
 
-function readMoves({ text, cutOff, tokens }: Reply): Move {
+/** Undefined when the answer is that there is nothing to try. */
+function readMoves({ text, cutOff, tokens }: Reply): Move | undefined {
   const last = fencedBlocks(text).findLast(({ language }) => language.startsWith("py"))?.body;
   const withCode = (patch: unknown) => {
     const { op, name = "" } = z.object({ op: z.string(), name: z.string().optional() }).safeParse(patch).data ?? {};
-    if (op === "write_script") return { code: last, ...(patch as object), type: SCRIPT_TYPE };
+    if (op === "write_script") return { code: last, ...(patch as object), type: SCRIPT_MODEL };
     return op === "register_feature"
       ? { code: pythonBlock(text, plainName(name)) ?? last, ...(patch as object) }
       : patch;
@@ -47,15 +48,15 @@ function readMoves({ text, cutOff, tokens }: Reply): Move {
   const isList = parseReply(text, z.object({ moves: z.array(z.unknown()) })).ok;
   const result = parseReply(
     text,
-    isList ? z.object({ moves: z.array(move).min(1) }) : move.transform((only) => ({ moves: [only] })),
+    isList ? z.object({ moves: z.array(move) }) : move.transform((only) => ({ moves: [only] })),
   );
   if (!result.ok || cutOff) {
     const flaw = result.ok || cutOff ? "It was cut off. Think less, and send a shorter answer." : result.problem;
     return { hypothesis: "(an unreadable answer)", patches: [], tokens, flaw };
   }
   const moves = result.value.moves.slice(0, MOST_MOVES);
-  const shared = moves.map((each) => ({ ...each, tokens: Math.round(tokens / moves.length) }));
-  return { ...at(shared, 0), others: shared.slice(1) };
+  const [first, ...others] = moves.map((each) => ({ ...each, tokens: Math.round(tokens / moves.length) }));
+  return first && { ...first, others };
 }
 
 /** Lists are given by their length, so that every node fits. */
@@ -130,14 +131,12 @@ export function llmExplorer(run: Run, canRunPython: boolean): Explorer {
     const text = await memoryOf(position, query, embedder(position), tokens);
     return text && quoteAsData(text, 8 * tokens);
   };
-  // A forecaster's history, and a ranking's queries, are nothing that a script is given.
-  const { forecast, isRanking } = run.modeller.context.shape;
-  const writesScript = (number: number) =>
-    settings.search.drafts > 0 && canRunPython && !forecast && !isRanking && number % 2 === 0;
+  let wantsScripts = canRunPython && takesScripts(run);
+  const writesScript = (number: number) => wantsScripts && number % 2 === 0;
 
-  async function ask({ number, deadline }: Position, messages: Message[], repair: number): Promise<Move | undefined> {
+  async function ask({ number, deadline }: Position, messages: Message[], repair: number): Promise<Reply | undefined> {
     const name = `${String(number).padStart(3, "0")}-${repair > 0 ? `repair-${repair}-` : ""}`;
-    const reply = await converse(run, messages, {
+    return converse(run, messages, {
       question: (calls) => ({
         stage: "improve",
         attempt: 1,
@@ -152,7 +151,6 @@ export function llmExplorer(run: Run, canRunPython: boolean): Explorer {
         return other.ok ? callTool(run, other.value) : undefined;
       },
     });
-    return reply && readMoves(reply);
   }
 
   return {
@@ -160,7 +158,7 @@ export function llmExplorer(run: Run, canRunPython: boolean): Explorer {
     writesScript,
     async propose(position) {
       const { number, parent, target, classes, deadline } = position;
-      const isWhole = writesScript(number);
+      const isWhole = writesScript(number) || isScript(position.graph);
       const messages = conversation(isWhole ? "improve/script" : "improve/prompt", {
         ...briefing(await situationOf(run, "improve"), isWhole ? FOR_SCRIPTS : TERSE),
         ...(isWhole ? await scriptValues(run, position) : graphValues(run, position)),
@@ -169,7 +167,11 @@ export function llmExplorer(run: Run, canRunPython: boolean): Explorer {
         hasWeb: settings.webSearch !== undefined,
       });
       threads.set(number, messages);
-      return (await ask(position, messages, 0)) ?? "stop";
+      const reply = await ask(position, messages, 0);
+      if (!reply) return "stop";
+      const move = readMoves(reply);
+      if (!move && isWhole) wantsScripts = false;
+      return move;
     },
     async repair(position, _, breakage, attempt) {
       if (breakage.cause === "repeat") run.llm?.noteRepeat("improve");
@@ -183,7 +185,8 @@ export function llmExplorer(run: Run, canRunPython: boolean): Explorer {
       // Earlier failures and tool results are left out, so that a repair costs little more than the first request.
       const messages: Message[] = [...thread.slice(0, 2), ...thread.slice(-1), { role: "user", content }];
       threads.set(position.number, messages);
-      return ask(position, messages, attempt);
+      const reply = await ask(position, messages, attempt);
+      return reply && readMoves(reply);
     },
   };
 }

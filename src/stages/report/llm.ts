@@ -18,7 +18,9 @@ export const llmReport = llmAuthor<string>({
       weight === null ? id : `${id} ${percent(weight)}`,
     );
     const ideas = ideasOf(run.ledger).map((idea) => `${ideaText(idea)}. ${idea.hypothesis}`);
-    const moves = movesOf(run.ledger).filter(isKept).map(moveText);
+    const moves = movesOf(run.ledger)
+      .filter(isKept)
+      .map((step) => `${moveText(step)}. It made ${step.id}. ${step.hypothesis}`);
     const figures = Object.entries(summaryFigures(run.modeller.context));
     return conversation("report/prompt", {
       ...briefing(await situationOf(run)),

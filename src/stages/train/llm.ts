@@ -1,16 +1,19 @@
 import { z } from "zod";
 import type { Family } from "../../families/family.js";
 import { FAMILIES, findFamily } from "../../families/index.js";
-import { CODE_MODEL } from "../../families/roles.js";
+import { CODE_MODEL, SCRIPT_MODEL } from "../../families/roles.js";
+import { DATA } from "../../solution/graph.js";
 import { operatorLine } from "../../solution/signature.js";
 import { featuresFor, type ModelPlan, portfolio } from "../../training/plans.js";
+import { progressOf } from "../analysis.js";
 import { briefing } from "../briefing.js";
 import { proposalName } from "../feature-engineering/written-ideas.js";
-import { llmAuthor, parsed, pythonBlock, reject, situationOf } from "../llm-author.js";
+import { llmAuthor, parsed, pythonBlock, reject, situationOf, takesScripts } from "../llm-author.js";
 import { conversation } from "../prompts.js";
 
 const MOST_MODELS = 3;
 const SHARE_SECONDS = 5;
+const THE_TABLE = { nodes: [], outputs: [DATA.id] };
 /** The allocator's to set. */
 export const CLOCK_PARAMS = ["rounds", "learningRate", "maxRows", "seed"];
 
@@ -36,16 +39,21 @@ export function exampleOf(families: readonly Family[]) {
 }
 
 export const llmTrain = llmAuthor<ModelPlan[]>({
-  async prompt({ run }) {
+  async prompt({ run, deadline }) {
     const { dataset, budget } = run.modeller.context;
     const plans = portfolio(run.modeller.context);
     const coreSeconds = budget.secondsLeft("models") / (plans.length + MOST_MODELS);
     const offered = FAMILIES.filter((family) => plans.some(({ type }) => type === family.type));
+    const foldSeconds = Math.max(1, Math.round(coreSeconds / dataset.folds.length));
+    const [situation, progress] = await Promise.all([situationOf(run), progressOf(run, deadline)]);
     return conversation("train/prompt", {
-      ...briefing(await situationOf(run)),
+      ...briefing(situation),
+      ...progress,
       planned: plans.map(({ name }) => name).join(", "),
       operators: offered.map((operator) => operatorLine(operator, CLOCK_PARAMS)).join("\n"),
-      foldSeconds: Math.max(1, Math.round(coreSeconds / dataset.folds.length)),
+      foldSeconds,
+      scriptSeconds: foldSeconds,
+      scriptType: takesScripts(run) && SCRIPT_MODEL,
       mostModels: MOST_MODELS,
       codeType: CODE_MODEL,
       example: exampleOf(offered),
@@ -63,7 +71,7 @@ export const llmTrain = llmAuthor<ModelPlan[]>({
       return {
         name: `llm_${name}`,
         type,
-        features: featuresFor(run.modeller.context, family?.features ?? "best"),
+        features: family?.readsTable ? THE_TABLE : featuresFor(run.modeller.context, family?.features ?? "best"),
         params: code ? { code } : { ...family?.startingParams, ...params },
         share: SHARE_SECONDS,
         isRequired: true,
