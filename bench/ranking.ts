@@ -37,7 +37,7 @@ await publisher.close();
 async function measured(label: string, graph: Graph, members = [endOf(graph).id]): Promise<string[]> {
   const options = context.budget.urgently();
   if (members.length === 1) await crossValidate(context, { graph, stage: "train" }, options);
-  const measure = await context.scheduler.judge("score", context.scheduler.check(graph, "predictions"), options);
+  const measure = await context.scheduler.judge("score", context.scheduler.check(graph, "predictions"), {}, options);
   const ensemble = {
     method: label,
     graph: [...graph, node("submit", "submit.rank", [endOf(graph).id])],

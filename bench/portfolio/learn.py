@@ -14,14 +14,14 @@ import numpy as np
 from store import Choice, StoredTable, read_store
 
 from foldwise_runtime import losses
-from foldwise_runtime.ensembles import greedy_weights
+from foldwise_runtime.ensembles import Blend, blend_weights
 from foldwise_runtime.tables import Array
 
 OUTPUT = Path(__file__).parents[2] / "src" / "families" / "portfolio.json"
 SIZES = (1000, 7000, 40_000)
 # A table counts less the further the logarithm of its rows is from a portfolio's, and for another kind of target.
 SIZE_SPREAD, OTHER_TARGET = 1.2, 0.4
-MOST_PRESETS = 14
+MOST_PRESETS = 18
 # The shares of a blend that a newcomer is tried at.
 STEPS = np.array([0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1])
 # Gains count in full up to about this share of the loss, and ever less beyond, so that no one table decides.
@@ -49,8 +49,8 @@ def blend(table: StoredTable, portfolio: Portfolio) -> tuple[Array, Array]:
     """Its predictions of the validation rows, which choose the weights, and of the test rows."""
     fits = [table.baseline, *(table.fits[choice] for choice in portfolio if choice in table.fits)]
     valid, test = np.array([fit.valid for fit in fits]), np.array([fit.test for fit in fits])
-    weights = greedy_weights(valid, table.valid, table.task)
-    return np.tensordot(weights, valid, axes=1), np.tensordot(weights, test, axes=1)
+    mean = Blend(blend_weights(valid, table.valid, table.task).tolist(), log_odds=True)
+    return mean.apply(None, valid, table.task), mean.apply(None, test, table.task)
 
 
 @cache

@@ -29,7 +29,7 @@ CHANNEL = 3
 JOBS = {
     "fitting": ("build", "fit", "probe", "screen"),
     "scoring": ("score", "weigh"),
-    "comparing": ("compare", "retest"),
+    "comparing": ("compare", "race", "retest"),
     "auditing": ("drift", "estimate"),
     "explaining": ("explain",),
     "outlook": ("coverage", "outlook"),

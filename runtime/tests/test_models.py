@@ -30,6 +30,7 @@ GENERAL = {
     "random_forest": {"rounds": 20, "minLeaf": 2, "columnShare": 1},
     "extra_trees": {"rounds": 20, "minLeaf": 2, "columnShare": 1},
     "lightgbm": LIGHTGBM,
+    "boosted_linear": LIGHTGBM,
     "xgboost": {**BOOSTING, "depth": 3, "minChildWeight": 1},
     "catboost": {**BOOSTING, "depth": 3, "randomStrength": 0, "combinations": 1},
 }

@@ -39,6 +39,8 @@ const PATIENCE = { grants: 4, seconds: 3, runShare: 0.35 };
 const USUAL = { baselineSeconds: 2, folds: 5 };
 /** On a dearer table a model gets more time, though for its size up to so many times less than on a usual one. */
 const MOST_THRIFT = 2.5;
+/** The share of the raced models that go on to their other folds. */
+const WINNERS = 0.4;
 
 /** Spare models come before the search as any model does. Other spare work comes last. */
 export function priorityOf({ phase, isSpare }: Candidate): number {
@@ -59,13 +61,21 @@ export function isAffordable(candidate: Candidate, accounts: Accounts, now: numb
   return needed < until(phaseDeadline(phase, accounts, since));
 }
 
-/** The shares of those that the time is divided among: as many as it holds at their usual size, and all required ones. */
-function claimsOn(coreSeconds: number, rivals: readonly Candidate[], { baselineSeconds, folds }: Accounts): number {
-  const cost = baselineSeconds / USUAL.baselineSeconds;
-  const dearness = Math.max(1, Math.sqrt(cost), cost / MOST_THRIFT, folds / USUAL.folds);
+/** The part of its grant that a model is likely to use. */
+const usedShare = ({ hasRaces, folds }: Accounts): number => (hasRaces ? WINNERS + (1 - WINNERS) / folds : 1);
+
+/**
+ * The shares of those that the time is divided among: as many as it holds at their usual size, and all required ones.
+ * The first is the one in hand, which must have time to finish.
+ */
+function claimsOn(coreSeconds: number, rivals: readonly Candidate[], accounts: Accounts): number {
+  const cost = accounts.baselineSeconds / USUAL.baselineSeconds;
+  const dearness = Math.max(1, Math.sqrt(cost), cost / MOST_THRIFT, accounts.folds / USUAL.folds);
   let claims = 0;
-  for (const { share = 0, isRequired } of rivals)
-    if (isRequired || claims === 0 || (claims + share / 2) * dearness < coreSeconds) claims += share;
+  for (const { share = 0, isRequired } of rivals) {
+    const claim = claims === 0 || isRequired ? share : share * usedShare(accounts);
+    if (isRequired || claims === 0 || (claims + claim / 2) * dearness < coreSeconds) claims += claim;
+  }
   return claims;
 }
 

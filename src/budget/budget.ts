@@ -2,9 +2,18 @@ import type { Clock } from "../core/clock.js";
 import type { JobOptions, JobQueue } from "../execution/job-queue.js";
 import { Agenda } from "./agenda.js";
 import { type Candidate, isAffordable } from "./allocator.js";
-import { type Accounts, PHASES, type PhaseName, PRIORITY, phaseEnd, refitEnd, STAGE_ENDS } from "./timetable.js";
+import {
+  type Accounts,
+  MOST_REFITS,
+  PHASES,
+  type PhaseName,
+  PRIORITY,
+  phaseEnd,
+  refitEnd,
+  STAGE_ENDS,
+} from "./timetable.js";
 
-export interface BudgetParts extends Pick<Accounts, "folds" | "isForecast" | "hasSearch" | "closing"> {
+export interface BudgetParts extends Pick<Accounts, "folds" | "isForecast" | "hasSearch" | "hasRaces" | "closing"> {
   clock: Clock;
   queue: Pick<JobQueue, "slots" | "turn">;
   hasModel(): boolean;
@@ -42,7 +51,7 @@ export class Budget {
   }
 
   get accounts(): Accounts {
-    const { clock, queue, folds, isForecast, hasSearch, hasModel, hasLlm } = this.parts;
+    const { clock, queue, folds, isForecast, hasSearch, hasRaces, hasModel, hasLlm } = this.parts;
     return {
       origin: clock.origin,
       end: clock.end,
@@ -51,6 +60,7 @@ export class Budget {
       folds,
       isForecast,
       hasSearch,
+      hasRaces,
       hasLlm: hasLlm(),
       hasModel: hasModel(),
       baselineSeconds: this.baselineSeconds,
@@ -108,8 +118,9 @@ export class Budget {
   }
 
   /** Waits for a free worker, so that whether a refit is in time is judged by when it would really begin. */
-  async turnToRefit(): Promise<JobOptions> {
-    await this.parts.queue.turn(PRIORITY.urgent);
+  async turnToRefit(repeat: number): Promise<JobOptions> {
+    // Every member has its turn before any has another.
+    await this.parts.queue.turn(PRIORITY.urgent + repeat / MOST_REFITS);
     return { priority: PRIORITY.urgent, deadline: this.refitEnd };
   }
 

@@ -28,7 +28,7 @@ export interface Effort {
   /** Two small amounts at which to time a fit, for a cost that grows in a line. */
   probe?: [number, number];
   /** The rows to time it on, where a few tell the cost of all. */
-  probedRows?: number;
+  probedRows?(params: Params): number;
   /** The amounts to choose from, for a cost that is reckoned instead. */
   levels?: readonly number[];
   /** Below this a fit is not worth making. */
@@ -37,7 +37,7 @@ export interface Effort {
   spend(amount: number, params: Params, distance: number | undefined): Params;
   /** The distance of a fit that stopped after so many rounds. */
   distance?(params: Params, rounds: number): number;
-  /** The params of a fit that learns `haste` times as fast. */
+  /** The params of a fit that is a trial, and learns at least `haste` times as fast. */
   hasten?(params: Params, haste: number): Params;
 }
 
@@ -116,7 +116,7 @@ export function leastFoldSeconds(model: Sizable, { size, slowdown, distance }: C
 /** A probe sees about so much, and the runtime scales its time up. */
 const PROBED = { rows: 100_000, targets: 4, share: 0.1 };
 
-export const probedRows = (effort: Effort): number => effort.probedRows ?? PROBED.rows;
+export const probedRows = (effort: Effort, params: Params): number => effort.probedRows?.(params) ?? PROBED.rows;
 
 /** The two amounts at which to time a model: the family's, unless those would use up much of the grant. */
 export function probeAmounts(
@@ -128,7 +128,7 @@ export function probeAmounts(
   if (!effort.probe) return undefined;
   const [few, more] = effort.probe;
   const targets = Math.min(size.targets, PROBED.targets);
-  const rows = Math.min(sampled(model.params, size).rows, probedRows(effort));
+  const rows = Math.min(sampled(model.params, size).rows, probedRows(effort, model.params));
   const probed = { ...size, rows, targets, outputs: targets * outputsPerTarget(size), predictedRows: 0 };
   const costAt = (amount: number) => model.cost({ ...model.params, [effort.param]: amount }, probed);
   const affordable = Math.max(1, PROBED.share * coreSeconds) / (costAt(few + 1) - costAt(few));
@@ -200,6 +200,6 @@ const ENOUGH_FOR_FULL_CV = 0.7;
 
 /** How many folds each idea is tried on, when the time covers only `covered` of their full CVs; undefined for all. */
 export function partialFolds(covered: number, folds: number): number | undefined {
-  if (!(covered < ENOUGH_FOR_FULL_CV) || folds < 3) return undefined;
+  if (!(covered < ENOUGH_FOR_FULL_CV) || folds < 2) return undefined;
   return covered * folds < 2.5 ? 1 : 2;
 }

@@ -12,6 +12,8 @@ export interface Accounts {
   folds: number;
   isForecast: boolean;
   hasSearch: boolean;
+  /** Whether presets that add nothing on their first fold are dropped. */
+  hasRaces: boolean;
   hasLlm: boolean;
   /** Until there is a model, the baseline may overrun the clock: a late submission is worth more than none. */
   hasModel: boolean;
@@ -27,6 +29,10 @@ const ENDS = { eda: 0.15, features: 0.35, models: 0.7, lateWork: 0.8, tuning: 0.
 const TUNING_SHARE = 0.3;
 /** The last models are sized to end this share of the run early, since one that misses its deadline is lost whole. */
 const SLACK = 0.04;
+/** Of one member of the blend, each under a seed of its own. */
+export const MOST_REFITS = 4;
+/** Only the weightier members are refitted again, which takes about so many times the first refit. */
+const FURTHER_REFITS = { times: 2, mostShare: 0.12 };
 /** Counted in fits of the baseline. */
 const FITS = { few: 12, many: 25 };
 const LONG_RUN_SECONDS = 120;
@@ -66,6 +72,12 @@ export function fitsEnd(accounts: Accounts): number {
   const span = spanOf(accounts);
   const reserve = clamp(refit + CLOSING.estimate, 0.02 * span, mostRefitShare(accounts) * span);
   return refitEnd(accounts) - CLOSING.blends * blend - reserve;
+}
+
+/** When tuning and the search should be over. Without an LLM they gain less than further refits do. */
+function searchEnd(accounts: Accounts): number {
+  const further = Math.min(FURTHER_REFITS.times * accounts.closing.refit, FURTHER_REFITS.mostShare * spanOf(accounts));
+  return fitsEnd(accounts) - (accounts.hasLlm ? 0 : further);
 }
 
 /** How many fits of the baseline, on all rows, the time left would hold. */
@@ -121,10 +133,10 @@ export const PHASES = {
   models: { priority: PRIORITY.models, end: modelsEnd, mayOverrun: true },
   tuning: {
     priority: PRIORITY.search,
-    end: (accounts, since) => since + (accounts.hasSearch ? TUNING_SHARE : 1) * (fitsEnd(accounts) - since),
+    end: (accounts, since) => since + (accounts.hasSearch ? TUNING_SHARE : 1) * (searchEnd(accounts) - since),
     mayOverrun: true,
   },
-  search: { priority: PRIORITY.search, end: fitsEnd },
+  search: { priority: PRIORITY.search, end: searchEnd },
 } satisfies Record<string, Phase>;
 export type PhaseName = keyof typeof PHASES;
 

@@ -14,7 +14,7 @@ const BAR_WIDTH = 24;
 function modelLine({ id, stage, outcome }: EventOf<"model_finished">): string | undefined {
   if (stage === "feature_engineering" || stage === "improve") return undefined;
   if (outcome.status === "scored") return `  ${id}: ${figure(outcome.score)}`;
-  return `  ${id}: ${outcome.status === "pruned" ? "behind on its first folds, so stopped" : outcome.message.slice(0, 160)}`;
+  return `  ${id}: ${outcome.status === "pruned" ? "no gain on its first folds, so stopped" : outcome.message.slice(0, 160)}`;
 }
 
 /** One line for each event that a person would want in a log. */

@@ -7,6 +7,7 @@ import { JobFailure } from "../execution/jobs.js";
 import type { Ledger, ScoredModel } from "../execution/ledger.js";
 import { type Graph, isStored, node, upstream } from "../solution/graph.js";
 import { endOf } from "../solution/patches.js";
+import { BASELINE_ID } from "../training/baseline.js";
 import type { FitContext } from "../training/context.js";
 import { bestOfEachFamily, contenders } from "../training/leaderboard.js";
 import { METHODS, pickBest } from "./pick.js";
@@ -75,11 +76,17 @@ export async function greedyBlend(
   options: JobOptions,
   ranked = contenders(context),
 ): Promise<Ensemble> {
-  const { scheduler } = context;
+  const { scheduler, shape } = context;
   if (ranked.length === 1) return singleModel(context, at(ranked, 0));
   const [ids, stored] = [pool(context, ranked), storedIds(context.ledger)];
-  const nodes = scheduler.check(combined(context, "ensemble.blend", ids), "predictions");
-  const { weights, ...measure } = await scheduler.judge("weigh", nodes, options);
+  const mixing = shape.hasClasses && !shape.isRanking ? { logOdds: true } : {};
+  const nodes = scheduler.check(combined(context, "ensemble.blend", ids, mixing), "predictions");
+  // Each idea was judged on the same small model.
+  const judges = new Set(
+    ranked.flatMap(({ id, stage }) => (stage === "feature_engineering" || id === BASELINE_ID ? id : [])),
+  );
+  const twins = ids.flatMap((id, index) => (judges.has(id) ? index : []));
+  const { weights, ...measure } = await scheduler.judge("weigh", nodes, { twins }, options);
   const chosen = ids
     .map((id, index) => ({ id, weight: at(weights, index) }))
     .filter(({ id, weight }) => (stored.has(id) ? weight > 0 : weight >= SMALLEST_WEIGHT));
@@ -89,7 +96,10 @@ export async function greedyBlend(
   const members = Object.fromEntries(
     sortBy(chosen, ({ weight }) => -weight).map(({ id, weight }) => [id, Number((weight / total).toFixed(4))]),
   );
-  const blend = combined(context, "ensemble.blend", Object.keys(members), { weights: Object.values(members) });
+  const blend = combined(context, "ensemble.blend", Object.keys(members), {
+    weights: Object.values(members),
+    ...mixing,
+  });
   return { method: METHODS.greedy, graph: withSubmit(context, blend), members, measure };
 }
 
@@ -129,7 +139,7 @@ async function measured(context: FitContext, { method, type, models }: Rival, op
   const { scheduler } = context;
   const ids = models.map(({ id }) => id);
   const graph = combined(context, type, ids);
-  const measure = await scheduler.judge("score", scheduler.check(graph, "predictions"), options);
+  const measure = await scheduler.judge("score", scheduler.check(graph, "predictions"), {}, options);
   const weight = method === METHODS.stack ? null : 1 / ids.length;
   return {
     method,

@@ -1,5 +1,6 @@
 import { uniqBy } from "es-toolkit/array";
 import { range, sum } from "es-toolkit/math";
+import { MOST_REFITS } from "../budget/timetable.js";
 import { mean } from "../core/lists.js";
 import { type FoldModel, type FoldModels, JobFailure } from "../execution/jobs.js";
 import type { ScoredModel } from "../execution/ledger.js";
@@ -7,6 +8,7 @@ import { ALL_ROWS, refitPart, SHARED } from "../execution/scheduler.js";
 import { familyOf } from "../families/index.js";
 import type { CheckedNode } from "../solution/check.js";
 import { isModel, isStored, upstream } from "../solution/graph.js";
+import { endOf } from "../solution/patches.js";
 import type { FitContext } from "../training/context.js";
 import type { Ensemble } from "./blending.js";
 
@@ -16,6 +18,10 @@ const LEAST_GROWTH = 1.07;
 const REFIT_MARGIN = 1.1;
 /** One that is reckoned to take this many times what is left is still begun, since it does no early stopping. */
 const HOPEFUL = 1.2;
+/** A further refit adds little, and one that the deadline cuts off holds up the files. */
+const CAUTIOUS = 0.7;
+/** With less of the blend than this, a member's seed does not show in it. */
+const REPEATED_WEIGHT = 0.08;
 
 const isForecast = ({ competition }: FitContext): boolean => competition.validation.kind === "time";
 
@@ -23,11 +29,17 @@ const isForecast = ({ competition }: FitContext): boolean => competition.validat
 const growth = ({ dataset, shape }: FitContext): number =>
   shape.rows / mean(dataset.folds.map(({ train }) => train.length));
 
-/** The refit's weight beside the fold models that predict test. The fewer of them there are, the more it adds. */
-export function refitWeight(foldModels: number, hasLatestRowsAlone: boolean): number {
-  if (hasLatestRowsAlone) return 1;
+function loneRefitWeight(foldModels: number): number {
   if (foldModels === 1) return 0.6;
   return foldModels <= 5 ? 0.45 : 0.3;
+}
+
+/** The refits' weight beside the fold models that predict test. It grows with their number, and falls with the folds'. */
+export function refitWeight(foldModels: number, hasLatestRowsAlone: boolean, refits = 1): number {
+  if (hasLatestRowsAlone) return 1;
+  const lone = loneRefitWeight(foldModels);
+  const grown = lone * Math.sqrt(refits);
+  return grown / (grown + (1 - lone));
 }
 
 /** The members to refit, with a seed bag as its several models. */
@@ -69,30 +81,50 @@ export function withoutRefit(context: FitContext, { graph }: Pick<Ensemble, "gra
 }
 
 /** The refit's name in the cache; undefined when there is no time for it, or it strays from its fold models. */
-async function refitMember(context: FitContext, nodes: CheckedNode[], model: ScoredModel): Promise<string | undefined> {
+async function refitMember(
+  context: FitContext,
+  nodes: CheckedNode[],
+  model: ScoredModel,
+  repeat: number,
+): Promise<string | undefined> {
   const { scheduler, budget, ledger } = context;
-  const part = refitPart(Math.ceil(mean(model.rounds) * Math.sqrt(growth(context))));
-  const options = await budget.turnToRefit();
-  const isLate = refitSeconds(context, model) > HOPEFUL * (options.deadline - budget.now());
+  const part = refitPart({ rounds: Math.ceil(mean(model.rounds) * Math.sqrt(growth(context))), repeat });
+  const options = await budget.turnToRefit(repeat);
+  const isLate = refitSeconds(context, model) > (repeat ? CAUTIOUS : HOPEFUL) * (options.deadline - budget.now());
   if (isLate && !scheduler.finishedFit(nodes, part)) return undefined;
   await scheduler.refit(nodes, part, options);
   if ((await scheduler.job("agree", nodes, { part }, budget.urgently("trust"))).agrees) return part;
+  if (repeat) return undefined;
   const message = `Refitted on all rows, ${model.id} strays from its own fold models, so those are used in its place.`;
   if (isForecast(context)) ledger.warn(`${message} They have not seen the latest rows.`);
   else ledger.notice(message);
   return undefined;
 }
 
-/** Refits the members on all rows, the weightiest first. One that misses the deadline, or strays, keeps its fold models. */
+/**
+ * Refits the members on all rows, the weightiest first, and then again under other seeds while there is time. One that
+ * misses the deadline, or strays, keeps its fold models.
+ */
 export async function refit(context: FitContext, ensemble: Ensemble): Promise<FoldModels> {
   const nodes = context.scheduler.check(ensemble.graph, "submission");
   const folds = testedFolds(context);
-  const share = refitWeight(folds.length, isForecast(context));
-  const others = share < 1 ? folds.map((fold) => ({ ...fold, share: fold.share * (1 - share) })) : [];
   const foldModels = withoutRefit(context, ensemble);
   const refitOne = async (model: ScoredModel) => {
-    const part = await refitMember(context, upstream(nodes, model.id), model).catch(JobFailure.ignore);
-    if (part) foldModels[model.id] = [...others, { fold: ALL_ROWS, part, share }];
+    const own = upstream(nodes, model.id);
+    const { isRandom, isForecaster } = familyOf(endOf(own));
+    const isRepeated = isRandom && !isForecaster && (ensemble.members[model.id] ?? 0) >= REPEATED_WEIGHT;
+    const parts: string[] = [];
+    for (const repeat of range(isRepeated ? MOST_REFITS : 1)) {
+      const part = await refitMember(context, own, model, repeat).catch(JobFailure.ignore);
+      if (!part) break;
+      parts.push(part);
+    }
+    if (parts.length === 0) return;
+    const share = refitWeight(folds.length, isForecast(context), parts.length);
+    foldModels[model.id] = [
+      ...(share < 1 ? folds.map((fold) => ({ ...fold, share: fold.share * (1 - share) })) : []),
+      ...parts.map((part) => ({ fold: ALL_ROWS, part, share: share / parts.length })),
+    ];
   };
   await Promise.all(membersOf(context, ensemble).map(refitOne));
   return foldModels;

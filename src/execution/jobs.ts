@@ -49,6 +49,7 @@ export const RESULTS = {
     shown: differenceSchema,
     aside: z.object({ own: differenceSchema, blend: differenceSchema }),
   }),
+  race: differenceSchema,
   retest: z.object({ gains: z.array(z.number()), pooled: differenceSchema }),
   drift: z.object({ auc: z.number(), error: z.number(), importance: z.record(z.string(), z.number()) }),
   estimate: estimatePartsSchema.extend({ ...skills, errors: errorsSchema }),
@@ -159,11 +160,11 @@ export interface PredictionLayout {
 type Empty = Record<never, never>;
 export interface JobInputs {
   build: Empty;
-  fit: { fold: string; part: string; rounds?: number; smearing?: number[] };
+  fit: { fold: string; part: string; rounds?: number; repeat?: number; smearing?: number[] };
   probe: { param: string; rows: number; amounts: [number, number] };
   screen: { model: string };
   score: { file?: string };
-  weigh: { file?: string };
+  weigh: { file?: string; twins: number[] };
   suggest: { space: Space; history: { params: Record<string, unknown>; loss: number }[]; seed: number };
   script: { code: string; targets: readonly string[] };
   analyse: JobInputs["script"];
@@ -172,6 +173,7 @@ export interface JobInputs {
   confinement: Empty;
   compare: { candidate: string; parent: string; blend: string };
   /** Each side is the cache keys of the models whose mean it is. */
+  race: { fold: string; rivals: string[] };
   retest: { splits: { folds: string[]; candidate: string[]; parent: string[] }[] };
   drift: { ownRows: number };
   estimate: { candidates: string[]; columns: string[]; stoppedShare: number; isShifted: boolean; baseline?: string };

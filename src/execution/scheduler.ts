@@ -29,10 +29,21 @@ export const ALL_ROWS = "all";
 /** The part of a node's results that belongs to no one fold. */
 export const SHARED = "shared";
 
-/** A refit's name in the cache. It holds the rounds, since an export and a second making of it need them. */
-export const refitPart = (rounds: number | undefined): string => (rounds ? `${ALL_ROWS}-${rounds}` : ALL_ROWS);
-export const roundsOfPart = (part: string): number | undefined =>
-  part.startsWith(`${ALL_ROWS}-`) ? Number(part.slice(ALL_ROWS.length + 1)) : undefined;
+/** How a refit differs from its model's params. */
+export interface Refit {
+  rounds?: number | undefined;
+  /** Counts a model's further refits from 1. Each has a seed of its own. */
+  repeat?: number | undefined;
+}
+
+/** A refit's name in the cache. It holds all that an export, or a second making of it, needs to know. */
+export const refitPart = ({ rounds, repeat }: Refit): string =>
+  `${ALL_ROWS}${rounds ? `-${rounds}` : ""}${repeat ? `-r${repeat}` : ""}`;
+
+export function refitOfPart(part: string): Refit {
+  const [, rounds, repeat] = new RegExp(`^${ALL_ROWS}(?:-(\\d+))?(?:-r(\\d+))?$`).exec(part) ?? [];
+  return { rounds: Number(rounds) || undefined, repeat: Number(repeat) || undefined };
+}
 
 /** Turns graphs into jobs. It lives as long as the task. */
 export class Scheduler {
@@ -98,11 +109,12 @@ export class Scheduler {
   async judge<Kind extends "score" | "weigh">(
     kind: Kind,
     nodes: readonly CheckedNode[],
+    input: Omit<JobInputs[Kind], "file">,
     options: JobOptions,
   ): Promise<Omit<JobResult<Kind>, "width">> {
     const { evaluator } = this.parts;
     const file = evaluator.nextFile();
-    const { width, ...measure } = await this.job(kind, nodes, { file } as JobInputs[Kind], options);
+    const { width, ...measure } = await this.job(kind, nodes, { ...input, file } as JobInputs[Kind], options);
     if (file === undefined || width === undefined) return measure;
     const score = await evaluator.score(file, width);
     return { ...measure, score, foldScores: [score] };
@@ -155,6 +167,6 @@ export class Scheduler {
     const smearing = (at(fits, 0).smearing ?? []).map((_, target) =>
       mean(fits.map((fit) => fit.smearing?.[target] ?? 1)),
     );
-    return this.fit(nodes, { fold: ALL_ROWS, part, rounds: roundsOfPart(part), smearing }, options);
+    return this.fit(nodes, { fold: ALL_ROWS, part, ...refitOfPart(part), smearing }, options);
   }
 }

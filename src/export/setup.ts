@@ -3,7 +3,7 @@ import { mapValues } from "es-toolkit/object";
 import type { Facts } from "../competition/facts.js";
 import { at } from "../core/lists.js";
 import type { Recipe, RecipeStep } from "../execution/recipe.js";
-import { roundsOfPart } from "../execution/scheduler.js";
+import { refitOfPart } from "../execution/scheduler.js";
 
 const VALIDATES = 2;
 
@@ -38,6 +38,6 @@ export function setupOf(recipe: Recipe, facts: Facts, unshown: (step: RecipeStep
     metric: facts.task.metric.title,
     split: splitOf(recipe, facts),
     steps: recipe.steps.map((step) => ({ ...step, params: unshown(step) })),
-    fits: mapValues(recipe.copies, (fits) => fits.map((fit) => ({ ...fit, rounds: roundsOfPart(fit.part) }))),
+    fits: mapValues(recipe.copies, (fits) => fits.map((fit) => ({ ...fit, ...refitOfPart(fit.part) }))),
   };
 }

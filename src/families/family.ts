@@ -61,8 +61,6 @@ export interface FamilyDefinition<Own = Params> {
   readsTable?: boolean;
   /** Its params hold an author's code: its cost is unknown, and a great score is suspect. */
   isGenerated?: boolean;
-  /** Whether a slow fit that is far behind after a fold or two is dropped. */
-  isRaced?: boolean;
   /** It forecasts from each series' history, and so takes no sample of the rows. */
   isForecaster?: boolean;
   /** False when it learns nothing that a fit on all rows would improve. */
@@ -93,7 +91,6 @@ const DEFAULTS = {
   isRandom: true,
   usesWeights: true,
   isGenerated: false,
-  isRaced: false,
   isForecaster: false,
   isRefitted: true,
 };

@@ -1,6 +1,7 @@
 import type { Extra } from "../execution/python-environment.js";
 import type { Catalogue } from "../solution/operator.js";
 import { closingOperators, featureOperators } from "../solution/operators/general.js";
+import { boostedLinear } from "./boosted-linear.js";
 import { catboost } from "./catboost.js";
 import { chronos } from "./chronos.js";
 import { code } from "./code.js";
@@ -36,6 +37,7 @@ export const FAMILIES: readonly Family[] = [
   linear,
   xgboost,
   catboost,
+  boostedLinear,
   realmlp,
   tabm,
   gaussianProcess,

@@ -15,13 +15,7 @@ export const kernel = defineFamily({
   },
   effort: kernelEffort,
   cost: kernelCost,
-  presets({ isRanking, isSkewed }) {
-    if (isRanking) return [];
-    return [
-      { name: "kernel", params: { logTarget: isSkewed } },
-      { name: "kernel_plain", features: "base", params: { logTarget: isSkewed } },
-    ];
-  },
+  presets: ({ isRanking, isSkewed }) => (isRanking ? [] : [{ name: "kernel", params: { logTarget: isSkewed } }]),
   space: { bandwidth: real(0.3, 10, true), passes: whole(0, 3) },
   variants: (own, { rows }) => [
     moreCentres(own, rows),

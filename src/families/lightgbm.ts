@@ -4,10 +4,8 @@ import type { Params } from "../solution/graph.js";
 import { variant } from "../solution/variants.js";
 import { defineFamily, type Preset } from "./family.js";
 import { objective } from "./shared/boosting.js";
-import { lightgbmTraits, rankingParams } from "./shared/lightgbm.js";
+import { lightgbmTraits, minLeaf, randomSplitParams, rankingParams, SPLIT_LEVELS } from "./shared/lightgbm.js";
 
-/** LightGBM's own limit of 32 lets it learn a category of many levels by heart. */
-const SPLIT_LEVELS = 4;
 const QUICK = { rounds: 20, learningRate: 0.3, leaves: 12, maxRows: 4000, maxBins: 63 };
 /** Binning takes most of so short a fit, so a wide table gets fewer rows and bins. */
 const WIDE = { columns: 500, cells: 600_000, leastRows: 200, maxBins: 15 };
@@ -16,9 +14,6 @@ function quickParams({ columns }: Shape): Params {
   if (columns < WIDE.columns) return QUICK;
   return { ...QUICK, maxRows: Math.max(WIDE.leastRows, Math.round(WIDE.cells / columns)), maxBins: WIDE.maxBins };
 }
-
-/** No leaf need hold more than an eightieth of the rows. */
-const minLeaf = ({ rows }: Shape, usual: number): number => clamp(Math.round(rows / 80), 2, usual);
 
 function mainParams(shape: Shape): Params {
   const least = shape.hasClasses ? { leaves: 31, minLeaf: 20 } : { leaves: 63, minLeaf: 8 };
@@ -42,16 +37,7 @@ function presets(shape: Shape): Preset[] {
     };
     return shape.hasClasses ? [] : [pointwise];
   }
-  const randomSplits = {
-    ...objective(shape),
-    learningRate: 0.03,
-    leaves: shape.isSmall ? 16 : 48,
-    minLeaf: minLeaf(shape, 5),
-    rowShare: 0.9,
-    columnShare: 0.5,
-    extraTrees: true,
-    splitLevels: SPLIT_LEVELS,
-  };
+  const randomSplits = randomSplitParams(shape);
   const shallow = {
     loss: shape.isAbsolute ? "l1" : "l2",
     learningRate: 0.04,
@@ -64,16 +50,6 @@ function presets(shape: Shape): Preset[] {
   const main = mainParams(shape);
   const deep = { ...randomSplits, leaves: shape.isSmall ? 40 : 160, minLeaf: 3, columnShare: 0.7 };
   const plain = { ...main, columnShare: 0.7, minLeaf: minLeaf(shape, 10), leaves: shape.isSmall ? 16 : 63 };
-  const linear = {
-    ...objective(shape),
-    linearLeaves: true,
-    extraTrees: true,
-    leaves: shape.isSmall ? 6 : 15,
-    minLeaf: minLeaf(shape, 40),
-    columnShare: 0.6,
-    learningRate: 0.06,
-    splitLevels: SPLIT_LEVELS,
-  };
   return [
     { name: "lightgbm", params: main },
     { name: "lightgbm_random_splits", params: randomSplits },
@@ -81,7 +57,6 @@ function presets(shape: Shape): Preset[] {
     { name: "lightgbm_coarse", params: { ...main, maxBins: 31, pathSmoothing: 0, columnShare: 0.25, l2: 5 } },
     { name: "lightgbm_plain", features: "base", params: { ...plain, pathSmoothing: 0 } },
     { name: "lightgbm_shallow", features: "base", params: shallow },
-    { name: "lightgbm_linear", features: "base", params: linear },
   ];
 }
 

@@ -29,9 +29,16 @@ function presets(shape: Shape): Preset[] {
     bins: 8,
     isAveraged: true,
   };
+  const waves = { ...smooth, embedding: "waves", mostValues: 12, l2: 0.03, selection: 4 };
   return [
     { name: "realmlp", params: { ...smooth, dropout: 0.03 } },
-    { name: "realmlp_waves", params: { ...smooth, embedding: "waves", mostValues: 12, l2: 0.03, selection: 4 } },
+    { name: "realmlp_waves", params: waves },
+    { name: "realmlp_sharp", params: { ...waves, frequency: 1.5 } },
+    {
+      name: "realmlp_smooth_features",
+      features: "best",
+      params: { ...smooth, dropout: 0.03, bins: 16, l2: 0.03, selection: 4 },
+    },
     { name: "realmlp_tight", params: { ...noisy, inputDropout: 0.15 } },
     { name: "realmlp_features", features: "best", params: { ...noisy, l2: 0.05 } },
   ];

@@ -26,6 +26,7 @@ import { settingsFor } from "../settings/task-file.js";
 import { Modeller, type ModellerHooks } from "../stages/modeller.js";
 import type { Run } from "../stages/run.js";
 import type { Context } from "../training/context.js";
+import { hasRaces } from "../training/race.js";
 import { assess } from "../trust/assessment.js";
 import { measureDrift } from "../trust/drift.js";
 import { explain } from "../trust/explanation.js";
@@ -140,6 +141,8 @@ export async function prepareContext(
     folds: dataset.folds.length,
     isForecast: competition.validation.kind === "time",
     hasSearch: settings.iterations !== 0,
+    // The families that the user names are wanted for their own scores.
+    hasRaces: !settings.models && hasRaces(competition, shape, dataset, queue.slots),
     closing: closingCosts(shape, settings.predictions !== undefined),
     hasModel: () => ledger.scoredModels().length > 0,
     hasLlm,

@@ -36,6 +36,7 @@ interface PastTrial {
 }
 
 const LEADERS = 2;
+const PROMOTED_SHARE = 0.25;
 /** Some corners of a space are ten times as slow as the leader, and seldom better. */
 const PATIENCE = { times: 2, seconds: 15 };
 /** The time that a trial needs, in fits of its leader. */
@@ -59,10 +60,10 @@ export function leadingStudies(context: Pick<FitContext, "ledger">, excluded: re
     .map(({ id, space }) => ({ leader: id, space }));
 }
 
-/** Median pruning: a trial stops once it is behind most of those that got as far. */
+/** Successive halving: a trial stops once it is not among the best of those that got as far. */
 export function isBehind(losses: readonly number[], past: readonly (readonly number[])[]): boolean {
   const rivals = past.filter((each) => each.length >= losses.length).map((each) => mean(each.slice(0, losses.length)));
-  return rivals.filter((rival) => rival * 1.001 < mean(losses)).length > rivals.length / 2;
+  return rivals.filter((rival) => rival * 1.001 < mean(losses)).length > PROMOTED_SHARE * rivals.length;
 }
 
 function isInside(space: Space, params: Params): boolean {

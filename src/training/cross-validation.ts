@@ -13,6 +13,8 @@ import type { FitContext } from "./context.js";
 export interface Checks {
   /** Asked after each of the first two folds, which then run one at a time. */
   isHopeless?: ((foldLosses: readonly number[]) => boolean) | undefined;
+  /** Asked after the first fold, which then runs alone. */
+  addsNothing?: ((nodes: readonly CheckedNode[]) => Promise<boolean>) | undefined;
   /** Why a score cannot be believed. Such a model is recorded as a leak, and never ranked. */
   doubt?: (measure: Measure, graph: Graph) => Promise<string | undefined>;
 }
@@ -88,7 +90,7 @@ async function fitFold(
 
 async function measure(
   context: FitContext,
-  { graph, stage, isHopeless, doubt }: Evaluation,
+  { graph, stage, isHopeless, addsNothing, doubt }: Evaluation,
   options: JobOptions,
   fits: Fit[],
 ): Promise<Outcome> {
@@ -110,9 +112,14 @@ async function measure(
     folds[index] = await fitFold(context, models, String(index), own, fits);
   };
   const losses = () => folds.map(({ loss }) => loss ?? 0);
+  const pruned = (): Outcome => ({ status: "pruned", foldLosses: losses(), seconds: secondsOf(fits) });
+  if (addsNothing) {
+    await addFold(0);
+    if (await addsNothing(nodes)) return pruned();
+  }
   while (isHopeless && folds.length < Math.min(RACED_FOLDS, count - 1)) {
     await addFold(folds.length);
-    if (isHopeless(losses())) return { status: "pruned", foldLosses: losses(), seconds: secondsOf(fits) };
+    if (isHopeless(losses())) return pruned();
   }
   const rest = range(folds.length, count);
   // The fold that predicts all of test is the longest, so it starts first.
@@ -121,6 +128,7 @@ async function measure(
   const scored = await scheduler.judge(
     "score",
     nodes,
+    {},
     budget.urgently(ledger.scoredModels().length > 0 ? "scoring" : "delivery"),
   );
   const objection = await doubt?.(scored, graph);

@@ -13,6 +13,7 @@ import {
   sizeByCost,
   sizeByPace,
 } from "../budget/sizing.js";
+import { sortBy } from "../core/lists.js";
 import type { Outcome } from "../execution/events.js";
 import { JobFailure } from "../execution/jobs.js";
 import { findFamily } from "../families/index.js";
@@ -28,6 +29,7 @@ import { areTablesBehind, REACH } from "./forecasting.js";
 import { errorOf, leaderboard } from "./leaderboard.js";
 import { outsideParams } from "./outside-rows.js";
 import type { ModelPlan } from "./plans.js";
+import { Race } from "./race.js";
 
 export interface Training {
   plan: ModelPlan;
@@ -35,20 +37,20 @@ export interface Training {
   outcome: Outcome | undefined;
 }
 
-/** A model whose loss is this many times the best one's seldom earns a place in the blend. */
-const FAR_BEHIND = 1.2;
 /** A family that is this far behind gets no further presets. */
 const OUTCLASSED = 1.1;
-/** A cheaper model is simply finished. */
-const RACED_SECONDS = 8;
 
 /** Turns planned models into work for the agenda. A plan is fitted once on any one set of features. */
 export class Trainer {
+  private readonly race: Race;
+
   constructor(
     private readonly context: Context,
     private readonly baseline: Baseline,
     private readonly features: { readonly sets: FeatureSets },
-  ) {}
+  ) {
+    this.race = new Race(context);
+  }
 
   trainAll(plans: readonly ModelPlan[]): Promise<Training[]> {
     const { agenda } = this.context.budget;
@@ -117,7 +119,7 @@ export class Trainer {
       ...(!findFamily(plan.type)?.isForecaster && outsideParams(this.context)),
       ...params,
     });
-    return crossValidate(this.context, { graph, stage: "train", ...this.checks(plan, grant) }, grant);
+    return crossValidate(this.context, { graph, stage: "train", ...this.checks(plan) }, grant);
   }
 
   /** Whether all the presets of its kind that have had the same features are far behind the leader. */
@@ -131,21 +133,21 @@ export class Trainer {
         .filter(isKin)
         .map(({ id }) => id),
     );
-    const models = ledger.scoredModels();
-    const fitted = models.filter(({ id, stage }) => stage === "train" && kin.has(id));
-    const bar = OUTCLASSED * Math.min(...models.map(({ loss }) => loss));
-    return !isRequired && !settings.models && fitted.length > 0 && fitted.every(({ loss }) => loss > bar);
+    const [leader] = sortBy(ledger.scoredModels(), ({ loss }) => loss);
+    const behind = ledger.current("model_finished").flatMap(({ id, stage, outcome }) => {
+      if (!leader || stage !== "train" || !kin.has(id) || outcome.status === "failed") return [];
+      return sum(outcome.foldLosses) / sum(leader.foldLosses.slice(0, outcome.foldLosses.length));
+    });
+    return !isRequired && !settings.models && behind.length > 0 && behind.every((ratio) => ratio > OUTCLASSED);
   }
 
-  private checks({ type }: ModelPlan, { coreSeconds }: Grant): Checks {
+  private checks({ type, proposal }: ModelPlan): Checks {
     const [{ context }, family] = [this, findFamily(type)];
     const best = () => leaderboard(context)[0];
-    const isRaced =
-      family?.isRaced && coreSeconds > RACED_SECONDS && !context.settings.models && !context.shape.isSmall;
-    const isHopeless = (losses: readonly number[]) =>
-      sum(losses) > FAR_BEHIND * sum(best()?.foldLosses.slice(0, losses.length) ?? losses);
+    // An LLM's model has been paid for, and its author is owed a score.
+    const isRaced = context.budget.accounts.hasRaces && !proposal;
     return {
-      isHopeless: isRaced ? isHopeless : undefined,
+      addsNothing: isRaced ? (nodes) => this.race.isLostBy(nodes) : undefined,
       async doubt(measure, graph) {
         const rival = family?.isGenerated && best();
         if (!rival) return undefined;
@@ -168,7 +170,12 @@ export class Trainer {
     const nodes = scheduler.check(modelOn(features, plan.name, plan.type, model.params), "predictions");
     await scheduler.prepare(nodes, grant);
     const pace = paceOf(
-      await scheduler.job("probe", nodes, { param: effort.param, amounts, rows: probedRows(effort) }, grant),
+      await scheduler.job(
+        "probe",
+        nodes,
+        { param: effort.param, amounts, rows: probedRows(effort, model.params) },
+        grant,
+      ),
     );
     return sizeByPace(model, effort, pace, allowance);
   }

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { sum } from "es-toolkit/math";
+import { range, sum } from "es-toolkit/math";
 import { describe, expect, it, vi } from "vitest";
 import { FILES } from "../../src/core/run-folder.js";
 import { greedyBlend, measureEnsembles, singleModel } from "../../src/ensemble/blending.js";
@@ -118,17 +118,26 @@ describe("the publisher", () => {
 });
 
 describe("the refit", () => {
-  it("joins the fold models, with more rounds than they stopped at", async () => {
+  it("joins the fold models under four seeds, with more rounds than they stopped at", async () => {
     const context = await withModels();
     const { trees = [] } = await refit(context, alone(context, "trees"));
     const rounds = Math.min(...scoredModel(context, "trees").rounds);
 
-    expect(trees.map(({ fold, share }) => [fold, share])).toEqual([
-      ["0", 0.275],
-      ["1", 0.275],
-      ["all", 0.45],
+    expect(trees.map(({ fold, share }) => [fold, share.toFixed(3)])).toEqual([
+      ["0", "0.190"],
+      ["1", "0.190"],
+      ...range(4).map(() => ["all", "0.155"]),
     ]);
     expect(Number(trees[2]?.part.split("-")[1])).toBeGreaterThan(rounds);
+    const { key } = scoredModel(context, "trees");
+    const onTest = trees.map(({ part }) => readFileSync(context.folder.path(FILES.nodes, key, `${part}.test`), "hex"));
+    expect(new Set(onTest).size).toBe(6);
+  });
+
+  it("is made once of a model that has no seed", async () => {
+    const context = await withModels();
+    const { line = [] } = await refit(context, alone(context, "line"));
+    expect(line.map(({ share }) => share)).toEqual([0.275, 0.275, 0.45]);
   });
 
   it("is left out when its time has passed", async () => {

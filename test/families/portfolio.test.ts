@@ -29,6 +29,6 @@ describe("the portfolio", () => {
     expect(namesOf(portfolioFor(shape()))).not.toContain("mlp");
     const asked = portfolioFor(shape(), ["mlp", "lightgbm"]);
     expect(new Set(asked.map(({ family }) => family.name))).toEqual(new Set(["lightgbm", "mlp"]));
-    expect(asked[0]).toMatchObject({ name: "mlp", place: { isRequired: true } });
+    expect(asked.find(({ name }) => name === "mlp")?.place.isRequired).toBe(true);
   });
 });

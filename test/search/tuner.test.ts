@@ -7,8 +7,8 @@ const contextFor = useContexts();
 const PENALTY = { l2: { low: 0.1, high: 10, log: true, integer: false } };
 
 describe("a trial", () => {
-  it("is behind once most of those that got as far did better", () => {
-    const past = [[1, 1], [2, 2], [3]];
+  it("is behind once more than a quarter of those that got as far did better", () => {
+    const past = [[1, 3], [2, 4], [3], [4]];
     expect([isBehind([1.5], past), isBehind([2.5], past), isBehind([2.5, 1], past)]).toEqual([false, true, false]);
   });
 

@@ -10,6 +10,7 @@ export const accounts = (changes: Partial<Accounts> = {}): Accounts => ({
   folds: 5,
   isForecast: false,
   hasSearch: true,
+  hasRaces: false,
   hasLlm: true,
   hasModel: true,
   baselineSeconds: 2,

@@ -4,8 +4,8 @@ import { Baseline } from "../../src/training/baseline.js";
 import { crossValidate } from "../../src/training/cross-validation.js";
 import type { ModelPlan } from "../../src/training/plans.js";
 import { Trainer } from "../../src/training/trainer.js";
-import { CHURN } from "../support/competitions.js";
-import { AMPLE, graphFor, useContexts } from "../support/context.js";
+import { CHURN, type Recipe, round } from "../support/competitions.js";
+import { AMPLE, graphFor, scoredModel, useContexts } from "../support/context.js";
 
 const contextFor = useContexts();
 
@@ -19,8 +19,8 @@ const plan = (family: string, changes: Partial<ModelPlan> = {}): ModelPlan => ({
   ...changes,
 });
 
-async function trainerFor(settings: object = {}) {
-  const context = await contextFor(CHURN, settings);
+async function trainerFor(recipe: Recipe = CHURN) {
+  const context = await contextFor(recipe);
   const base = baseFeatures(context.competition);
   const baseline = new Baseline(context, base);
   await baseline.outcome;
@@ -59,6 +59,27 @@ describe("the trainer", () => {
     expect((await trainer.trainAll(later)).map(({ outcome }) => outcome?.status)).toEqual([undefined, "scored"]);
     const [required] = await trainer.trainAll([plan("linear", { params: { l2: 2 }, isRequired: true })]);
     expect(required?.outcome?.status).toBe("scored");
+  });
+
+  it("stops a preset that adds nothing to the blend after one fold, but not one that errs differently", async () => {
+    const { context, trainer } = await trainerFor({
+      row(random) {
+        const [a, b, c] = [round(random.normal()), round(random.normal()), round(random.normal())];
+        return { a, b, c, y: round(3 * a + 3 * b + Math.sign(c) + 0.3 * random.normal()) };
+      },
+      hidden: ["y"],
+      train: 2000,
+    });
+    const mean = plan("lightgbm", { name: "mean", params: { minLeaf: 900 } });
+    const proposed = { ...mean, params: { minLeaf: 800 }, proposal: { name: "mean", hypothesis: "h", tokens: 0 } };
+    const trained = await trainer.trainAll([plan("linear"), mean, { ...proposed, isRequired: true }]);
+
+    expect(trained.map(({ outcome }) => outcome)).toMatchObject([
+      { status: "scored" },
+      { status: "pruned", foldLosses: [expect.any(Number)] },
+      { status: "scored" },
+    ]);
+    expect(scoredModel(context, "linear").loss).toBeGreaterThan(scoredModel(context, "baseline").loss);
   });
 
   it("records an author's mistake as that model's failure, and goes on", async () => {

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from foldwise_runtime import losses
+from foldwise_runtime.ensembles import blend_weights
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.rows import Labels
 from foldwise_runtime.tables import Array
 
 SHARES = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.75, 1])
+RACED_SHARE, RACED_ROWS = 0.1, 20_000
 
 
 def paired(before: Array, after: Array, labels: Labels) -> dict[str, float]:
@@ -45,6 +47,21 @@ def compare(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
         "blend": paired(mixed[0], with_candidate, labels),
         "skill": paired(loss(np.broadcast_to(constant, candidate.shape)), after, labels),
     }
+
+
+def race(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
+    """What a little of a model adds to the blend of some others, on the one fold that it has finished."""
+    data, fold = harness.data, job["fold"]
+    labels = data.labels.take(data.pair(fold)[1])
+    rows = labels.sample(RACED_ROWS)
+    labels = labels.take(rows)
+    own, *others = (harness.cache.get(key, fold, "valid")[rows] for key in (harness.graph.last.key, *job["rivals"]))
+    members = np.array(others)
+    blend = np.tensordot(blend_weights(members, labels, data.task), members, axes=1)
+    before, after = (
+        losses.row_losses(data.task, each, labels) for each in (blend, blend + RACED_SHARE * (own - blend))
+    )
+    return paired(before, after, labels)
 
 
 def retest(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:

@@ -24,6 +24,8 @@ CACHED_ROWS = 200_000
 PROBE_TARGETS = 4
 PROBE_PREDICTED_ROWS = 30_000
 WARM_UP_ROWS = 300
+# The seeds of a model's refits are this far apart.
+REPEAT_SEEDS = 7919
 
 
 def build(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
@@ -35,6 +37,7 @@ def fit(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
     node, fold, part, data, cache = harness.graph.last, job["fold"], job["part"], harness.data, harness.cache
     model = node.operator(**({"rounds": job["rounds"]} if "rounds" in job else {}))
     table, context = harness.inputs(node, fold), harness.context(node)
+    context = replace(context, seed=context.seed + REPEAT_SEEDS * job.get("repeat", 0))
     train_rows, valid_rows = data.pair(fold)
 
     started = time.perf_counter()

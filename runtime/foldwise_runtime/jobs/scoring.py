@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise_runtime import decisions
 from foldwise_runtime.cache import write_values
-from foldwise_runtime.ensembles import greedy_weights
+from foldwise_runtime.ensembles import blend_weights
 from foldwise_runtime.harness import Harness
 from foldwise_runtime.intervals.bands import fit_bands, scored_labels
 from foldwise_runtime.losses import smooth_loss
@@ -46,12 +46,16 @@ def score(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
 
 
 def weigh(harness: Harness, job: dict[str, Any]) -> dict[str, Any]:
-    """Greedy weights for a blend's members. Each row is scored under weights chosen without it."""
-    data, members = harness.data, harness.members(harness.graph.last)
+    """Weights for a blend's members. Each row is scored under weights chosen without it."""
+    data, blend = harness.data, harness.graph.last
+    members = harness.members(blend)
     labels = data.labels.take(data.validated)
     predictions, weights = np.empty(members.shape[1:]), []
     for fitted_on, holdout in labels.random_splits(data.seed):
-        weights.append(greedy_weights(members[:, fitted_on], labels.take(fitted_on), data.task))
-        predictions[holdout] = np.tensordot(weights[-1], members[:, holdout], axes=1)
+        weights.append(blend_weights(members[:, fitted_on], labels.take(fitted_on), data.task, job["twins"]))
+        used = np.flatnonzero(weights[-1])
+        predictions[holdout] = blend.operator(weights=weights[-1][used]).apply(
+            None, members[np.ix_(used, holdout)], data.task
+        )
     # The mean over the splits is steadier than one selection on all rows.
     return {**measure(harness, predictions, job), "weights": np.mean(weights, axis=0).tolist()}

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,10 @@ class LightGbm(Booster):
     split_levels: int | None = None
 
     def learn(self, given: FitInput) -> FitResult:
+        return self.boost(given, lambda features: None)
+
+    def boost(self, given: FitInput, margin: Callable[[Any], Array | None]) -> FitResult:
+        """`margin` gives the raw scores that the trees start from; with None, that is the mean label's."""
         params: dict[str, Any] = {
             **self.objective(given.classes),
             "learning_rate": self.learning_rate,
@@ -52,12 +57,17 @@ class LightGbm(Booster):
         }
         train, valid = given.train, given.valid
         categorical = self.native_categories(given.encoder)
-        data = self.dataset(train, categorical_feature=categorical)
+
+        def dataset(sample: Sample, reference: Any = None) -> Any:
+            start = margin(sample.features)
+            return self.dataset(sample, categorical_feature=categorical, init_score=start, reference=reference)
+
+        data = dataset(train)
         booster = lgb.train(
             params,
             data,
             self.rounds,
-            valid_sets=[self.dataset(valid, categorical_feature=categorical, reference=data)] if valid else None,
+            valid_sets=[dataset(valid, data)] if valid else None,
             callbacks=[lgb.early_stopping(self.patience, verbose=False, min_delta=SMALLEST_GAIN)] if valid else None,
         )
         gains = booster.feature_importance("gain")

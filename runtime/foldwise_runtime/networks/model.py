@@ -16,7 +16,7 @@ from foldwise_runtime.tables import Array, Table
 
 # The outputs of a number's embedding, and of a category's.
 CURVES, DIMENSIONS = 3, 8
-WAVES, FREQUENCY = 8, 0.2
+WAVES = 8
 # Shares of the step size. A dense layer's is one over the root of its inputs, as in RealMLP.
 BIAS_RATE, BINS_RATE, WAVES_RATE = 0.1, 0.05, 0.1
 
@@ -51,6 +51,7 @@ class NetworkModel(Model):
     most_values: int
     is_averaged: bool
     loss: str
+    frequency: float = 0.2
 
     def encoder(self, table: Table, context: Context) -> NetworkEncoder:
         return NetworkEncoder.fit(table, context.kinds, self.bins, self.most_values)
@@ -103,7 +104,7 @@ class NetworkModel(Model):
             rises = Weight(random.normal(0, 0.05, (copies, numbers, CURVES, self.bins)), BINS_RATE)
             return layers.PiecewiseLinear(rises), slice(0, numbers)
         shape = (copies, numbers, WAVES)
-        waves = 2 * np.pi * np.stack([random.normal(0, FREQUENCY, shape), random.random(shape)], axis=-1)
+        waves = 2 * np.pi * np.stack([random.normal(0, self.frequency, shape), random.random(shape)], axis=-1)
         mixtures = random.uniform(-1, 1, (copies, numbers, CURVES, WAVES)) / WAVES**0.5
         layer = layers.Periodic(
             Weight(waves, 2 * np.pi * WAVES_RATE, WAVES_RATE), Weight(mixtures, WAVES_RATE, WAVES_RATE)

@@ -48,6 +48,8 @@ export function boostingCost(rounds: number, { rows, columns, targets, outputs, 
 const FASTEST_RATE = 0.3;
 /** Above this, stopping short with smaller steps costs less than arriving with larger ones. */
 const BRISK_RATE = 0.1;
+/** Smaller steps seldom change which of two trials is the better. */
+const TRIAL_RATE = 0.06;
 const MOST_ROUNDS = 8000;
 /** The distance of a typical table, for when the baseline cannot tell. */
 const USUAL_DISTANCE = 15;
@@ -79,10 +81,13 @@ export function boostingEffort({ reach, takesLargeSteps }: Stepping): Effort {
       const wasCutOff = rounds > 0.85 * Number(params.rounds);
       return Math.max(10, rounds) * rateOf(params) * (wasCutOff ? 2 : 1);
     },
-    hasten: (params, haste) => ({
-      learningRate: Math.min(FASTEST_RATE, rateOf(params) * haste),
-      rounds: Math.ceil((1.2 * Number(params.rounds)) / haste),
-    }),
+    hasten(params, haste) {
+      const times = Math.max(haste, TRIAL_RATE / rateOf(params));
+      return {
+        learningRate: Math.min(FASTEST_RATE, rateOf(params) * times),
+        rounds: Math.ceil((1.2 * Number(params.rounds)) / times),
+      };
+    },
   };
 }
 

@@ -16,7 +16,6 @@ const TREE = { own: 1e-3, cell: 5e-8, output: 2e-8, predictedRow: 1e-7 };
 /** What the two kinds of forest share. */
 export const forest = {
   params,
-  isRaced: true,
   // The folds' forests are averaged, so a test row meets several times this many trees.
   effort: plainEffort({ param: "rounds", fewest: 24, most: 160, probe: [1, 4] }),
   cost({ rounds }: Forest, { rows, columns, targets, outputs, predictedRows }: FitSize): number {

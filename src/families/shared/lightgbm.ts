@@ -11,6 +11,7 @@ import {
   boostingSpace,
   boostingTraits,
   boostingVariants,
+  objective,
 } from "./boosting.js";
 import { fewerColumns, penaltyVariants, smallerLeaves, whole } from "./params.js";
 
@@ -69,4 +70,21 @@ export const rankingParams = (shape: Shape): Params => ({
   minLeaf: clamp(Math.round(shape.rows / 500), 2, 100),
   columnShare: 0.4,
   l2: 10,
+});
+
+/** LightGBM's own limit of 32 lets it learn a category of many levels by heart. */
+export const SPLIT_LEVELS = 4;
+
+/** No leaf need hold more than an eightieth of the rows. */
+export const minLeaf = ({ rows }: Shape, usual: number): number => clamp(Math.round(rows / 80), 2, usual);
+
+export const randomSplitParams = (shape: Shape): Params => ({
+  ...objective(shape),
+  learningRate: 0.03,
+  leaves: shape.isSmall ? 16 : 48,
+  minLeaf: minLeaf(shape, 5),
+  rowShare: 0.9,
+  columnShare: 0.5,
+  extraTrees: true,
+  splitLevels: SPLIT_LEVELS,
 });

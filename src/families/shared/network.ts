@@ -4,6 +4,7 @@ import type { Effort, FitSize } from "../../budget/sizing.js";
 import { variant } from "../../solution/variants.js";
 import { deeper, penaltyVariants, portion, real, whole } from "./params.js";
 
+const BATCH = 128;
 const dropout = z.number().min(0).max(0.9);
 
 interface Defaults {
@@ -23,7 +24,7 @@ export const networkParams = (usual: Defaults) => ({
   members: z.int().min(1).max(64).default(usual.members).describe("Trained in one pass, and averaged"),
   width: z.int().min(2).max(2048).default(usual.width),
   depth: z.int().min(1).max(8).default(usual.depth),
-  batch: z.int().min(8).max(8192).default(128),
+  batch: z.int().min(8).max(8192).default(BATCH),
   step: portion.default(0.1),
   l2: z.number().min(0).max(1).default(usual.l2).describe("Weight decay"),
   dropout: dropout.default(usual.dropout),
@@ -31,6 +32,7 @@ export const networkParams = (usual: Defaults) => ({
   selection: z.number().min(0).default(usual.selection).describe("How fast it learns to mute a column"),
   embedding: z.enum(["bins", "waves"]).default("bins").describe("Of numbers: piecewise linear, or periodic"),
   bins: z.int().min(2).max(128).default(usual.bins),
+  frequency: z.number().positive().optional().describe("The spread of the first periodic frequencies, or 0.2"),
   mostValues: z.int().min(0).max(64).default(0).describe("A number with no more values is read as a category too"),
   isAveraged: z.boolean().default(usual.isAveraged).describe("Average the weights, in place of lowering the step"),
   loss: z.enum(["l2", "huber"]).default("l2").describe("For a numeric target"),
@@ -62,7 +64,8 @@ export function networkEffort({ rounds: most, members: usual }: Defaults): Effor
   return {
     param: "rounds",
     probe: [1, 3],
-    probedRows: 4096,
+    // Fewer would get smaller batches.
+    probedRows: ({ batch = BATCH }) => FEWEST_STEPS * Number(batch),
     fewest: () => FEWEST_EPOCHS,
     spend(rounds, { members = usual }) {
       const growth = clamp(Math.floor(rounds / most), 1, MOST.growth);

@@ -51,7 +51,7 @@ export function models(record: RunRecord): Section {
           duration(seconds),
         ]),
     },
-    pruned > 0 && `Stopped after falling behind on their first folds: ${pruned}.`,
+    pruned > 0 && `Stopped after their first folds, being behind or adding nothing to the blend: ${pruned}.`,
     late.length > 0 && `Out of time: ${late.map(({ id }) => id).join(", ")}.`,
     {
       bullets: failed

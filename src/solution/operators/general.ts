@@ -56,6 +56,7 @@ export const closingOperators: Operator[] = [
     ...ensemble,
     params: z.strictObject({
       weights: z.array(z.number().positive()).nullable().default(null).describe("One for each input"),
+      logOdds: z.boolean().optional().describe("Mix probabilities as log odds"),
     }),
   }),
   defineOperator({
