@@ -26,7 +26,7 @@ export interface Accounts {
 /** The share of the run's time by which a phase should be over. What one leaves, the next inherits. */
 const ENDS = { eda: 0.15, features: 0.35, models: 0.7, lateWork: 0.8, tuning: 0.85 };
 /** Of what is left after the portfolio. The search has the rest. */
-const TUNING_SHARE = 0.3;
+const TUNING_SHARE = { usual: 0.3, withLlm: 0.15 };
 /** The last models are sized to end this share of the run early, since one that misses its deadline is lost whole. */
 const SLACK = 0.04;
 /** Of one member of the blend, each under a seed of its own. */
@@ -93,6 +93,11 @@ function modelsEnd(accounts: Accounts, since: number): number {
   return Math.max(momentAt(accounts, ENDS.models), (2 * since + last) / 3);
 }
 
+function tuningShare({ hasSearch, hasLlm }: Accounts): number {
+  if (!hasSearch) return 1;
+  return hasLlm ? TUNING_SHARE.withLlm : TUNING_SHARE.usual;
+}
+
 const atShare = (share: number) => (accounts: Accounts) => momentAt(accounts, share);
 
 /** An author's ideas may come late, and have been paid for: they get time of their own. */
@@ -133,7 +138,7 @@ export const PHASES = {
   models: { priority: PRIORITY.models, end: modelsEnd, mayOverrun: true },
   tuning: {
     priority: PRIORITY.search,
-    end: (accounts, since) => since + (accounts.hasSearch ? TUNING_SHARE : 1) * (searchEnd(accounts) - since),
+    end: (accounts, since) => since + tuningShare(accounts) * (searchEnd(accounts) - since),
     mayOverrun: true,
   },
   search: { priority: PRIORITY.search, end: searchEnd },

@@ -26,7 +26,9 @@ export async function finalSolution(
   const { budget } = context;
   const { blend, delivered } = publisher;
   const fresh = await measureEnsembles(context, budget.urgently("scoring", budget.refitEnd));
-  const ensemble = pickBest(context, blend ? [...fresh, blend] : fresh, delivered?.ensemble);
+  // The best of many interim blends leads by luck, and lacks the later models, so it only stands in.
+  const isBlended = fresh.some(({ method }) => method === METHODS.greedy);
+  const ensemble = pickBest(context, blend && !isBlended ? [...fresh, blend] : fresh, delivered?.ensemble);
   if (!ensemble) return undefined;
   const earlier = fresh.includes(ensemble) ? [] : [{ ...ensemble, method: `earlier ${ensemble.method}` }];
   recordCompared(context, [...fresh, ...earlier]);

@@ -24,7 +24,7 @@ export const stepSchema = z.object({
   /** The cache key of what it made, by which a repeat is known. */
   key: z.string().nullable(),
   diff: z.array(z.string()),
-  /** "bagged" and "drafted", a new script, are kept without a test; "reverted" is broken beyond its repairs. */
+  /** "bagged" and "drafted", which is left to the blend, are kept without a test; "reverted" is broken beyond its repairs. */
   verdict: z.enum(["start", "accepted", "bagged", "drafted", "rejected", "reverted", "out of time"]),
   reason: z.string(),
   score: z.number().nullable(),

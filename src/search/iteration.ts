@@ -99,10 +99,11 @@ async function judge(
   const cost = context.settings.search.retestSeeds * (seconds + position.seconds.parent);
   if (!ruling && cost < RETEST_SHARE * context.budget.secondsLeft("search"))
     ruling = await retest(context, graph, position.graph);
-  ruling ??= {
-    isAccepted: false,
-    reason: "Its gain was too small to accept at once, and a retest would take too much of the time left.",
-  };
+  if (!ruling) {
+    const reason = "Its gain is not clear of the noise, and a retest would take too much of the time left.";
+    // An LLM makes too few moves for the blend to find one that gains by luck.
+    return { own, blend, verdict: explorer.author === "llm" ? "drafted" : "rejected", reason };
+  }
   return { own, blend, verdict: ruling.isAccepted ? "accepted" : "rejected", reason: ruling.reason };
 }
 

@@ -20,7 +20,7 @@ export interface Situation {
 /** In characters, but for `shown`, which counts columns. */
 const AMPLE = { shown: 80, description: 4000, columns: 12_000, findings: 2000, excerpt: 800 };
 /** For a prompt that is sent once in every iteration. */
-export const TERSE: typeof AMPLE = { shown: 16, description: 400, columns: 1500, findings: 700, excerpt: 220 };
+export const TERSE: typeof AMPLE = { shown: 16, description: 400, columns: 1800, findings: 700, excerpt: 220 };
 /** Below this many distinct values, a mean would all but give the values away. */
 const FEWEST_TO_HIDE_AMONG = 3;
 

@@ -24,7 +24,7 @@ import { callTool, toolCallSchema } from "./tools.js";
 const LONGEST = { graph: 1600, params: 300, problem: 900, code: 9000, output: 1200 };
 const MOST_MOVES = 3;
 /** A script is written from the columns alone, so its prompt has more of them. */
-const FOR_SCRIPTS = { ...TERSE, shown: 60, description: 1200, columns: 6000 };
+const FOR_SCRIPTS = { ...TERSE, shown: 80, description: 1500, columns: 9000 };
 /** A fold waits for a worker too, and a script that overruns is lost. */
 const SCRIPT_SHARE = 0.3;
 
