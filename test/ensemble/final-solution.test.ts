@@ -56,6 +56,17 @@ describe("blending", () => {
     expect(await methods(0)).toEqual([METHODS.single]);
   });
 
+  it("ends with the blend of all models, however well an interim one measured", async () => {
+    const context = await withModels();
+    const lucky = {
+      ...alone(context, "line"),
+      method: METHODS.greedy,
+      measure: { score: 0.01, loss: 0.01, foldScores: [] },
+    };
+    const picked = await finalSolution(context, { blend: lucky, delivered: undefined }, () => {});
+    expect(Object.keys(picked?.ensemble.members ?? {}).sort()).toEqual(["line", "trees"]);
+  });
+
   it("never uses a model whose fits have left the cache", async () => {
     const context = await withModels();
     context.ledger.record({ type: "models_retired", ids: ["trees", "stump"] });
