@@ -57,7 +57,7 @@ describe("the command line", () => {
     expect(json().plan).toMatchObject({
       seconds: 180,
       folds: 4,
-      models: ["catboost", "catboost_crossed", "catboost_deep"],
+      models: ["catboost", "catboost_crossed"],
       llm: "default",
     });
     expect(json().prompts.eda).toContain("Who survived the Titanic?");
