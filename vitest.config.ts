@@ -20,7 +20,8 @@ export default defineConfig({
     // A whole run starts workers of its own, and more at once would starve them.
     maxWorkers: 2,
     sequence: { sequencer: SlowFirst },
-    testTimeout: 120_000,
+    // Only to end a hang. A slow machine takes over two minutes for some runs.
+    testTimeout: 300_000,
     hookTimeout: 120_000,
   },
 });
