@@ -172,8 +172,9 @@ export interface JobInputs {
   slices: { columns: string[] };
   confinement: Empty;
   compare: { candidate: string; parent: string; blend: string };
-  /** Each side is the cache keys of the models whose mean it is. */
+  /** The rivals are cache keys. */
   race: { fold: string; rivals: string[] };
+  /** Each side is the cache keys of the models whose mean it is. */
   retest: { splits: { folds: string[]; candidate: string[]; parent: string[] }[] };
   drift: { ownRows: number };
   estimate: { candidates: string[]; columns: string[]; stoppedShare: number; isShifted: boolean; baseline?: string };

@@ -29,6 +29,9 @@ describe("the portfolio", () => {
     expect(namesOf(portfolioFor(shape()))).not.toContain("mlp");
     const asked = portfolioFor(shape(), ["mlp", "lightgbm"]);
     expect(new Set(asked.map(({ family }) => family.name))).toEqual(new Set(["lightgbm", "mlp"]));
-    expect(asked.find(({ name }) => name === "mlp")?.place.isRequired).toBe(true);
+    expect(asked.slice(0, 2)).toMatchObject([
+      { name: "lightgbm", place: { isRequired: true } },
+      { name: "mlp", place: { isRequired: true } },
+    ]);
   });
 });
