@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import threading
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable
@@ -43,7 +44,7 @@ def unpack(packed: bytes) -> Any:
 
 def write_atomically(path: Path, *content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
+    draft = path.with_name(f"{path.name}.{os.getpid()}-{threading.get_ident()}.part")
     try:
         with draft.open("wb") as file:
             file.writelines(content)

@@ -99,9 +99,9 @@ it.runIf(process.env.CI || process.env.FOLDWISE_TEST_RAY)(
       );
     const finished = remote.ledger.all("model_finished");
     const lostAt = remote.ledger.all("warning")[0]?.at ?? Infinity;
+    expect(finished.filter(({ outcome }) => outcome.status === "failed")).toEqual([]);
     expect(Object.keys(judged(remote))).toContain("stated_baseline");
     expect(judged(remote)).toEqual(judged(local));
-    expect(finished.filter(({ outcome }) => outcome.status === "failed")).toEqual([]);
     expect(finished.filter(({ at }) => at > lostAt).length).toBeGreaterThan(0);
     expect(remote.result).toMatchObject({ status: "finished", warnings: [expect.stringContaining("no worker left")] });
   },
