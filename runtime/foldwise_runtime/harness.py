@@ -131,8 +131,14 @@ class Harness:
 
     def final_state(self, node: Node) -> Any:
         """The state of an ensemble or of the last step, fitted on all out-of-fold predictions."""
-        members, labels = self.members(node), self.data.labels.take(self.data.validated)
-        return node.operator().fit(members[0] if node.type.startswith("submit.") else members, labels, self.data.task)
+        labels, task = self.data.labels.take(self.data.validated), self.data.task
+        if node.type.startswith("submit."):
+            return node.operator().fit(self.members(node)[0], labels, task)
+        # A stack is slow to fit, and every job of a run's last seconds needs it.
+        state = self.cache.find(node.key, SHARED, "fitted")
+        if state is None and (state := node.operator().fit(self.members(node), labels, task)) is not None:
+            self.cache.put(node.key, SHARED, "fitted", state)
+        return state
 
     def members(self, node: Node) -> Array:
         return np.array([self.out_of_fold(member) for member in self.graph.inputs(node)])

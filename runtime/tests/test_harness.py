@@ -116,6 +116,18 @@ def test_a_stack_s_weights_for_a_row_are_chosen_without_its_label(harness_for):
     assert not np.allclose(after, before)
 
 
+def test_a_stack_is_fitted_once_for_all_the_jobs_that_need_it(harness_for):
+    harness = harness_for([DATA, MEANS, *MODELS, STACK])
+    for name, predictions in zip("ab", np.random.default_rng(1).normal(LABELS, size=(2, TRAIN)), strict=True):
+        harness.cache.put(name, SHARED, "oof", predictions[:, None])
+    (first,) = harness.final_state(harness.graph.last)
+    for path in harness.cache.folder.glob("*/*.oof"):
+        path.unlink()
+
+    another = Harness(harness.data, NodeCache(harness.cache.folder), harness.graph, Context(harness.data.task))
+    np.testing.assert_array_equal(another.final_state(harness.graph.last)[0].coef_, first.coef_)
+
+
 def test_damaged_features_are_built_again_and_a_damaged_fit_is_named(harness_for):
     harness = harness_for([DATA, MEANS, MODELS[0]])
     means = harness.graph.nodes["means"]

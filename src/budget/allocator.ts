@@ -1,3 +1,4 @@
+import { clamp } from "es-toolkit/math";
 import { sortBy } from "../core/lists.js";
 import { type Accounts, PHASES, type PhaseName, PRIORITY, phaseDeadline, phaseEnd } from "./timetable.js";
 
@@ -41,6 +42,8 @@ const USUAL = { baselineSeconds: 2, folds: 5 };
 const MOST_THRIFT = 2.5;
 /** The share of the raced models that go on to their other folds. */
 const WINNERS = 0.4;
+/** Beyond so many core seconds, longer fits gain more than further presets do. So they get most of the time that is added. */
+const DEPTH = { fromSeconds: 120, power: 0.75, most: 4 };
 
 /** Spare models come before the search as any model does. Other spare work comes last. */
 export function priorityOf({ phase, isSpare }: Candidate): number {
@@ -64,17 +67,26 @@ export function isAffordable(candidate: Candidate, accounts: Accounts, now: numb
 /** The part of its grant that a model is likely to use. */
 const usedShare = ({ hasRaces, folds }: Accounts): number => (hasRaces ? WINNERS + (1 - WINNERS) / folds : 1);
 
+/** The core seconds that one unit of a share stands for, on this table and in this run. */
+function shareSeconds({ baselineSeconds, folds, origin, end, workers, isForecast }: Accounts): number {
+  const cost = baselineSeconds / USUAL.baselineSeconds;
+  const dearness = Math.max(1, Math.sqrt(cost), cost / MOST_THRIFT, folds / USUAL.folds);
+  // The worth of longer fits is known only for tables that have no order in time.
+  if (isForecast) return dearness;
+  const length = ((end - origin) * Math.min(workers, folds)) / DEPTH.fromSeconds;
+  return dearness * clamp(length ** DEPTH.power, 1, DEPTH.most);
+}
+
 /**
  * The shares of those that the time is divided among: as many as it holds at their usual size, and all required ones.
  * The first is the one in hand, which must have time to finish.
  */
 function claimsOn(coreSeconds: number, rivals: readonly Candidate[], accounts: Accounts): number {
-  const cost = accounts.baselineSeconds / USUAL.baselineSeconds;
-  const dearness = Math.max(1, Math.sqrt(cost), cost / MOST_THRIFT, accounts.folds / USUAL.folds);
+  const unit = shareSeconds(accounts);
   let claims = 0;
   for (const { share = 0, isRequired } of rivals) {
     const claim = claims === 0 || isRequired ? share : share * usedShare(accounts);
-    if (isRequired || claims === 0 || (claims + claim / 2) * dearness < coreSeconds) claims += claim;
+    if (isRequired || claims === 0 || (claims + claim / 2) * unit < coreSeconds) claims += claim;
   }
   return claims;
 }

@@ -100,8 +100,8 @@ function tuningShare({ hasSearch, hasLlm }: Accounts): number {
 
 const atShare = (share: number) => (accounts: Accounts) => momentAt(accounts, share);
 
-/** An author's ideas may come late, and have been paid for: they get time of their own. */
-const llmIdeasEnd = (accounts: Accounts, since: number): number =>
+/** An LLM's ideas have been paid for, and pressing ones cannot be made up for. However late, they get time of their own. */
+const lateIdeasEnd = (accounts: Accounts, since: number): number =>
   clamp(since + spanOf(accounts) / 6, momentAt(accounts, ENDS.features), momentAt(accounts, ENDS.lateWork));
 
 /** Lower goes first, so that what an earlier phase has begun is finished before a later one takes a worker. */
@@ -127,7 +127,7 @@ export const PHASES = {
     end: (accounts, since) => Math.max(fitsEnd(accounts), since + BASELINE_OVERRUN_SECONDS),
   },
   ideas: { priority: PRIORITY.features, end: atShare(ENDS.features) },
-  llmIdeas: { priority: PRIORITY.features, end: llmIdeasEnd },
+  lateIdeas: { priority: PRIORITY.features, end: lateIdeasEnd },
   /** All that a round of ideas has learned hangs on the one model that has them all. */
   confirmation: {
     priority: PRIORITY.features,

@@ -24,20 +24,28 @@ interface Measured {
 const HANDICAPS: Record<string, number> = { [METHODS.greedy]: 1, [METHODS.stack]: 1.0025, [METHODS.single]: 1.015 };
 const USUAL_HANDICAP = 1.01;
 
+export type Picking = Judging & { competition: { rows: { train: number } } };
+
+/** The fewer the rows, the further luck alone carries the best of many single models. */
+function handicapOf({ competition }: Picking, method: string): number {
+  const handicap = HANDICAPS[method] ?? USUAL_HANDICAP;
+  return method === METHODS.single ? Math.max(handicap, 1 + 1 / Math.sqrt(competition.rows.train)) : handicap;
+}
+
 /**
  * The one figure by which solutions are compared; lower is better. A win on the metric alone is often luck, so the
  * smooth loss counts as much. A metric that moves in steps is left to the smooth loss, and an evaluator has the only say.
  */
-export function riskOf(context: Judging, { method, measure }: Measured): number {
+export function riskOf(context: Picking, { method, measure }: Measured): number {
   const { metric } = context.competition.task;
   if (metric.isExternal) return asLoss(metric, measure.score);
   const risk = Math.sqrt(measure.loss * Math.max(0, errorOf(context, measure)));
-  return risk * (HANDICAPS[method] ?? USUAL_HANDICAP);
+  return risk * handicapOf(context, method);
 }
 
 /** The solution to submit. One that was `delivered` already gives way to none that scores worse, and wins a tie. */
 export function pickBest<Each extends Measured>(
-  context: Judging,
+  context: Picking,
   measured: readonly Each[],
   delivered?: Each,
 ): Each | undefined {

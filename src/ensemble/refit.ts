@@ -112,7 +112,9 @@ export async function refit(context: FitContext, ensemble: Ensemble): Promise<Fo
   const refitOne = async (model: ScoredModel) => {
     const own = upstream(nodes, model.id);
     const { isRandom, isForecaster } = familyOf(endOf(own));
-    const isRepeated = isRandom && !isForecaster && (ensemble.members[model.id] ?? 0) >= REPEATED_WEIGHT;
+    // A stack has no one weight for a member, and few members.
+    const isWeighty = ensemble.members[model.id] === null || (ensemble.members[model.id] ?? 0) >= REPEATED_WEIGHT;
+    const isRepeated = isRandom && !isForecaster && isWeighty;
     const parts: string[] = [];
     for (const repeat of range(isRepeated ? MOST_REFITS : 1)) {
       const part = await refitMember(context, own, model, repeat).catch(JobFailure.ignore);

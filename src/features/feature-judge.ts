@@ -39,6 +39,11 @@ interface Round {
   partial: number | undefined;
 }
 
+/** The time in which one model is measured. It begins only if that holds `foldShare` of its folds. */
+interface Turn extends Pick<Round, "phase" | "since"> {
+  foldShare?: number;
+}
+
 const LEAST_PARTIAL_GAIN = 0.002;
 /** Beside a gain this many times its own, an idea is not worth the columns that it adds to every later fit. */
 const DWARFING = 8;
@@ -77,16 +82,21 @@ export class FeatureJudge {
     const { budget, dataset, shape } = this.context;
     const since = budget.now();
     if (author !== "built-in")
-      return { author, phase: author === "llm" ? "llmIdeas" : "own", since, partial: undefined };
+      return { author, phase: author === "llm" ? "lateIdeas" : "own", since, partial: undefined };
     const covered = budget.secondsLeft("ideas") / (ideas.length * (this.baseline.scored?.seconds ?? 0));
     const partial = shape.isSmall ? undefined : partialFolds(covered, dataset.folds.length);
     return { author, phase: "ideas", since, partial };
   }
 
+  private turnOf({ isPressing }: Idea, { phase, since, partial }: Round): Turn {
+    if (!isPressing) return { phase, since };
+    return { phase: "lateIdeas", since, foldShare: partial ? partial / this.context.dataset.folds.length : 1 };
+  }
+
   private measure(
     features: FeatureSet,
     wanted: string,
-    { phase, since }: Pick<Round, "phase" | "since">,
+    { phase, since, foldShare = 1 }: Turn,
     checks: Checks = {},
   ): Promise<Outcome | undefined> {
     const { context, baseline } = this;
@@ -95,7 +105,7 @@ export class FeatureJudge {
     return budget.agenda.add({
       phase,
       since,
-      leastSeconds: baseline.scored?.seconds ?? 0,
+      leastSeconds: foldShare * (baseline.scored?.seconds ?? 0),
       run(grant) {
         // A resumed run takes up the same model under the name that it had.
         const begun = ledger
@@ -139,7 +149,8 @@ export class FeatureJudge {
       const unbelievable = isSuspect ? disbelief(errorOf(context, measure), errorOf(context, before)) : undefined;
       return (this.isInformed(round) ? flattery(comparison) : undefined) ?? unbelievable;
     };
-    const outcome = await this.measure(joined(this.sets.best, idea), `with_${idea.name}`, round, { isHopeless, doubt });
+    const [features, turn] = [joined(this.sets.best, idea), this.turnOf(idea, round)];
+    const outcome = await this.measure(features, `with_${idea.name}`, turn, { isHopeless, doubt });
     return { idea, outcome, comparison, gain: this.gainOf(outcome, round) };
   }
 

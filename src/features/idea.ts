@@ -8,6 +8,8 @@ export interface Idea extends FeatureSet {
   categories?: string[];
   /** Its nodes for linear models. Bags of n-grams are used whatever the verdict, since trees cannot judge them. */
   wide?: string[];
+  /** It draws on what lies outside a row, which no model can make up for, so it is measured even when time is short. */
+  isPressing?: boolean;
   /** The note or notebook that it came from. */
   source?: string;
   /** Its share of the LLM call that proposed it. */

@@ -3,11 +3,10 @@ import { asLoss } from "../competition/metrics.js";
 import { toCsv } from "../competition/submission-file.js";
 import { FILES } from "../core/run-folder.js";
 import type { Ensemble } from "../ensemble/blending.js";
-import { riskOf } from "../ensemble/pick.js";
+import { type Picking, riskOf } from "../ensemble/pick.js";
 import type { Publisher, Solution } from "../ensemble/publisher.js";
 import { withoutRefit } from "../ensemble/refit.js";
 import type { Context } from "../training/context.js";
-import type { Judging } from "../training/leaderboard.js";
 
 /** Luck on the validation rows seldom explains a larger lead than this, so the second file would just be worse. */
 const MOST_BEHIND = 1.05;
@@ -15,7 +14,7 @@ const MOST_BEHIND = 1.05;
 type Compared = Pick<Ensemble, "method" | "measure">;
 
 /** Whether a second submission could well turn out the better one, and is not simply the first again. */
-export function isSafer(context: Judging, safer: Compared, best: Compared): boolean {
+export function isSafer(context: Picking, safer: Compared, best: Compared): boolean {
   const { metric } = context.competition.task;
   const [own, theirs] = [asLoss(metric, safer.measure.score), asLoss(metric, best.measure.score)];
   const error = Math.abs(metric.higherIsBetter && !metric.isExternal ? 1 + theirs : theirs);

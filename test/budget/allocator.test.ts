@@ -27,11 +27,19 @@ describe("the next grant", () => {
 
   it("is shared among as many as the time holds at their usual size, so that a long list makes none too small", () => {
     const twenty = range(20).map(() => model({ share: 10 }));
+    // In a minute the models have until 42 s, so 60 core seconds are left at 12 s.
     const granted = (candidates: Candidate[], changes = {}) =>
-      nextGrant(candidates, accounts(changes), 20)?.coreSeconds;
+      nextGrant(candidates, accounts({ end: 60, deliveryEnd: 60, ...changes }), 12)?.coreSeconds;
     expect(granted(twenty)).toBeCloseTo(10);
-    expect(granted(twenty, { baselineSeconds: 8 })).toBeCloseTo(20);
-    expect(granted([...twenty, model({ share: 100, isRequired: true })])).toBeCloseTo(5);
+    expect(granted(twenty, { baselineSeconds: 4.5 })).toBeCloseTo(15);
+    expect(granted([...twenty, model({ share: 60, isRequired: true })])).toBeCloseTo(5);
+  });
+
+  it("grows with a longer run, until it is four times its usual size", () => {
+    const many = range(400).map(() => model({ share: 10 }));
+    const granted = (end: number, changes = {}) =>
+      Math.round(nextGrant(many, accounts({ end, deliveryEnd: end, ...changes }), 0)?.coreSeconds ?? 0);
+    expect([granted(300), granted(2000), granted(300, { isForecast: true })]).toEqual([32, 40, 10]);
   });
 
   it("passes over what cannot finish, and shares its time among the rest", () => {

@@ -145,6 +145,13 @@ describe("the refit", () => {
     expect(new Set(onTest).size).toBe(6);
   });
 
+  it("is repeated for a stack's members too", async () => {
+    const context = await withModels();
+    const stack = (await measureEnsembles(context, AMPLE)).find(({ method }) => method === METHODS.stack);
+    const { trees = [] } = stack ? await refit(context, stack) : {};
+    expect(trees.filter(({ fold }) => fold === "all")).toHaveLength(4);
+  });
+
   it("is made once of a model that has no seed", async () => {
     const context = await withModels();
     const { line = [] } = await refit(context, alone(context, "line"));

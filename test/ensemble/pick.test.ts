@@ -2,7 +2,9 @@ import { describe, expect, it } from "vitest";
 import { METHODS, pickBest } from "../../src/ensemble/pick.js";
 import { isSafer } from "../../src/trust/safer-pick.js";
 
-const judging = (metric: object) => ({ competition: { task: { metric: { higherIsBetter: true, ...metric } } } });
+const judging = (metric: object, train = 10_000) => ({
+  competition: { rows: { train }, task: { metric: { higherIsBetter: true, ...metric } } },
+});
 const [AUC, ACCURACY, EVALUATOR] = [judging({}), judging({ isStep: true }), judging({ isExternal: true })];
 const measured = (method: string, score: number, loss: number) => ({
   method,
@@ -13,6 +15,11 @@ describe("the final pick", () => {
   it("may be the best single model", () => {
     const single = measured(METHODS.single, 0.91, 0.3);
     expect(pickBest(AUC, [measured(METHODS.greedy, 0.9, 0.31), single])).toBe(single);
+  });
+
+  it("asks a larger lead of a single model on few rows", () => {
+    const [blend, single] = [measured(METHODS.greedy, 0.9, 0.3), measured(METHODS.single, 0.903, 0.291)];
+    expect([10_000, 500].map((rows) => pickBest(judging({}, rows), [blend, single]))).toEqual([single, blend]);
   });
 
   it("does not follow a lucky score whose loss is clearly worse", () => {

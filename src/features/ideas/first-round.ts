@@ -19,6 +19,8 @@ import { idea, type Material, sourcesOf, standardIdeas } from "./standard.js";
 const SCREENED_COLUMNS = 12;
 const KEPT_PAIRS = 16;
 
+const pressing = (each: Idea): Idea => ({ ...each, isPressing: true });
+
 async function materialOf({ competition, shape }: Context, base: BaseFeatures, baseline: Baseline): Promise<Material> {
   const outcome = await baseline.outcome;
   const importance = new Map(Object.entries(outcome?.status === "scored" ? outcome.importance : {}));
@@ -69,10 +71,10 @@ export async function firstIdeas(context: Context, base: BaseFeatures, baseline:
   const general = recipes.filter((recipe) => !chosen.includes(recipe));
   return [
     ...recipeIdeas(chosen, material, "recipe", 6),
-    ...relatedIdeas(material),
+    ...relatedIdeas(material).map(pressing),
     ...fromNotebooks,
-    ...historyIdeas(material),
-    ...neighbours,
+    ...historyIdeas(material).map(pressing),
+    ...neighbours.map(pressing),
     // Keyword columns are named after words in the cells, and a column's name may reach a prompt.
     ...standardIdeas(material)
       .toSpliced(3, 0, ...arithmetic)
